@@ -1,0 +1,26 @@
+"""Longitudinal item response models with item splitting, and Rasch trees."""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+# Names load on first use, so that `itemsplit --help` and the Snakefile import no numerical library.
+_HOMES = {
+    "InputError": "errors",
+    "Responses": "responses.data",
+    "read": "responses.reader",
+}
+
+__all__ = sorted(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'itemsplit' has no attribute {name!r}")
+    globals()[name] = getattr(import_module(f"itemsplit.{_HOMES[name]}"), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,3 @@
+from itemsplit.cli import main
+
+raise SystemExit(main())

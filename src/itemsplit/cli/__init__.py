@@ -1,0 +1,26 @@
+"""The command: it parses, calls and prints."""
+
+import sys
+
+from cyclopts import App, CycloptsError
+
+from itemsplit import __version__
+from itemsplit.errors import InputError
+
+app = App(
+    name="itemsplit",
+    help="Longitudinal item response models with item splitting, and Rasch trees.",
+    version=__version__,
+    help_format="plaintext",
+    help_formatter="plain",
+    result_action="return_value",
+)
+
+
+def main(arguments: list[str] | None = None) -> int:
+    """The exit status: 0 for a result, 2 for bad input, 1 for anything else."""
+    try:
+        return app(arguments, exit_on_error=False, print_error=False) or 0
+    except (InputError, CycloptsError) as error:
+        print(f"itemsplit: {error}", file=sys.stderr)
+        return 2

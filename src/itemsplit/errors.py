@@ -1,0 +1,17 @@
+"""The one error that users can mend themselves."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """A file, an option or a config is wrong. The command prints the message and exits with 2."""
+
+
+def did_you_mean(name: object, known: Iterable[str]) -> str:
+    """The end of a message about an unknown name: the nearest known one, or else what there is."""
+    names = list(known)
+    by_lower_case = {candidate.lower(): candidate for candidate in names}
+    if close := get_close_matches(str(name).lower(), by_lower_case, n=1):
+        return f"Did you mean {by_lower_case[close[0]]!r}?"
+    return f"Choose from {', '.join(names[:12])}{', ...' if len(names) > 12 else '.'}"

@@ -1,0 +1,1 @@
+"""Longitudinal item response models, by marginal maximum likelihood."""

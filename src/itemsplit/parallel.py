@@ -1,0 +1,51 @@
+"""Work shared among threads. The kernels release the interpreter's lock."""
+
+import os
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cache
+from typing import TypeVar
+
+from threadpoolctl import ThreadpoolController
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+_this_thread = threading.local()
+
+
+def thread_count() -> int:
+    """The cores this process may use, or fewer if OMP_NUM_THREADS or NUMBA_NUM_THREADS says so."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    limits = (os.environ.get(name, "") for name in ("OMP_NUM_THREADS", "NUMBA_NUM_THREADS"))
+    return max(1, min([cores, *(int(limit) for limit in limits if limit.isdigit())]))
+
+
+def thread_map(function: Callable[[Task], Result], tasks: Iterable[Task]) -> Iterator[Result]:
+    """Results in the order of the tasks. Within a task, a further `thread_map` stays on its thread."""
+    tasks = list(tasks)
+    threads = 1 if len(tasks) < 2 or hasattr(_this_thread, "works") else min(len(tasks), thread_count())
+    if threads == 1:
+        yield from map(function, tasks)
+        return
+    with ThreadPoolExecutor(threads, initializer=setattr, initargs=(_this_thread, "works", True)) as pool:
+        yield from pool.map(function, tasks)
+
+
+@contextmanager
+def serial_blas() -> Iterator[None]:
+    """Our matrices are small: BLAS's own threads slow them, and make rounding depend on the cores."""
+    if hasattr(_this_thread, "works"):  # the thread that shared out the work holds the limit
+        yield
+        return
+    with _blas().limit(limits=1):
+        yield
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    import scipy.linalg  # noqa: F401  (the controller sees only loaded libraries, and SciPy has its own BLAS)
+
+    return ThreadpoolController().select(user_api="blas")

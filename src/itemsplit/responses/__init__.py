@@ -1,0 +1,1 @@
+"""From a file or a frame to checked integer answers."""
