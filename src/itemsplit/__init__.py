@@ -10,6 +10,7 @@ _HOMES = {
     "InputError": "errors",
     "Responses": "responses.data",
     "read": "responses.reader",
+    "simulate": "study.generate",
 }
 
 __all__ = sorted(_HOMES)

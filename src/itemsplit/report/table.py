@@ -171,9 +171,9 @@ class Table:
 
         rows: list[list[Cell]] = [[*headings]]
         for block in self.blocks:
-            for cells in block.rows:
+            for given in block.rows:
                 row: list[Cell] = [block.title] if titled else []
-                for cell, pair in zip(cells, paired, strict=True):
+                for cell, pair in zip(given, paired, strict=True):
                     row += cell if isinstance(cell, tuple) else (cell, None) if pair else (cell,)
                 rows.append(row)
         text = io.StringIO()

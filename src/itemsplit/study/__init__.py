@@ -1,0 +1,1 @@
+"""Simulation studies: from a config to setups, data sets, fits and performance measures."""
