@@ -1,0 +1,84 @@
+"""The options for reading a file, which every command that takes one shares."""
+
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Annotated, Any
+
+from cyclopts import Group, Parameter
+
+from itemsplit.responses.names import as_list
+
+_READING = Group("Reading the file")
+
+
+def split_list(values: str | list[str] | None) -> list[str]:
+    """The names in `--option a,b`, also where the option is given several times."""
+    return [
+        name for value in ([values] if isinstance(values, str) else values or []) for name in as_list(value)
+    ]
+
+
+def _option(text: str, **settings: Any) -> Parameter:
+    return Parameter(help=text, group=_READING, negative=(), json_list=False, **settings)
+
+
+@Parameter(name="*")
+@dataclass(kw_only=True)
+class SingleWaveOptions:
+    """The keywords of `read_single_wave`."""
+
+    items: Annotated[
+        list[str] | None,
+        _option("The items: a,b or first:last or 'q*'. In a wide file, their names without the wave."),
+    ] = None
+    id: Annotated[list[str] | None, _option("The column or columns that identify a person. Default: id.")] = (
+        None
+    )
+    missing: Annotated[
+        list[str] | None,
+        _option(
+            "Codes that mean no answer, such as -99,9, besides an empty cell and NA.",
+            allow_leading_hyphen=True,
+        ),
+    ] = None
+    reverse: Annotated[list[str] | None, _option("Items whose highest code is the lowest score.")] = None
+    codes: Annotated[
+        list[str] | None,
+        _option(
+            "The answers from lowest to highest, such as never,sometimes,often. Repeat it for another scale.",
+            allow_leading_hyphen=True,
+        ),
+    ] = None
+    labels: Annotated[Path | None, _option("A table of item names and their wording.")] = None
+    sheet: Annotated[str | None, _option("The sheet of a workbook.")] = None
+    encoding: Annotated[
+        str | None, _option("The encoding of a text file, such as cp1252. Default: UTF-8.")
+    ] = None
+
+    def keywords(self) -> dict[str, Any]:
+        """The options that were given, as the reader takes them."""
+        given = {f.name: value for f in fields(self) if (value := getattr(self, f.name)) is not None}
+        for name, value in given.items():
+            if isinstance(value, list):
+                given[name] = list(map(as_list, value)) if name in ("codes", "columns") else split_list(value)
+        return given
+
+
+@Parameter(name="*")
+@dataclass(kw_only=True)
+class ReadOptions(SingleWaveOptions):
+    """The keywords of `read`."""
+
+    wave: Annotated[str | None, _option("The column that holds the wave, in a long file.")] = None
+    waves: Annotated[
+        list[str] | None, _option("The waves to use, earliest first.", allow_leading_hyphen=True)
+    ] = None
+    columns: Annotated[
+        list[str] | None,
+        _option(
+            "The columns of one wave, where names follow no rule. Give it once for each wave, earliest first.",
+            allow_leading_hyphen=True,
+        ),
+    ] = None
+    group: Annotated[str | None, _option("The column that holds the treatment arm.")] = None
+    reference: Annotated[str | None, _option("The group with which the others are compared.")] = None

@@ -1,0 +1,45 @@
+"""What the text of one cell means. Every format is first brought to text, so this is said once."""
+
+import datetime
+import re
+from decimal import Decimal
+
+# "None" is absent on purpose: it is an answer on many symptom scales.
+_MISSING = re.compile(r"|na|n/a|n\.a\.|nan|null|<na>|#n/a|#null!|\.[a-z]?", re.IGNORECASE)
+_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d{1,2})?", re.IGNORECASE)
+
+Code = float | str
+
+
+def as_text(value: object) -> str:
+    """A typed value as a CSV file would hold it."""
+    if isinstance(value, str):
+        return value.strip()
+    if value is None or value != value:
+        return ""
+    if isinstance(value, float | Decimal) and abs(value) < 1e22 and value == int(value):
+        return str(int(value))
+    if isinstance(value, datetime.datetime) and value.time() == datetime.time():
+        return value.date().isoformat()
+    return str(value)
+
+
+def is_missing(text: str) -> bool:
+    return _MISSING.fullmatch(text) is not None
+
+
+def as_number(text: str) -> float | None:
+    """The number that a cell writes, with a decimal point or a decimal comma."""
+    text = text.replace("\N{MINUS SIGN}", "-")
+    return float(text.replace(",", ".")) if _NUMBER.fullmatch(text) else None
+
+
+def fold(text: str) -> str:
+    """Text apart from its case and spacing."""
+    return " ".join(text.casefold().split())
+
+
+def as_code(text: str) -> Code:
+    """One value for all spellings of an answer: `1`, `1.0` and `1,0`, or `Yes` and `yes`."""
+    number = as_number(text)
+    return fold(text) if number is None else number

@@ -1,0 +1,82 @@
+"""Columns that describe persons."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from itemsplit.errors import InputError
+from itemsplit.responses.cells import Code, as_code, as_number, fold, is_missing
+from itemsplit.responses.table import Column, Table
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_MAYBE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2},\d{3}")
+
+
+def missing_values(column: Column, missing: Collection[Code], notes: list[str]) -> set[str]:
+    """The values that mean missing. The items' missing code 9 is a real age among children of 6 to 12."""
+    absent = set(filter(is_missing, column.counts))
+    codes = {value: as_code(value) for value in column.counts if value not in absent} if missing else {}
+    others = [code for code in codes.values() if isinstance(code, float) and code not in missing]
+    for value, code in codes.items():
+        if code not in missing:
+            continue
+        among_others = isinstance(code, float) and others and min(others) - 1 <= code <= max(others) + 1
+        if among_others and not (isinstance(code, float) and code < 0 <= min(others)):
+            notes.append(
+                f"In column {column.name!r}, {value} lies among the other values and is not missing."
+            )
+        else:
+            notes.append(f"In column {column.name!r}, {value} is read as missing.")
+            absent.add(value)
+    return absent
+
+
+def as_series(table: Table, column: Column, missing: Collection[Code]) -> pd.Series:
+    """Numbers as numbers, text as text, and categories as categories."""
+    import pandas as pd
+
+    absent = missing_values(column, missing, table.notes)
+    given = [value for value in column.counts if value not in absent]
+    texts: dict[str, str] = {value: value for value in given}
+    levels = [level for level in column.levels if level not in absent]
+    if given and all(value in column.value_labels for value in given):
+        texts = {value: label for value, label in column.value_labels.items() if value in texts}
+        levels = list(dict.fromkeys(texts.values()))
+    if levels:
+        cells = column.spread([texts.get(value) for value in column.values], object)
+        return pd.Series(pd.Categorical(cells, categories=levels, ordered=column.ordered))
+
+    numbers = {value: number for value in given if (number := as_number(value)) is not None}
+    if len(numbers) == len(given):
+        _require_plain_numbers(table, column, given)
+        cells = column.spread([numbers.get(value, np.nan) for value in column.values], float)
+        return pd.Series(
+            cells.astype(np.int64) if (np.abs(cells) < 2**53).all() and (cells % 1 == 0).all() else cells
+        )
+    words = [value for value in given if value not in numbers]
+    if len(numbers) > 10 and len(numbers) > 5 * len(words):
+        row = table.rows[column.holds(words[0]).argmax()]
+        raise InputError(
+            f"Column {column.name!r}, row {row}: {words[0]!r} stands among numbers. Correct it, or if it means "
+            f"that the value is not known, add --missing '{words[0]}'."
+        )
+    # `Female` and `female` are one level, written as most rows write it.
+    usual = {fold(value): value for value in sorted(given, key=lambda value: (column.counts[value], value))}
+    cells = column.spread([usual[fold(value)] if value in texts else None for value in column.values], object)
+    return pd.Series(cells, dtype="str")
+
+
+def _require_plain_numbers(table: Table, column: Column, values: list[str]) -> None:
+    with_comma = [value for value in values if "," in value]
+    if with_comma and all(map(_MAYBE_THOUSANDS.fullmatch, with_comma)):
+        row = table.rows[column.holds(with_comma[0]).argmax()]
+        raise InputError(
+            f"Column {column.name!r}, row {row}: the comma in {with_comma[0]!r} may mark decimals or thousands. "
+            "Save the column without thousands separators, or with a decimal point."
+        )

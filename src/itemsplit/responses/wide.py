@@ -1,0 +1,208 @@
+"""Wide files: which item and which wave each column holds."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+
+from itemsplit.errors import InputError
+from itemsplit.responses.cells import Code, fold
+from itemsplit.responses.items import Item, never_changes, numbered_codes, pick_items
+from itemsplit.responses.names import Listed, as_list, choose, listing, matches, repeated
+from itemsplit.responses.order import PHASES, UNITS, order_waves, wave_key
+from itemsplit.responses.table import Column, Table
+
+WaveColumns = Mapping[str, Listed] | Sequence[Listed]
+
+_GAP = r"[\s_.:-]"
+_WORD = "|".join(PHASES)
+_COUNTED = rf"(?:wave|timepoint|time|visit|session|round|week|month|year|day|tp|t|w){_GAP}?\d+"
+_TIMED = rf"(?:{UNITS}|v)\d+|\d+{_GAP}?(?:{UNITS})"
+_PLAIN = rf"{_COUNTED}|{_WORD}"
+_ANY = rf"{_COUNTED}|(?:{PHASES[-1]}){_GAP}?\d+(?:{UNITS})?|(?:{_WORD})\d*|{_TIMED}"
+# Without a gap, a label must start where a digit ends or a capital begins: `upset1` is not `upse` at `t1`.
+_JOINT = r"(?<=\d)(?=[a-z])|(?-i:(?<=[a-z])(?=[A-Z]))"
+_UNSUFFIXED = "base"  # the label of the wave whose columns are the bare item names
+_HOW_TO_LIST = (
+    "For a long file add --wave COLUMN. For a wide file, name the columns like item05_t1, or list those of "
+    "each wave: --columns a1,b1,c1 --columns a2,b2,c2."
+)
+
+
+@dataclass(frozen=True)
+class _Rule:
+    pattern: str
+    marked: bool = False  # the label says that it is a wave, as `t1` and `post` do and `1` does not
+    listed_only: bool = False  # too loose to try on columns that the user has not picked
+
+    def split(self, name: str) -> tuple[str, str] | None:
+        found = re.fullmatch(self.pattern, name, re.IGNORECASE)
+        return found and (found["item"] + found.groupdict().get("rest", ""), found["wave"])
+
+
+_RULES = (  # among rules that explain as much, the earlier wins
+    _Rule(rf"(?P<item>.+?)(?:{_GAP}*[(\[]|{_GAP}+|{_JOINT})(?P<wave>{_ANY})[)\]]?", marked=True),
+    _Rule(rf"(?P<wave>{_PLAIN}|(?:{_WORD})\d+(?={_GAP}))(?:{_GAP}+|(?<=\d)(?=\D))(?P<item>.+)", marked=True),
+    _Rule(rf"(?P<item>.+?){_GAP}(?P<wave>{_PLAIN})(?P<rest>{_GAP}.+)", marked=True),
+    _Rule(rf"(?P<item>.+?){_GAP}+(?P<wave>[^\W_]+)"),
+    _Rule(r"(?P<item>.*[^\d\s_.:-])(?P<wave>\d+)"),
+    _Rule(r"(?P<item>.+?)(?P<wave>pre|post)", marked=True),
+    _Rule(r"(?P<wave>pre|post)(?P<item>.+)", marked=True),
+    _Rule(r"(?P<item>\D+)(?P<wave>\d)(?P<rest>\d\d)", listed_only=True),  # b101, b201
+    _Rule(r"(?P<item>.*\d)(?P<wave>\d|[a-z])", listed_only=True),  # q11, q12 and q1a, q1b
+)
+
+
+@dataclass
+class _Reading:
+    """The columns as one rule understands them."""
+
+    rule: _Rule
+    items: list[Item]
+    clashes: list[tuple[Item, Column, Column]]  # two columns for one item at one wave
+
+    def strength(self, wanted: Sequence[str]) -> tuple[int, int]:
+        """Waves of one item in two columns are the evidence for a rule."""
+        names = [item.name for item in self.items]
+        chosen = {match for name in wanted for match in matches(name, names)} if wanted else set(names)
+        sizes = [len(item.columns) for item in self.items if item.name in chosen and len(item.columns) > 1]
+        return len(sizes), sum(sizes)
+
+
+def _apply(rule: _Rule, columns: Sequence[Column]) -> _Reading:
+    parts = {column: part for column in columns if (part := rule.split(column.name))}
+    stems = {fold(stem) for stem, _ in parts.values()}
+    # R and pandas rename a repeated header q1 to q1.1, and people add only `_post`.
+    bare = [column for column in columns if fold(column.name) in stems]
+    if 2 * len(bare) > len(stems):
+        parts |= {column: (column.name, _UNSUFFIXED) for column in bare}
+    items: dict[str, Item] = {}
+    labels: dict[str, str] = {}
+    clashes = []
+    for column in filter(parts.__contains__, columns):
+        stem, label = parts[column]
+        item = items.setdefault(fold(stem), Item(stem))
+        held = item.columns.setdefault(labels.setdefault(wave_key(label), label), column)
+        if held is not column:
+            clashes.append((item, held, column))
+    return _Reading(rule, list(items.values()), clashes)
+
+
+def _best_reading(columns: Sequence[Column], wanted: Sequence[str], listed: bool) -> _Reading:
+    marked = [_apply(rule, columns) for rule in _RULES if rule.marked]
+    # Where `t1_q1` and `t2_q1` pair up, `t1_q1` and `t1_q2` are not two waves of an item `t1_q`.
+    paired = {
+        column
+        for reading in marked[1:]
+        for item in reading.items
+        if len(item.columns) > 1
+        for column in item.columns.values()
+    }
+    free = [column for column in columns if column not in paired]
+    unmarked = [_apply(rule, free) for rule in _RULES if not rule.marked and (listed or not rule.listed_only)]
+    return max(marked + unmarked, key=lambda reading: reading.strength(wanted))
+
+
+def _is_stable(item: Item) -> bool:
+    first, *later = numbered_codes(list(item.columns.values()))
+    return bool(later) and all(never_changes(first, other) for other in later)
+
+
+def by_names(
+    table: Table,
+    free: Sequence[Column],
+    wanted: Sequence[str],
+    waves: Sequence[str],
+    missing: Collection[Code],
+) -> tuple[list[Item], list[str]]:
+    """Items and waves from the names of the columns. `wanted` lists items, or else all their columns."""
+    reading = _best_reading(free, wanted, listed=bool(wanted))
+    stems = [item.name for item in reading.items]
+    listed = bool(wanted)
+    if wanted and not all(matches(name, stems) for name in wanted):
+        if all(matches(name, table.names) for name in wanted):
+            picked = set(table.find(wanted, "--items"))
+            reading = _best_reading([column for column in free if column in picked], (), listed=True)
+            wanted = ()
+            placed = {column for item in reading.items for column in item.columns.values()}
+            if not reading.clashes and (lost := [c.name for c in free if c in picked - placed]):
+                raise InputError(f"--items: the names {listing(lost, 6)} show no wave. {_HOW_TO_LIST}")
+        elif not reading.strength(wanted)[0]:
+            reading = _best_reading(free, (), listed=False)  # for the names to suggest
+    if not reading.strength(())[0]:
+        if twice := repeated(column.name for column in free):
+            raise InputError(f"Several columns are named {twice!r}. Add the wave to each, as in {twice}_t1.")
+        raise InputError(
+            f"The column names show no waves: {listing((c.name for c in free), 8)}. {_HOW_TO_LIST}"
+        )
+
+    items = reading.items
+    if wanted:
+        by_name = {item.name: item for item in items}
+        items = [by_name[name] for name in choose(wanted, list(by_name), "--items", "item")]
+    elif not listed:
+        items = pick_items(items, missing, _is_stable)
+    for item, first, second in reading.clashes:
+        if item in items:
+            raise InputError(
+                f"The columns {first.name!r} and {second.name!r} both hold item {item.name!r} at the same wave. "
+                "Rename or remove one."
+            )
+
+    shared = Counter(label for item in items for label in item.columns)
+    labels = list(shared)
+    if not reading.rule.marked and not wanted and not waves:
+        labels = [label for label in labels if shared[label] > 1]
+        # phq1 ... phq9 and gad1 ... gad7 are two scales at one wave, not two items at nine.
+        if not 2 <= len(labels) <= len(items):
+            raise InputError(
+                f"It is not clear which part of the column names is the wave: "
+                f"{listing((c.name for c in free), 8)}. {_HOW_TO_LIST} If the names end in the wave, "
+                "confirm that with --waves."
+            )
+    if not items:
+        raise InputError(
+            "No column looks like an item, with a few whole-number codes. Name them with --items."
+        )
+    order = order_waves(labels, waves, "the column names")
+    for item in items:
+        item.columns = {label: item.columns[label] for label in order if label in item.columns}
+    return [item for item in items if item.columns], order
+
+
+def by_lists(
+    table: Table, lists: WaveColumns, names: Sequence[str], waves: Sequence[str]
+) -> tuple[list[Item], list[str]]:
+    """Items and waves from a list of columns for each wave, in which `-` is an item that was not asked."""
+    if isinstance(lists, str) or len(lists) < 2:
+        raise InputError(
+            "--columns lists the columns of one wave. Give it once for each of two or more waves."
+        )
+    if isinstance(lists, Mapping):
+        by_wave = {str(label): listed for label, listed in lists.items()}
+    elif waves and len(set(waves)) != len(lists):
+        raise InputError(f"--waves must give a name to each of the {len(lists)} lists of --columns.")
+    else:
+        by_wave = dict(zip(waves or [f"t{k + 1}" for k in range(len(lists))], lists, strict=True))
+    order = order_waves(list(by_wave), waves, "--columns", known=True)
+
+    grid: list[list[Column | None]] = [[] for _ in order]
+    for row, label in zip(grid, order, strict=True):
+        for name in as_list(by_wave[label]):
+            row += [None] if name in ("-", "") else table.find([name], "--columns")
+    if len({len(row) for row in grid}) > 1:
+        raise InputError(
+            f"The lists of --columns have {listing(str(len(row)) for row in grid)} columns. Each needs one "
+            "for every item, in the same order, with - where an item was not asked."
+        )
+    if twice := repeated(column.name for row in grid for column in row if column):
+        raise InputError(f"--columns names {twice!r} twice.")
+    found = [
+        asked
+        for columns in zip(*grid, strict=True)
+        if (asked := {label: column for label, column in zip(order, columns, strict=True) if column})
+    ]
+    if names and (len(names) != len(found) or repeated(names)):
+        raise InputError(f"Beside --columns, --items must give a name to each of the {len(found)} items.")
+    names = names or [next(iter(columns.values())).name for columns in found]
+    return list(map(Item, names, found)), order
