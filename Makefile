@@ -1,24 +1,47 @@
 # Paths are relative, so that the clone may sit in a folder with a space in its name.
 PYTHON ?= python3
 CORES ?= all
+CONFIG ?= config.yaml
 BIN := .venv/bin
 ENV := .venv/installed
+SNAKEMAKE := $(BIN)/python -m snakemake --workflow-profile workflow/profiles/default --cores $(CORES)
 
-.PHONY: all env test lint pins
+.PHONY: all env example verify reference test test-cluster lint pins
 
+# The study in config.yaml, or another: make CONFIG=workflow/studies/smoke.yaml
 all: $(ENV)
-	$(BIN)/python -m snakemake --cores $(CORES)
+	$(SNAKEMAKE) --configfile "$(CONFIG)"
+
+# Tables 3 to 6 and Figures 2 and 3, on simulated data of the paper's size.
+example: $(ENV)
+	$(SNAKEMAKE) --configfile workflow/studies/example.yaml
+
+# Runs the paper's study from nothing, and compares its Table 2 with results/reference/.
+verify: $(ENV)
+	$(BIN)/python workflow/scripts/verify.py
 
 env: $(ENV)
 
-$(ENV): requirements.txt pyproject.toml
-	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --no-deps --requirement requirements.txt
-	$(BIN)/python -m pip install --quiet --no-deps --no-build-isolation --editable .
+define install
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet --no-deps $(addprefix --requirement ,$(filter %.txt,$^))
+	$(@D)/bin/python -m pip install --quiet --no-deps --no-build-isolation --editable .
 	touch $@
+endef
+
+$(ENV): requirements.txt pyproject.toml
+	$(install)
+
+# Apart, because with the Slurm plugin every Snakemake call waits for a controller that may not be there.
+.venv-slurm/installed: requirements.txt workflow/profiles/slurm/requirements.txt pyproject.toml
+	$(install)
 
 test: $(ENV)
 	$(BIN)/python -m pytest
+
+# Needs root and Debian's Slurm packages: see docs/cluster.md.
+test-cluster: .venv-slurm/installed
+	bash workflow/scripts/with-slurm.sh .venv-slurm/bin/python -m pytest tests/study/cluster.py
 
 lint: $(ENV)
 	$(BIN)/python -m ruff check .
@@ -26,7 +49,16 @@ lint: $(ENV)
 	$(BIN)/python -m snakefmt --check Snakefile workflow
 	$(BIN)/python -m mypy
 
+# For maintainers, after a change that is meant to move Table 2.
+reference: all
+	mkdir -p results/reference
+	cp results/paper/table2.* results/paper/figures/bias.png results/reference/
+
 # For maintainers, after a change to the dependencies in pyproject.toml. Needs uv.
+COMPILE := uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
+	--group dev pyproject.toml
 pins:
-	uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
-		--group dev pyproject.toml --output-file requirements.txt
+	$(COMPILE) --output-file requirements.txt
+	$(COMPILE) --extra slurm --constraint requirements.txt \
+		| grep --invert-match --line-regexp --fixed-strings --file requirements.txt \
+		> workflow/profiles/slurm/requirements.txt

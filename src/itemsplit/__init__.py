@@ -7,9 +7,12 @@ __version__ = "0.1.0"
 
 # Names load on first use, so that `itemsplit --help` and the Snakefile import no numerical library.
 _HOMES = {
+    "DataSet": "study.datasets",
     "InputError": "errors",
+    "Outcome": "study.outcomes",
     "Responses": "responses.data",
     "read": "responses.reader",
+    "replay": "study.replay",
     "simulate": "study.generate",
 }
 

@@ -5,6 +5,7 @@ import sys
 from cyclopts import App, CycloptsError
 
 from itemsplit import __version__
+from itemsplit.cli import replay, run
 from itemsplit.errors import InputError
 
 app = App(
@@ -15,10 +16,15 @@ app = App(
     help_formatter="plain",
     result_action="return_value",
 )
+app.command(run.run)
+app.command(run.template)
+app.command(replay.replay)
+app.command(run.clean)
 
 
 def main(arguments: list[str] | None = None) -> int:
     """The exit status: 0 for a result, 2 for bad input, 1 for anything else."""
+    arguments = run.mark_snakemake_options(sys.argv[1:] if arguments is None else arguments)
     try:
         return app(arguments, exit_on_error=False, print_error=False) or 0
     except (InputError, CycloptsError) as error:

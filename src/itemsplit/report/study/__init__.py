@@ -1,0 +1,1 @@
+"""The report of a simulation study. Its tables and figures follow whichever factors vary."""

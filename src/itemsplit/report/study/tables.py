@@ -1,0 +1,189 @@
+"""The tables of a study."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from itemsplit.report.study.findings import Findings, Row, estimand_name, key_name, level_name
+from itemsplit.report.table import Block, Cell, Column, Interval, Table, WithError
+from itemsplit.study.conclusions import RULES
+
+NUMERALS = ("i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix", "x")
+FORMATS = ("csv", "tex", "md")
+IN_BRACKETS = "Monte Carlo standard errors are in parentheses."
+
+
+def write(findings: Findings, folder: Path) -> list[Path]:
+    tables = {"table2": table2(findings), "rates": rates(findings), "conclusions": conclusions(findings)}
+    written = []
+    for name, table in tables.items():
+        files = [folder / f"{name}.{suffix}" for suffix in FORMATS]
+        if table:
+            table.write(folder / name, FORMATS)
+            written += files
+        else:  # an earlier design's table would pass for this one's
+            for file in files:
+                file.unlink(missing_ok=True)
+    return written
+
+
+def table2(findings: Findings) -> Table:
+    """In a study that has no true values, the table of rates."""
+    if not findings.estimands:
+        return _rates(findings)
+
+    def columns(estimand: str) -> list[Column]:
+        group = estimand_name(estimand)
+        return [
+            Column("True", group, names=(f"{estimand}_truth",)),
+            Column("Mean", group, names=(f"{estimand}_mean",)),
+            Column("Bias", group, names=(f"{estimand}_bias", f"{estimand}_bias_mcse")),
+        ]
+
+    def cells(row: Row) -> list[Cell]:
+        return [row["truth"], row["mean"], _with_error(row, "bias")]
+
+    return _by_setup(findings, "Simulation results", findings.estimands, columns, cells)
+
+
+def rates(findings: Findings) -> Table | None:
+    """Unless Table 2 already is this table."""
+    return _rates(findings) if findings.rates and findings.estimands else None
+
+
+def _rates(findings: Findings) -> Table:
+    def columns(estimand: str) -> list[Column]:
+        return [Column(estimand_name(estimand), names=(estimand, f"{estimand}_mcse"))]
+
+    caption = "Means over replications"
+    return _by_setup(findings, caption, findings.rates, columns, lambda row: [_with_error(row, "mean")])
+
+
+def performance(findings: Findings, estimand: str) -> Table:
+    headings = {
+        "bias": "Bias",
+        "empirical_se": "Empirical SE",
+        "model_se": "Model SE",
+        "rmse": "RMSE",
+        "coverage": "Coverage",
+    }
+    counts = {"n_ok": "Usable", "n_flagged": "Flagged", "n_failed": "Failed"}
+    return _by_setup(
+        findings,
+        estimand_name(estimand),
+        [estimand],
+        lambda _: [Column(heading) for heading in (headings | counts).values()],
+        lambda row: [*(_with_error(row, name) for name in headings), *(row[name] for name in counts)],
+    )
+
+
+def _by_setup(
+    findings: Findings,
+    caption: str,
+    estimands: Sequence[str],
+    columns_of: Callable[[str], list[Column]],
+    cells_of: Callable[[Row], list[Cell]],
+) -> Table:
+    """A block per setup, a row per method and model, and some columns per estimand."""
+    settings = findings.study.settings
+    methods = [method.name for method in findings.study.methods]
+    numerals = {name: f"({numeral}) " for name, numeral in zip(methods, NUMERALS, strict=False)}
+    several_models, uneven = len(settings.model) > 1, bool(settings.target_mcse)
+
+    columns = [Column(key_name(key), once=True, names=(key,)) for key in findings.keys]
+    columns += [Column("Data sets", once=True, names=("replications",))] * uneven
+    columns += [Column("Model", names=("model",))] * several_models + [Column("Method", names=("method",))]
+    columns += [column for estimand in estimands for column in columns_of(estimand)]
+
+    blocks = []
+    for setup in findings.setups:
+        lines = []
+        for model, method in findings.arms:
+            rows = [findings.row(setup, (model, method), estimand) for estimand in estimands]
+            if not (present := next(filter(None, rows), None)):
+                continue
+            line: list[Cell] = [str(level) if level is not None else "" for level in setup.values()]
+            line += [present["replications"]] * uneven + [model] * several_models
+            line.append(numerals.get(method, "") + method)
+            for estimand, row in zip(estimands, rows, strict=True):
+                line += cells_of(row) if row else [None] * len(columns_of(estimand))
+            lines.append(line)
+        blocks += [Block(lines)] if lines else []
+
+    notes = [f"{IN_BRACKETS} {_constants(findings)}"]
+    if short := [row for row in findings.rows if row["estimand"] in estimands and row["n_failed"]]:
+        worst = max(short, key=lambda row: row["n_failed"])
+        notes.append(
+            f"In {len(short)} cells some fits gave no estimate, at worst {worst['n_failed']} of "
+            f"{worst['replications']}. The measures use the others."
+        )
+    size = "" if uneven else f", {settings.replications:,} simulated data sets per setup"
+    return Table(f"{caption}{size}", columns, blocks, notes)
+
+
+def _constants(findings: Findings) -> str:
+    fixed = {"model": findings.study.settings.model[0]} if len(findings.study.settings.model) == 1 else {}
+    labels = findings.study.conditions[0].labels
+    fixed |= {
+        key: level for key, level in labels.items() if key not in findings.factors and level is not None
+    }
+    return "".join(f"{key_name(key)}: {level_name(level)}. " for key, level in fixed.items()).strip()
+
+
+def _with_error(row: Row, measure: str) -> WithError:
+    return WithError(row[measure], row[f"{measure}_mcse"])
+
+
+def conclusions(findings: Findings) -> Table | None:
+    if not findings.conclusions:
+        return None
+    columns = [Column("Conclusion", wrap_cm=5.5), Column("Verdict"), Column("Contrast")]
+    columns += [Column("Value"), Column("99% interval"), Column("Setups")]
+    models = findings.study.settings.model
+    blocks = [
+        Block(
+            [
+                [
+                    row["claim"],
+                    row["verdict"],
+                    row["contrast"],
+                    row["value"],
+                    Interval(*row["interval"]),
+                    row["setups"],
+                ]
+                for row in findings.conclusions
+                if row["model"] == model
+            ],
+            title=model if len(models) > 1 else "",
+        )
+        for model in models
+    ]
+    return Table(
+        "The conclusions of Olsbjerg and Christensen (2015), judged from this run", columns, blocks, [RULES]
+    )
+
+
+def design(findings: Findings) -> Table:
+    study = findings.study
+    levels = {key: findings.factors.get(key, [level]) for key, level in study.conditions[0].labels.items()}
+    levels |= {"model": study.settings.model, "methods": [method.name for method in study.methods]}
+    rows = [[key, ", ".join(map(level_name, found))] for key, found in levels.items() if found != [None]]
+    return Table("Design", [Column("Key"), Column("Levels", wrap_cm=10)], [Block(rows)])
+
+
+def trouble(findings: Findings) -> Table | None:
+    if not findings.trouble:
+        return None
+    columns = [Column("Method"), Column("Status"), Column("Fits"), Column("First in", wrap_cm=4)]
+    rows = [
+        [
+            findings.arm_name((row["model"], row["method"])),
+            row["status"],
+            row["count"],
+            ", ".join(filter(None, [findings.setup_name(row["setup"]), f"replication {row['replication']}"])),
+            row["reason"],
+        ]
+        for row in findings.trouble
+    ]
+    return Table(
+        "Fits that were flagged or failed", [*columns, Column("Its reason", wrap_cm=6)], [Block(rows)]
+    )

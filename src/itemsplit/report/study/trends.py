@@ -1,0 +1,131 @@
+"""A measure against the main factor, with a panel for each level of the others."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from itemsplit.report import figure
+from itemsplit.report.study import panels
+from itemsplit.report.study.findings import Findings, Labels, estimand_name, key_name, level_name
+
+MOST_PANELS = 12  # beyond this, the nested-loop plot shows the design
+ACROSS = 4
+DASHES = ("-", "--")
+
+
+def bias(findings: Findings) -> Figure | None:
+    return _trends(findings, findings.estimands, "bias", "Bias", 0)
+
+
+def coverage(findings: Findings) -> Figure | None:
+    return _trends(findings, findings.estimands, "coverage", "Coverage", 0.95)
+
+
+def rates(findings: Findings) -> Figure | None:
+    shown = [name for name in findings.rates if name not in ("any_false_positive", "exact_selection")]
+    return _trends(findings, shown[:6], "mean", "", None)
+
+
+DRAWINGS = {"bias": bias, "coverage": coverage, "rates": rates}
+
+
+def _trends(
+    findings: Findings, estimands: Sequence[str], measure: str, label: str, ideal: float | None
+) -> Figure | None:
+    with_values = [
+        row for row in findings.rows if row["estimand"] in estimands and not math.isnan(row[measure])
+    ]
+    estimands = [name for name in estimands if any(row["estimand"] == name for row in with_values)]
+    arms = [arm for arm in findings.arms if any((row["model"], row["method"]) == arm for row in with_values)]
+    others = [key for key in findings.keys if key != findings.main_factor]
+    # With two or more other factors, one that has two levels is told by the kind of line.
+    dashed = next((key for key in others if len(findings.factors[key]) == 2 and len(others) > 1), None)
+    groups: dict[str, list[Labels]] = {}
+    for setup in findings.setups:
+        name = findings.setup_name({key: setup[key] for key in others if key != dashed})
+        groups.setdefault(name, []).append(setup)
+    if not estimands or len(groups) > MOST_PANELS:
+        return None
+
+    # An estimand has a row of panels to itself, unless it needs only one.
+    across = min(ACROSS, len(groups)) if len(groups) > 1 else min(3, len(estimands))
+    stride = across * math.ceil(len(groups) / across) if len(groups) > 1 else 1
+    down = math.ceil(stride * len(estimands) / across)
+    drawn = figure.new_figure(max(5, 2.2 * across + 0.8), 2.3 * down + 0.5)
+    grid = drawn.add_gridspec(down, across)
+    levels = findings.factors[dashed] if dashed else [None]
+    for number, estimand in enumerate(estimands):
+        first = None
+        for at, (title, setups) in enumerate(groups.items()):
+            axes = drawn.add_subplot(grid[divmod(number * stride + at, across)], sharey=first)
+            first = first or axes
+            for dash, level in enumerate(levels):
+                chosen = [setup for setup in setups if not dashed or setup[dashed] == level]
+                for place, arm in enumerate(arms):
+                    nudge = (place * len(levels) + dash + 0.5) / (len(arms) * len(levels)) - 0.5
+                    rows = [row for setup in chosen if (row := findings.row(setup, arm, estimand))]
+                    _line(axes, findings, rows, measure, nudge, panels.look(findings.arms.index(arm)), dash)
+            _dress(axes, findings, title, ideal)
+            if at % across:
+                axes.tick_params(labelleft=False)
+            else:
+                axes.set_ylabel("\n".join(filter(None, [estimand_name(estimand), label])))
+        if first and measure == "mean" and first.dataLim.y0 > -0.1:
+            first.set_ylim(bottom=-0.03 * first.get_ylim()[1])
+
+    entries = [(findings.arm_name(arm), panels.look(findings.arms.index(arm))) for arm in arms]
+    for dashes, level in zip(DASHES, levels if dashed else (), strict=False):
+        entries.append(
+            (findings.setup_name({str(dashed): level}), {"color": figure.GREY, "linestyle": dashes})
+        )
+    panels.legend(drawn, entries)
+    return drawn
+
+
+def _positions(findings: Findings) -> tuple[dict[Any, float], bool]:
+    """Where each level of the main factor stands, and whether it is a quantity."""
+    levels = findings.factors[findings.main_factor] if findings.main_factor else [None]
+    if not all(isinstance(level, int | float) for level in levels):
+        return {level: at for at, level in enumerate(levels)}, False
+    doubling = min(levels) > 0 and max(levels) > 8 * min(levels) and len(levels) < 7
+    return {level: math.log(level) if doubling else level for level in levels}, True
+
+
+def _line(
+    axes: Axes,
+    findings: Findings,
+    rows: list[Labels],
+    measure: str,
+    nudge: float,
+    look: dict[str, Any],
+    dash: int,
+) -> None:
+    positions, is_quantity = _positions(findings)
+    gap = min(np.diff(sorted(positions.values())), default=1)
+    x = [
+        positions[row.get(findings.main_factor or "")] + nudge * gap * (0.25 if is_quantity else 0.6)
+        for row in rows
+    ]
+    y, mcse = (np.array([row[measure + end] for row in rows]) for end in ("", "_mcse"))
+    axes.vlines(x, y - 1.96 * mcse, y + 1.96 * mcse, color=look["color"], linewidth=0.8)
+    face = "white" if dash else look["color"]
+    axes.plot(x, y, linestyle=DASHES[dash] if is_quantity else "", markerfacecolor=face, **look)
+
+
+def _dress(axes: Axes, findings: Findings, title: str, ideal: float | None) -> None:
+    positions, is_quantity = _positions(findings)
+    if ideal is not None:
+        axes.axhline(ideal, color=figure.GREY, linewidth=0.6, zorder=0)
+    ticks = list(positions.items())[:: math.ceil(len(positions) / 8)] if findings.main_factor else []
+    names = [level_name(level) for level, _ in ticks]
+    slant: dict[str, Any] = {"rotation": 30, "ha": "right"} if sum(map(len, names)) > 24 else {}
+    axes.set_xticks([at for _, at in ticks], names, **slant)
+    if not is_quantity:
+        axes.set_xlim(-0.5, len(positions) - 0.5)
+    axes.locator_params("y", nbins=5)
+    axes.set_xlabel(key_name(findings.main_factor or ""))
+    axes.set_title(title.replace(", ", "\n") if len(title) > 30 else title, y=1)

@@ -1,0 +1,95 @@
+"""The generators and methods that a config can name. Each says where its code is, without importing it."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from itemsplit.errors import InputError, did_you_mean
+from itemsplit.study import sources
+from itemsplit.study.setups import LongitudinalSetup, Setup, TreeSetup
+
+HERE = Path(__file__).parent
+
+
+@dataclass(frozen=True)
+class Function:
+    """A generator or a method."""
+
+    name: str  # as the results show it
+    file: Path
+    function: str
+    cost: float = 10  # of a call, in two-wave fits of the same data; only sizes blocks and jobs
+    arguments: tuple[int, ...] = ()
+    family: str | None = None  # "longitudinal" or "trees"; none for a user's function
+
+    @property
+    def digest(self) -> str:
+        """Of all the source that a call depends on."""
+        return sources.digest(self.file)
+
+
+SETUPS: dict[str, type[Setup]] = {"longitudinal": LongitudinalSetup, "trees": TreeSetup}
+
+GENERATORS = {
+    "longitudinal": Function("longitudinal", HERE / "generate.py", "longitudinal", family="longitudinal"),
+    "trees": Function("trees", HERE / "generate_groups.py", "groups", family="trees"),
+}
+
+
+def _methods(file: str, family: str, **costs: float) -> dict[str, Function]:
+    path = HERE / "methods" / file
+    return {name: Function(name, path, name, cost, family=family) for name, cost in costs.items()}
+
+
+METHODS = {
+    **_methods("fits.py", "longitudinal", unsplit=1, split=1.3, oversplit=1.5, split_drift=1.4),
+    **_methods("fits.py", "longitudinal", split_shared_slope=1.3, split_symmetric=1.3),
+    **_methods("selected.py", "longitudinal", selected=30),
+    **_methods("trees.py", "trees", tree=4, andersen_binary=1, andersen_median=1),
+}
+
+# What a method reports beside the population. Each is a share or a count, and has no true value.
+RATES = {
+    "selected": (
+        *("power", "false_positive_rate", "any_false_positive", "false_discovery_rate", "exact_selection"),
+        *("test_size", "drift_power", "drift_false_positive_rate"),
+    ),
+    "tree": ("detected", "adjusted_rand", "leaves"),
+    "andersen_binary": ("detected",),
+    "andersen_median": ("detected",),
+}
+
+
+def estimands(method: Function, waves: int) -> list[str]:
+    """What a built-in method can estimate, in the order of the results."""
+    later = range(2, waves + 1) if method.family == "longitudinal" else range(0)
+    population = [f"rho{earlier}{wave}" for wave in later for earlier in range(1, wave)]
+    population += [f"{name}{wave}" for name in ("mu", "sigma") for wave in later]
+    return population + list(RATES.get(method.name, ()) if method.family else ())
+
+
+def generator(name: str, folder: Path) -> Function:
+    return _find(name, GENERATORS, folder, "generator")
+
+
+def method(name: str, folder: Path) -> Function:
+    if extra := re.fullmatch(r"oversplit_([1-9][0-9]{0,2})", name):
+        base = METHODS["oversplit"]
+        return Function(name, base.file, base.function, base.cost, (int(extra[1]),), base.family)
+    return _find(name, METHODS, folder, "methods")
+
+
+def _find(name: str, known: dict[str, Function], folder: Path, key: str) -> Function:
+    if name in known:
+        return known[name]
+    path, _, function = name.rpartition(":")
+    if not path.endswith(".py"):
+        raise InputError(
+            f"{key}: {name!r} is unknown. {did_you_mean(name, known)} Your own is written file.py:function."
+        )
+    found = Function(function, (folder / Path(path).expanduser()).resolve(), function)
+    try:
+        sources.signature(found.file, function)
+    except InputError as error:
+        raise InputError(f"{key}: {error}") from None
+    return found

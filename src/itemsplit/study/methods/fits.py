@@ -1,0 +1,36 @@
+"""Longitudinal fits that are told the dependent items."""
+
+from itemsplit.longitudinal.fitting import Fit, compile_kernels, fit
+from itemsplit.study.datasets import DataSet
+
+__all__ = ["compile_kernels"]
+
+
+def unsplit(data: DataSet, model: str) -> Fit:
+    return fit(data.responses, model)
+
+
+def split(data: DataSet, model: str) -> Fit:
+    return fit(data.responses, model, split=data.dependent)
+
+
+def split_drift(data: DataSet, model: str) -> Fit:
+    """Also frees the drifting items. A split item's drift is part of its split."""
+    drift = [item for item in data.drifting if item not in data.dependent]
+    return fit(data.responses, model, split=data.dependent, drift=drift)
+
+
+def split_shared_slope(data: DataSet, model: str) -> Fit:
+    return fit(data.responses, model, split=data.dependent, split_form="shared_slope")
+
+
+def split_symmetric(data: DataSet, model: str) -> Fit:
+    return fit(data.responses, model, split=data.dependent, split_form="symmetric")
+
+
+def oversplit(data: DataSet, model: str, extra: int = 4) -> Fit:
+    """Also splits `extra` items without dependence, spread evenly over the test. One anchor always stays."""
+    clean = [item for item in data.responses.items if item not in data.dependent]
+    extra = min(extra, len(clean) - 1)
+    needless = [clean[(2 * number + 1) * len(clean) // (2 * extra)] for number in range(extra)]
+    return fit(data.responses, model, split=[*data.dependent, *needless])
