@@ -1,0 +1,1 @@
+"""Rasch trees: conditional maximum likelihood, instability tests, partitioning and effect sizes."""

@@ -1,0 +1,188 @@
+"""Covariates as integer codes, with their kind: numeric, ordered or nominal."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal, Self
+
+import numpy as np
+import pandas as pd
+
+from itemsplit.errors import InputError, did_you_mean
+
+MAX_LEVELS = 100
+
+Kind = Literal["numeric", "ordered", "nominal"]
+Ordered = Iterable[str] | Mapping[str, Sequence[Any] | None]
+
+_NUMBER = r"-?\d+(?:\.\d+)?"
+_BAND = re.compile(
+    rf"(?P<prefix>.*?)(?P<number>{_NUMBER})(?:\s*(?:-|\N{{EN DASH}}|to|,)\s*(?P<end>{_NUMBER}))?(?P<suffix>\D*)"
+)
+_BELOW = re.compile(r"<=?|≤|\b(?:under|below|up to|less than|(?:or|and) (?:less|younger|under))\b")
+_ABOVE = re.compile(r">=?|≥|\+|\b(?:over|above|more than|(?:or|and) (?:more|older|over))\b")
+
+
+@dataclass(frozen=True, eq=False)
+class Grouping:
+    """The persons who have a covariate, by its levels: level c is order[ends[c - 1] : ends[c]]."""
+
+    order: np.ndarray
+    ends: np.ndarray
+    codes: np.ndarray  # of each level that is present
+
+    @property
+    def sizes(self) -> np.ndarray:
+        return np.diff(self.ends, prepend=0)
+
+
+@dataclass(frozen=True, eq=False)
+class Covariate:
+    name: str
+    kind: Kind
+    levels: np.ndarray  # ascending numbers if numeric, else text
+    codes: np.ndarray  # each person's index into `levels`, or -1
+
+    def take(self, rows: np.ndarray) -> Self:
+        return replace(self, codes=self.codes[rows])
+
+    def grouping(self) -> Grouping:
+        narrow = self.codes.astype(np.int16) if len(self.levels) < 2**15 else self.codes  # sorts by radix
+        order = np.argsort(narrow, kind="stable")[np.count_nonzero(self.codes < 0) :]
+        codes = self.codes[order]
+        ends = np.flatnonzero(np.diff(codes, append=-1)) + 1
+        return Grouping(order, ends, codes[ends - 1])
+
+    def positions(self, column: pd.Series) -> np.ndarray:
+        """New values as `Split.goes_left` takes them: numbers, or else codes. NaN where there is none."""
+        if self.kind == "numeric":
+            return _numbers(self.name, column)
+        codes, labels = _labelled(column)
+        known = {level: code for code, level in enumerate(self.levels)}
+        for text in labels:
+            if text not in known:
+                raise InputError(
+                    f"The tree knows no level {text!r} of {self.name!r}. {did_you_mean(text, known)}"
+                )
+        return np.array([*(known[text] for text in labels), np.nan])[codes]
+
+    def to_dict(self) -> dict[str, Any]:
+        levels = {} if self.kind == "numeric" else {"levels": self.levels.tolist()}
+        return {"type": self.kind, **levels, "n_missing": int((self.codes < 0).sum())}
+
+
+def label(value: object) -> str:
+    """A level as text. A whole number has no decimals, whichever type its column had."""
+    if isinstance(value, float | np.floating) and value.is_integer():
+        return str(int(value))
+    return str(value).strip()
+
+
+def encode(frame: pd.DataFrame, ordered: Ordered = (), nominal: Iterable[str] = ()) -> list[Covariate]:
+    """Every column. Unless told otherwise, numbers are numeric, ordered categoricals ordered, the rest nominal."""
+    ordered = [ordered] if isinstance(ordered, str) else ordered
+    orders = dict(ordered) if isinstance(ordered, Mapping) else dict.fromkeys(ordered)
+    unordered = [nominal] if isinstance(nominal, str) else list(nominal)
+    names = [str(name) for name in frame.columns]
+    if not names:
+        raise InputError("A tree needs at least one covariate.")
+    for name in [*orders, *unordered]:
+        if name not in names:
+            raise InputError(f"{name!r} is not among the covariates. {did_you_mean(name, names)}")
+        if name in orders and name in unordered:
+            raise InputError(f"{name!r} cannot be both ordered and nominal.")
+
+    covariates = []
+    for name, (_, column) in zip(names, frame.items(), strict=True):
+        if name in orders or (name not in unordered and _is_ordered(column)):
+            covariates.append(factor(name, column, "ordered", orders.get(name)))
+        elif name in unordered or column.dtype.kind not in "iuf":
+            covariates.append(factor(name, column, "nominal"))
+            if name not in unordered:
+                _refuse_stray_text(covariates[-1])
+        else:
+            numbers = _numbers(name, column)
+            levels, codes = np.unique(numbers + 0.0, return_inverse=True)
+            covariates.append(
+                Covariate(name, "numeric", levels[~np.isnan(levels)], np.where(np.isnan(numbers), -1, codes))
+            )
+    return covariates
+
+
+def factor(name: str, column: pd.Series, kind: Kind, stated: Sequence[Any] | None = None) -> Covariate:
+    """A column whose values are levels."""
+    codes, labels = _labelled(column)
+    present = list(dict.fromkeys(labels))
+    if len(present) > MAX_LEVELS or (len(present) > 20 and 2 * len(present) > len(codes)):
+        raise InputError(
+            f"The covariate {name!r} has {len(present):,} levels among {len(codes):,} persons, such as "
+            f"{present[0]!r}. Leave it out if it is an id; otherwise give it as numbers, or merge its levels "
+            f"(at most {MAX_LEVELS}, with two or more persons to a level on average)."
+        )
+    if stated is not None:
+        levels = [label(level) for level in stated]
+        if len(set(levels)) < len(levels):
+            raise InputError(f"The order of {name!r} names a level twice.")
+        if lacking := sorted(set(present) - set(levels)):
+            raise InputError(f"The order of {name!r} lacks {', '.join(map(repr, lacking))}.")
+    elif _is_ordered(column) or (kind == "nominal" and isinstance(column.dtype, pd.CategoricalDtype)):
+        levels = [text for text in dict.fromkeys(map(label, column.cat.categories)) if text in present]
+    elif by_number := _by_number(present, column):
+        levels = by_number
+    elif kind == "nominal" or len(present) <= 2:
+        levels = sorted(present)
+    else:
+        listed = sorted(present)
+        raise InputError(
+            f"The order of the levels of {name!r} cannot be told from their text. State it, lowest first: "
+            f'--levels "{name}={",".join(listed)}", or in Python ordered={{{name!r}: {listed!r}}}.'
+        )
+    recode = np.array([*(levels.index(text) for text in labels), -1])
+    return Covariate(name, kind, np.array(levels, dtype=object), recode[codes])
+
+
+def _is_ordered(column: pd.Series) -> bool:
+    return isinstance(column.dtype, pd.CategoricalDtype) and bool(column.dtype.ordered)
+
+
+def _labelled(column: pd.Series) -> tuple[np.ndarray, list[str]]:
+    codes, values = pd.factorize(column)
+    return codes, [label(value) for value in values.tolist()]
+
+
+def _numbers(name: str, column: pd.Series) -> np.ndarray:
+    try:
+        numbers = column.to_numpy(dtype=float, na_value=np.nan)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"The covariate {name!r} should hold numbers: {error}.") from None
+    if np.isinf(numbers).any():
+        raise InputError(f"The covariate {name!r} has an infinite value.")
+    return numbers
+
+
+def _by_number(levels: list[str], column: pd.Series) -> list[str] | None:
+    """The levels in order, if they are numbers or bands in one unit, such as <18, 18-25, 26-64 and 65+."""
+    if column.dtype.kind in "iufM":
+        return sorted(levels, key=str if column.dtype.kind == "M" else float)
+    places, units = {}, set()
+    for level in levels:
+        text = level.lower()
+        side = bool(_ABOVE.search(text)) - bool(_BELOW.search(text))
+        band = _BAND.fullmatch(_BELOW.sub("", _ABOVE.sub("", text)))
+        if band is None:
+            return None
+        places[level] = float(band["number"]), side
+        units.add(re.sub(r"[\s()\[\]]|s\b|^(?:st|nd|rd|th)\b", "", band["prefix"] + band["suffix"]))
+    if len(units - {""}) > 1 or len(set(places.values())) < len(levels):
+        return None
+    return sorted(levels, key=places.__getitem__)
+
+
+def _refuse_stray_text(covariate: Covariate) -> None:
+    """One 'unknown' among ages would otherwise make every age a level of its own."""
+    stray = [level for level in covariate.levels if not re.fullmatch(_NUMBER, level)]
+    if stray and len(covariate.levels) - len(stray) > max(12, 3 * len(stray)):
+        raise InputError(
+            f"The covariate {covariate.name!r} holds numbers, but also {', '.join(map(repr, stray[:5]))}. "
+            "Empty those cells, or declare the covariate as ordered or nominal."
+        )

@@ -1,0 +1,1 @@
+"""Compiled loops. They take arrays and know nothing of files or names."""
