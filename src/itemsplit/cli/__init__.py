@@ -5,7 +5,7 @@ import sys
 from cyclopts import App, CycloptsError
 
 from itemsplit import __version__
-from itemsplit.cli import replay, run
+from itemsplit.cli import fit, replay, run, tree
 from itemsplit.errors import InputError
 
 app = App(
@@ -17,6 +17,8 @@ app = App(
     result_action="return_value",
 )
 app.command(run.run)
+app.command(fit.fit)
+app.command(tree.tree)
 app.command(run.template)
 app.command(replay.replay)
 app.command(run.clean)

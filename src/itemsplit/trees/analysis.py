@@ -10,6 +10,7 @@ import pandas as pd
 from itemsplit.errors import InputError, did_you_mean
 from itemsplit.parallel import serial_blas
 from itemsplit.responses.data import MISSING, Responses, require_model
+from itemsplit.responses.names import as_list
 from itemsplit.responses.reader import read_single_wave
 from itemsplit.trees.andersen import AndersenTest, by_raw_score, compare
 from itemsplit.trees.conditional import ConditionalFit, Model
@@ -110,7 +111,7 @@ def _load(
             f"Trees have no model {model!r}. {hint}{did_you_mean('' if hint else model, MODELS)}"
         )
     given = isinstance(covariates, pd.DataFrame)
-    names = [] if given else [covariates] if isinstance(covariates, str) else list(covariates)
+    names = [] if given else as_list(covariates)
     if not isinstance(data, Responses):
         data, frame = read_single_wave(data, covariates=names, **reading)
     elif names or reading:
@@ -152,7 +153,7 @@ def _rows_used(data: Responses, covariates: list[Covariate], drop: bool) -> tupl
 
 
 def _in_fixed_order(persons: Persons, rows: np.ndarray) -> np.ndarray:
-    """The rows sorted by their content, so that neither rounding nor subsamples depend on the input's order."""
+    """The rows sorted by content, so that neither rounding nor subsamples depend on the input's order."""
     prints = np.zeros(len(persons.sample), np.uint64)
     for covariate in sorted(persons.covariates, key=lambda covariate: covariate.name):
         prints = prints * np.uint64(0x100000001B3) + (covariate.codes + 1).astype(np.uint64)

@@ -15,7 +15,7 @@ from itemsplit.trees.pvalues import log_chi_square_tail
 from itemsplit.trees.sample import Sample
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class AndersenTest:
     """The groups' fits are on the same items, so the graphical model test plots them against each other."""
 
@@ -24,6 +24,7 @@ class AndersenTest:
     df: int
     p: float
     fits: dict[str, ConditionalFit]  # by group
+    all_items: tuple[str, ...]
     warnings: tuple[str, ...]
 
     @property
@@ -44,7 +45,7 @@ class AndersenTest:
             "warnings": list(self.warnings),
         }
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         line = f"Andersen's test by {self.by}: LR = {self.statistic:.2f}, df = {self.df}, p = {self.p:.3g}"
         return "\n".join([line, *self.warnings])
 
@@ -93,4 +94,4 @@ def compare(data: Responses, group: Covariate) -> AndersenTest:
     df = pooled.n_parameters * (len(fits) - 1)
     by_group = dict(zip(group.levels[grouping.codes], fits, strict=True))
     p = math.exp(log_chi_square_tail(statistic, df))
-    return AndersenTest(group.name, statistic, df, p, by_group, tuple(warnings))
+    return AndersenTest(group.name, statistic, df, p, by_group, data.items, tuple(warnings))

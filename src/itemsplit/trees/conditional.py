@@ -34,7 +34,7 @@ class Steps:
         return self.upper - self.lower
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class ConditionalFit:
     """Item parameters on the scale where the items' difficulties sum to zero."""
 
@@ -67,9 +67,21 @@ class ConditionalFit:
         return np.sqrt(np.maximum(((means @ self.covariance) * means).sum(axis=1), 0))
 
     @property
+    def threshold_se(self) -> np.ndarray:
+        """Of each threshold."""
+        return np.sqrt(np.diag(self.covariance))
+
+    @property
     def worth(self) -> np.ndarray:
         """exp(difficulty), scaled to sum to 1."""
         return np.exp(self.difficulty) / np.exp(self.difficulty).sum()
+
+    def __repr__(self) -> str:
+        lines = [f"Conditional ML: {self.n:,} persons, log-likelihood {self.loglik:.3f}", "Difficulty (SE):"]
+        width = max(map(len, self.names))
+        for item, value, se in zip(self.items, self.difficulty, self.se, strict=True):
+            lines.append(f"  {item:<{width}} {value:7.3f} ({se:.3f})")
+        return "\n".join([*lines, *self.warnings])
 
     def to_dict(self) -> dict[str, Any]:
         """Plain values. Thresholds are listed unless they are the difficulties."""
@@ -84,7 +96,7 @@ class ConditionalFit:
             "warnings": list(self.warnings),
         }
         if (self.steps.upper > 1).any():
-            se = np.sqrt(np.maximum(np.diag(self.covariance), 0))
+            se = self.threshold_se
             result["thresholds"] = {item: [] for item in self.items}
             for s, j in enumerate(self.steps.item):
                 step = {"from": int(self.steps.lower[s]), "to": int(self.steps.upper[s])}

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from itemsplit.errors import InputError, did_you_mean
+from itemsplit.responses.names import as_list, choose, lookup, repeated
 
 MAX_LEVELS = 100
 
@@ -17,7 +18,7 @@ Ordered = Iterable[str] | Mapping[str, Sequence[Any] | None]
 
 _NUMBER = r"-?\d+(?:\.\d+)?"
 _BAND = re.compile(
-    rf"(?P<prefix>.*?)(?P<number>{_NUMBER})(?:\s*(?:-|\N{{EN DASH}}|to|,)\s*(?P<end>{_NUMBER}))?(?P<suffix>\D*)"
+    rf"(?P<prefix>\D*?)(?P<number>{_NUMBER})(?:\s*(?:-|\u2013|to|, )\s*{_NUMBER})?(?P<suffix>\D*)"
 )
 _BELOW = re.compile(r"<=?|≤|\b(?:under|below|up to|less than|(?:or|and) (?:less|younger|under))\b")
 _ABOVE = re.compile(r">=?|≥|\+|\b(?:over|above|more than|(?:or|and) (?:more|older|over))\b")
@@ -58,13 +59,14 @@ class Covariate:
         if self.kind == "numeric":
             return _numbers(self.name, column)
         codes, labels = _labelled(column)
-        known = {level: code for code, level in enumerate(self.levels)}
+        levels, places = self.levels.tolist(), []
         for text in labels:
-            if text not in known:
+            if (level := lookup(text, levels)) is None:
                 raise InputError(
-                    f"The tree knows no level {text!r} of {self.name!r}. {did_you_mean(text, known)}"
+                    f"{self.name} has no level {text!r} in the tree. {did_you_mean(text, levels)}"
                 )
-        return np.array([*(known[text] for text in labels), np.nan])[codes]
+            places.append(levels.index(level))
+        return np.array([*places, np.nan])[codes]
 
     def to_dict(self) -> dict[str, Any]:
         levels = {} if self.kind == "numeric" else {"levels": self.levels.tolist()}
@@ -79,18 +81,17 @@ def label(value: object) -> str:
 
 
 def encode(frame: pd.DataFrame, ordered: Ordered = (), nominal: Iterable[str] = ()) -> list[Covariate]:
-    """Every column. Unless told otherwise, numbers are numeric, ordered categoricals ordered, the rest nominal."""
-    ordered = [ordered] if isinstance(ordered, str) else ordered
-    orders = dict(ordered) if isinstance(ordered, Mapping) else dict.fromkeys(ordered)
-    unordered = [nominal] if isinstance(nominal, str) else list(nominal)
+    """Every column. By default numbers are numeric, ordered categoricals ordered, and the rest nominal."""
     names = [str(name) for name in frame.columns]
     if not names:
         raise InputError("A tree needs at least one covariate.")
-    for name in [*orders, *unordered]:
-        if name not in names:
-            raise InputError(f"{name!r} is not among the covariates. {did_you_mean(name, names)}")
-        if name in orders and name in unordered:
-            raise InputError(f"{name!r} cannot be both ordered and nominal.")
+    if twice := repeated(names):
+        raise InputError(f"Two covariates are named {twice!r}.")
+    stated = ordered if isinstance(ordered, Mapping) else dict.fromkeys(as_list(ordered))
+    orders = {name: stated[key] for key in stated for name in choose([key], names, "--ordered", "covariate")}
+    unordered = choose(as_list(nominal), names, "--nominal", "covariate")
+    if both := repeated([*orders, *unordered]):
+        raise InputError(f"{both!r} cannot be both ordered and nominal.")
 
     covariates = []
     for name, (_, column) in zip(names, frame.items(), strict=True):
@@ -98,8 +99,6 @@ def encode(frame: pd.DataFrame, ordered: Ordered = (), nominal: Iterable[str] = 
             covariates.append(factor(name, column, "ordered", orders.get(name)))
         elif name in unordered or column.dtype.kind not in "iuf":
             covariates.append(factor(name, column, "nominal"))
-            if name not in unordered:
-                _refuse_stray_text(covariates[-1])
         else:
             numbers = _numbers(name, column)
             levels, codes = np.unique(numbers + 0.0, return_inverse=True)
@@ -120,9 +119,9 @@ def factor(name: str, column: pd.Series, kind: Kind, stated: Sequence[Any] | Non
             f"(at most {MAX_LEVELS}, with two or more persons to a level on average)."
         )
     if stated is not None:
-        levels = [label(level) for level in stated]
-        if len(set(levels)) < len(levels):
-            raise InputError(f"The order of {name!r} names a level twice.")
+        levels = [lookup(level, present) or level for level in as_list(stated)]
+        if twice := repeated(levels):
+            raise InputError(f"The order of {name!r} names {twice!r} twice.")
         if lacking := sorted(set(present) - set(levels)):
             raise InputError(f"The order of {name!r} lacks {', '.join(map(repr, lacking))}.")
     elif _is_ordered(column) or (kind == "nominal" and isinstance(column.dtype, pd.CategoricalDtype)):
@@ -176,13 +175,3 @@ def _by_number(levels: list[str], column: pd.Series) -> list[str] | None:
     if len(units - {""}) > 1 or len(set(places.values())) < len(levels):
         return None
     return sorted(levels, key=places.__getitem__)
-
-
-def _refuse_stray_text(covariate: Covariate) -> None:
-    """One 'unknown' among ages would otherwise make every age a level of its own."""
-    stray = [level for level in covariate.levels if not re.fullmatch(_NUMBER, level)]
-    if stray and len(covariate.levels) - len(stray) > max(12, 3 * len(stray)):
-        raise InputError(
-            f"The covariate {covariate.name!r} holds numbers, but also {', '.join(map(repr, stray[:5]))}. "
-            "Empty those cells, or declare the covariate as ordered or nominal."
-        )

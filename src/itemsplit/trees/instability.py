@@ -63,7 +63,7 @@ class _Statistic:
         """The value, moved from its own null mean and variance to the chi-square's.
 
         The chi-square takes every person's score to have the same covariance. That fails for a rare level,
-        and for a small group of other ability. These moments, under random signs of the scores, do not need it.
+        and for a small group of other ability. These moments, under random signs, do not need it.
         """
         mean, variance = 0.0, 2.0 * self.scores.shape[1]
         for start, end in pairwise([0, *self.ends]):

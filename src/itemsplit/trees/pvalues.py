@@ -23,7 +23,7 @@ def log_chi_square_tail(statistic: float, df: int) -> float:
 
 
 def log_p_maximum(statistic: float, df: int, fractions: np.ndarray) -> float:
-    """For the largest |B(t)|^2 / (t (1 - t)) at the given fractions t, B a Brownian bridge in df dimensions."""
+    """For the largest |B(t)|^2 / (t (1 - t)) at these fractions t. B is a df-dimensional Brownian bridge."""
     times = np.log(fractions / (1 - fractions))
     # Looks that follow each other within a step of the grid are pooled, so the work is bounded.
     stretch = np.floor((times - times[0]) / (2 * _WIDTH**2))

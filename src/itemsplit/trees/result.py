@@ -30,6 +30,10 @@ class Tree:
     warnings: tuple[str, ...]
 
     @property
+    def title(self) -> str:
+        return "Rasch tree" if self.model == "rasch" else "Partial credit tree"
+
+    @property
     def nodes(self) -> list[Node]:
         """Depth first, so that node i is nodes[i - 1]."""
         return list(self.root.walk())
@@ -88,10 +92,10 @@ class Tree:
         return leaves
 
     def item_tests(self) -> pd.DataFrame:
-        """For each split and item: the Wald test of right against left, and the Mantel-Haenszel effect size."""
+        """For each split and item: the Wald test of right against left, and the effect size."""
         rows = [
             {"node": node, "item": item} | row
-            for node, items in self._items.items()
+            for node, items in self.items_at_splits.items()
             for item, row in items.items()
         ]
         columns = ["node", "item", *_WALD, "anchor", "mh_delta", "mh_se", "mh_p", "ets_class"]
@@ -100,11 +104,12 @@ class Tree:
         )
 
     @cached_property
-    def _items(self) -> dict[int, dict[str, dict[str, Any]]]:
+    def items_at_splits(self) -> dict[int, dict[str, dict[str, Any]]]:
+        """`item_tests` as plain values, by node and item."""
         with serial_blas():
-            return {node.id: self._items_at(node) for node in self.root.walk() if node.children}
+            return {node.id: self._compare(node) for node in self.root.walk() if node.children}
 
-    def _items_at(self, node: Node) -> dict[str, dict[str, Any]]:
+    def _compare(self, node: Node) -> dict[str, dict[str, Any]]:
         left, right = node.children
         wald = item_tests(left.fit, right.fit)
         sample = self.persons.sample.take(np.r_[left.rows, right.rows])
@@ -121,11 +126,11 @@ class Tree:
 
     def differing_items(self, node: int) -> dict[str, str]:
         """The items whose adjusted p-value at a node's split is at most alpha, each with its ETS class."""
-        if node not in self._items:
+        if node not in self.items_at_splits:
             raise InputError(f"The tree has no split at node {node!r}.")
         return {
             item: row["ets_class"]
-            for item, row in self._items[node].items()
+            for item, row in self.items_at_splits[node].items()
             if row["p_adjusted"] is not None and row["p_adjusted"] <= self.settings.alpha
         }
 
@@ -156,7 +161,7 @@ class Tree:
             "children": [child.id for child in node.children] or None,
             "split": node.split.to_dict() if node.split else None,
             "tests": {name: test.to_dict() for name, test in node.tests.items()},
-            "item_tests": {item: dict(row) for item, row in self._items[node.id].items()}
+            "item_tests": {item: dict(row) for item, row in self.items_at_splits[node.id].items()}
             if node.split
             else None,
             "warnings": [*node.fit.warnings, *node.notes],
@@ -164,17 +169,16 @@ class Tree:
 
     def __repr__(self) -> str:
         n_leaves, rules = len(self.leaves), self.rules
-        title = "Rasch tree" if self.model == "rasch" else "Partial credit tree"
         size = "no split" if n_leaves == 1 else f"{n_leaves} leaves"
-        lines = [f"{title}: {self.root.n:,} persons, {len(self.data.items)} items, {size}", ""]
+        lines = [f"{self.title}: {self.root.n:,} persons, {len(self.data.items)} items, {size}", ""]
         for node in self.root.walk():
             line = f"{'|   ' * node.depth}[{node.id}] {(rules[node.id] or ['all'])[-1]} (n = {node.n:,})"
             if node.split:
                 line += f", split on {node.split.variable}, {node.tests[node.split.variable].p_text}"
             lines.append(line)
-        if self._items:
+        if self.items_at_splits:
             lines += ["", "Items that differ at each split (ETS class: A negligible, B moderate, C large):"]
-        for number in self._items:
+        for number in self.items_at_splits:
             listed = ", ".join(f"{item} ({size})" for item, size in self.differing_items(number).items())
             lines.append(f"  [{number}] {listed or 'no single item stands out'}")
         if remarks := [*self.data.notes, *self.warnings]:

@@ -3,7 +3,7 @@
 Any parameter values give each candidate a ceiling (`kernels/sums.py`), which is tight for the candidates
 whose own estimates are near them. The search fits the candidate with the highest ceiling, lowers the others'
 ceilings from its estimates, and stops when none is above the best fit. The ceilings rest on an approximation
-with a wide margin, so each fit is checked against its own; if one fails, the search repeats with a wider margin.
+with a wide margin, so each fit is checked against its own. If one fails, the search repeats with a wider one.
 """
 
 from dataclasses import dataclass

@@ -35,10 +35,14 @@ class Stability:
         """Plain values."""
         return vars(self) | {"leaves": {str(count): share for count, share in self.leaves.items()}}
 
+    def commonest_cuts(self, covariate: str, most: int) -> str:
+        """In words, each with its share."""
+        return "; ".join(f"{cut} ({share:.0%})" for cut, share in list(self.cuts[covariate].items())[:most])
+
     def __str__(self) -> str:
         lines = [f"Stability in {self.refits} refits on {self.fraction:.0%} of the persons:"]
         for name, share in self.selected.items():
-            cuts = "; ".join(f"{cut} ({often:.0%})" for cut, often in list(self.cuts[name].items())[:3])
+            cuts = self.commonest_cuts(name, 3)
             where = f", at the root in {self.at_root[name]:.0%}. Left sides: {cuts}" if cuts else ""
             lines.append(f"  {name}: chosen in {share:.0%}{where}")
         return "\n".join(lines)

@@ -1,0 +1,178 @@
+"""The report of a tree: one page, with its plot and its tables as files beside it."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+
+from itemsplit import atomic
+from itemsplit.errors import InputError
+from itemsplit.report import figure, page
+from itemsplit.report.table import Block, Cell, Column, Table, WithError
+from itemsplit.report.tree_figures import ItemGroups, plot_model_test, plot_tree
+from itemsplit.trees.analysis import andersen_test
+from itemsplit.trees.nodes import Node
+from itemsplit.trees.result import Tree
+from itemsplit.trees.stability import Stability
+
+
+def write_tree_report(
+    tree: Tree,
+    folder: str | Path,
+    *,
+    item_groups: ItemGroups | None = None,
+    stability: Stability | None = None,
+) -> Path:
+    """Write report.html, tree.json, the plot and the tables into a folder. Returns the page's path."""
+    folder = Path(folder)
+    drawing = plot_tree(tree, item_groups)
+    plot = figure.save(drawing, folder / "tree")
+    atomic.write(folder / "tree.json", json.dumps(tree.to_dict(stability), allow_nan=False))
+    difficulties = _difficulties(tree)
+    difficulties.write(folder / "difficulties")
+    _persons(tree).write(folder / "persons", ["csv"])
+    splits = [node for node in tree.nodes if node.split]
+    _items(tree, splits, every=True).write(folder / "items", ["csv"])
+
+    try:
+        andersen = andersen_test(tree.data, model=tree.model)
+        model_test, no_model_test = figure.png(plot_model_test(andersen, item_groups)), ""
+    except InputError as error:
+        andersen, model_test, no_model_test = None, None, str(error)
+    text = page.render(
+        "tree.html.j2",
+        title=tree.title,
+        tree=tree,
+        plot=plot,
+        plot_inches=drawing.get_figwidth(),
+        leaves=_leaves(tree),
+        tests=_tests(tree),
+        splits=[
+            (node, _items(tree, [node], every=False), _items(tree, [node], every=True)) for node in splits
+        ],
+        difficulties=difficulties,
+        thresholds=_thresholds(tree) if (tree.root.fit.steps.upper > 1).any() else None,
+        stability=_stability(stability) if stability else None,
+        andersen=andersen,
+        model_test=model_test,
+        no_model_test=no_model_test,
+    )
+    atomic.write(folder / "report.html", text)
+    return folder / "report.html"
+
+
+def _leaves(tree: Tree) -> Table:
+    rules = tree.rules
+    rows: list[list[Cell]] = [
+        [leaf.id, "; ".join(rules[leaf.id]) or "All persons", leaf.n, leaf.fit.loglik] for leaf in tree.leaves
+    ]
+    columns = [
+        Column("Leaf"),
+        Column("Who", wrap_cm=9),
+        Column("Persons"),
+        Column("Log-likelihood", digits=1),
+    ]
+    return Table("The groups", columns, [Block(rows)])
+
+
+def _tests(tree: Tree) -> Table:
+    names = [covariate.name for covariate in tree.persons.covariates]
+    rows: list[list[Cell]] = [
+        [
+            node.id,
+            node.n,
+            node.split.variable if node.split else "",
+            *(node.tests[x].p_adjusted for x in names),
+        ]
+        for node in tree.nodes
+        if node.tests
+    ]
+    columns = [Column("Node"), Column("Persons"), Column("Split on")]
+    columns += [Column(name, group="Adjusted p-value", p_value=True) for name in names]
+    notes = ["The p-values are adjusted for the number of covariates. An empty cell was not tested."]
+    if corrected := [
+        f"{name} in node {node.id}"
+        for node in tree.nodes
+        for name, test in node.tests.items()
+        if test.corrected
+    ]:
+        notes.append(f"Corrected for rare levels or unequal score variances: {', '.join(corrected)}.")
+    return Table("Instability tests", columns, [Block(rows)], notes)
+
+
+def _items(tree: Tree, nodes: list[Node], every: bool) -> Table:
+    wording = tree.data.wording
+    columns = [Column("Node")] * every + [Column("Item")]
+    columns += [Column("Wording", wrap_cm=6)] * bool(wording)
+    columns += [
+        Column("Difference (SE)", digits=2, names=("difference", "se")),
+        Column("Adjusted p", p_value=True, names=("p_adjusted",)),
+        Column("MH delta (SE)", digits=2, names=("mh_delta", "mh_se")),
+        Column("ETS class", names=("ets_class",)),
+        Column("Anchor", names=("anchor",)),
+    ]
+    rows: list[list[Cell]] = []
+    for node in nodes:
+        differing = tree.differing_items(node.id)
+        for item, test in tree.items_at_splits[node.id].items():
+            if every or item in differing:
+                rows.append([node.id] * every + [item] + [wording.get(item, "")] * bool(wording))
+                rows[-1] += [WithError(test["difference"], test["se"]), test["p_adjusted"]]
+                rows[-1] += [
+                    WithError(test["mh_delta"], test["mh_se"]),
+                    test["ets_class"],
+                    "yes" * test["anchor"],
+                ]
+    return Table("All items" if every else "Items that differ", columns, [Block(rows)])
+
+
+def _difficulties(tree: Tree) -> Table:
+    by_leaf = [
+        dict(zip(leaf.fit.items, map(WithError, leaf.fit.difficulty, leaf.fit.se), strict=True))
+        for leaf in tree.leaves
+    ]
+    rows: list[list[Cell]] = [[item, *(leaf.get(item) for leaf in by_leaf)] for item in tree.data.items]
+    note = "They sum to zero in each leaf. An empty cell could not be estimated."
+    return Table(
+        "Difficulties (standard errors)", [Column("Item"), *_leaf_columns(tree)], [Block(rows)], [note]
+    )
+
+
+def _thresholds(tree: Tree) -> Table:
+    by_leaf = []
+    for fit in (leaf.fit for leaf in tree.leaves):
+        steps = zip(fit.steps.item, fit.steps.lower, fit.steps.upper, strict=True)
+        by_leaf.append(dict(zip(steps, map(WithError, fit.thresholds, fit.threshold_se), strict=True)))
+    rows: list[list[Cell]] = []
+    for j, lower, upper in sorted({step for leaf in by_leaf for step in leaf}):
+        between = f"{tree.data.codes[j][lower]} to {tree.data.codes[j][upper]}"
+        rows.append([tree.data.items[j], between, *(leaf.get((j, lower, upper)) for leaf in by_leaf)])
+    return Table(
+        "Thresholds (standard errors)", [Column("Item"), Column("Step"), *_leaf_columns(tree)], [Block(rows)]
+    )
+
+
+def _leaf_columns(tree: Tree) -> list[Column]:
+    return [Column(f"Leaf {n.id}", digits=2, names=(f"leaf{n.id}", f"leaf{n.id}_se")) for n in tree.leaves]
+
+
+def _persons(tree: Tree) -> Table:
+    ids = dict(tree.data.ids) or {"row": np.arange(len(tree.data.answers)) + 1}
+    leaves = [leaf or None for leaf in tree.predict().tolist()]
+    rows = list(zip(*(values.tolist() for values in ids.values()), leaves, strict=True))
+    return Table("Each person's leaf", [*map(Column, ids), Column("leaf")], [Block(rows)])
+
+
+def _stability(stability: Stability) -> Table:
+    rows: list[list[Cell]] = [
+        [name, 100 * share, 100 * stability.at_root[name], stability.commonest_cuts(name, 5)]
+        for name, share in stability.selected.items()
+    ]
+    columns = [Column("Covariate"), Column("Chosen, %", digits=0), Column("At the root, %", digits=0)]
+    sizes = ", ".join(f"{count} in {share:.0%}" for count, share in stability.leaves.items())
+    return Table(
+        f"Choices in {stability.refits} refits, each on {stability.fraction:.0%} of the persons",
+        [*columns, Column("Commonest left sides", wrap_cm=8)],
+        [Block(rows)],
+        [f"Number of leaves: {sizes}."],
+    )
