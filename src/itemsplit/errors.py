@@ -15,3 +15,8 @@ def did_you_mean(name: object, known: Iterable[str]) -> str:
     if close := get_close_matches(str(name).lower(), by_lower_case, n=1):
         return f"Did you mean {by_lower_case[close[0]]!r}?"
     return f"Choose from {', '.join(names[:12])}{', ...' if len(names) > 12 else '.'}"
+
+
+def require_choice(what: str, value: object, choices: Iterable[str]) -> None:
+    if value not in list(choices):
+        raise InputError(f"There is no {what} {value!r}. {did_you_mean(value, choices)}")
