@@ -76,7 +76,7 @@ class ReadOptions(SingleWaveOptions):
     columns: Annotated[
         list[str] | None,
         _option(
-            "The columns of one wave, where names follow no rule. Give it once for each wave, earliest first.",
+            "The columns of one wave, where names follow no rule. Repeat it for each wave, earliest first.",
             allow_leading_hyphen=True,
         ),
     ] = None

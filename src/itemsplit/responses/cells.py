@@ -1,12 +1,14 @@
 """What the text of one cell means. Every format is first brought to text, so this is said once."""
 
 import datetime
+import math
 import re
+import unicodedata
 from decimal import Decimal
 
 # "None" is absent on purpose: it is an answer on many symptom scales.
 _MISSING = re.compile(r"|na|n/a|n\.a\.|nan|null|<na>|#n/a|#null!|\.[a-z]?", re.IGNORECASE)
-_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d{1,2})?", re.IGNORECASE)
+_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
 
 Code = float | str
 
@@ -17,7 +19,7 @@ def as_text(value: object) -> str:
         return value.strip()
     if value is None or value != value:
         return ""
-    if isinstance(value, float | Decimal) and abs(value) < 1e22 and value == int(value):
+    if isinstance(value, float | Decimal) and abs(float(value)) < 1e22 and value == int(value):
         return str(int(value))
     if isinstance(value, datetime.datetime) and value.time() == datetime.time():
         return value.date().isoformat()
@@ -31,12 +33,13 @@ def is_missing(text: str) -> bool:
 def as_number(text: str) -> float | None:
     """The number that a cell writes, with a decimal point or a decimal comma."""
     text = text.replace("\N{MINUS SIGN}", "-")
-    return float(text.replace(",", ".")) if _NUMBER.fullmatch(text) else None
+    number = float(text.replace(",", ".")) if _NUMBER.fullmatch(text) else math.inf
+    return number if math.isfinite(number) else None
 
 
 def fold(text: str) -> str:
-    """Text apart from its case and spacing."""
-    return " ".join(text.casefold().split())
+    """Text apart from its case, its spacing and the way its letters are composed."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
 def as_code(text: str) -> Code:

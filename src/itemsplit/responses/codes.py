@@ -1,6 +1,7 @@
 """From the codes that a file writes to scores 0, 1, ...: one mapping for each item, over all its waves."""
 
 import re
+import shlex
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
@@ -14,17 +15,31 @@ from itemsplit.responses.cells import Code, as_code, as_text, is_missing
 from itemsplit.responses.data import MAX_CATEGORIES, MISSING
 from itemsplit.responses.items import Item
 from itemsplit.responses.names import listing
+from itemsplit.responses.outliers import lone_end, main_run
 from itemsplit.responses.table import Column
 
 _PAIRS = (
     "no/yes n/y false/true f/t incorrect/correct wrong/right wrong/correct fail/pass absent/present "
-    "disagree/agree nein/ja nej/ja nee/ja non/oui no/si no/sí falsch/wahr falsch/richtig faux/vrai"
+    "nein/ja nej/ja nee/ja non/oui no/si no/sí falsch/wahr falsch/richtig faux/vrai"
 )
 _TWO_WORDS = [pair.split("/") for pair in _PAIRS.split()]
+# A questionnaire uses some of the steps of a ladder: those that any of its items shows.
+_LADDERS = [
+    ladder.split("/")
+    for ladder in (
+        "strongly disagree/disagree/somewhat disagree/neither agree nor disagree/neutral/somewhat agree/"
+        "agree/strongly agree",
+        "never/almost never/rarely/sometimes/often/very often/almost always/always",
+        "none/mild/moderate/severe/very severe",
+        "not at all/several days/more than half the days/nearly every day",
+        "not at all/a little/a little bit/moderately/quite a bit/very much/extremely",
+    )
+]
 _NO_ANSWER = re.compile(
     r"(don.?t|do not) know|refus(ed|al)|missing|not (applicable|answered|asked)|no (answer|response)|n/a",
     re.IGNORECASE,
 )
+_LIST_CODES = "If it is an answer, list all codes from lowest to highest with --codes."
 _NOT_AN_ITEM = "If the column is not an item, list the items with --items."
 
 
@@ -55,6 +70,12 @@ class Coder:
                     f"categories. {_NOT_AN_ITEM}"
                 )
         self.tallies = {item: item.tally(self.missing) for item in self.items}
+        cells: Counter[str] = Counter()
+        for item in self.items:
+            for column in item.columns.values():
+                cells.update(column.counts)
+        by_use = sorted(cells, key=lambda value: (cells[value], value))
+        self.spelling = {code: v for v in by_use if (code := as_code(v)) not in self.missing}  # the commonest
         if not any(self.tallies.values()):
             raise InputError("The items hold no answers: every cell is empty or a missing code.")
         written = {item: codes for item in self.items if (codes := self._declared(item))}
@@ -74,7 +95,7 @@ class Coder:
             scales.append(Scale(tuple(codes[::-1] if item.name in reverse else codes)))
         return scales
 
-    def _refuse(self, item: Item, code: Code, fault: str, advice: str = "") -> NoReturn:
+    def _refuse(self, item: Item, code: Code, fault: str, advice: str = _LIST_CODES) -> NoReturn:
         row, column, value = min(
             (
                 (int(column.holds(value).argmax()), column, value)
@@ -84,12 +105,11 @@ class Coder:
             ),
             key=lambda place: place[0],
         )
-        declared = [*sorted(map(as_text, self.missing)), as_text(code) if isinstance(code, float) else value]
-        option = ",".join(declared)
-        option = option if re.fullmatch(r"[\w.,-]+", option) else f'"{option[:60]}"'
+        as_typed = as_text(code) if isinstance(code, float) else value[:60]
+        option = shlex.quote(",".join([*sorted(map(as_text, self.missing)), as_typed]))
         raise InputError(
-            f"Column {column.name!r}, {self.name_row(row)}: {value[:60]!r} {fault}. If it means that there is "
-            f"no answer, add --missing {option}. {advice}".strip()
+            f"Column {column.name!r}, {self.name_row(row)}: {value[:60]!r} {fault}. "
+            f"If it means that there is no answer, add --missing {option}. {advice}"
         )
 
     def _declared(self, item: Item) -> list[str] | None:
@@ -104,55 +124,44 @@ class Coder:
                 return list(codes)
         if stated := [c for c in self.stated if not is_numeric or any(as_code(text) in tally for text in c)]:
             self._refuse_outside(item, stated, "is not among the --codes")
-        if numbers == tally.total() or is_numeric:
+        if is_numeric:
             return None
 
         for column in item.columns.values():
             levels = [v for v in column.levels if not is_missing(v) and as_code(v) not in self.missing]
             if column.ordered and tally.keys() <= set(map(as_code, levels)):
                 return levels
-        spelling = {as_code(v): v for v in sorted(v for c in item.columns.values() for v in c.counts)}
-        everywhere = set().union(*self.tallies.values())
-        pairs = sorted(_TWO_WORDS, key=lambda pair: -len(everywhere.intersection(pair)))
-        for pair in pairs:
-            if tally.keys() <= set(pair):
-                return [spelling.get(word, word) for word in pair]
-        if near := [pair for pair in pairs if tally.keys() >= set(pair)]:
-            self._refuse_outside(item, near, "is neither of")
-        words = [spelling[code] for code in sorted(tally, key=str)]
+        spelling, everywhere = self.spelling, self.spelling.keys()
+        known = _TWO_WORDS + [[word for word in ladder if word in everywhere] for ladder in _LADDERS]
+        known = sorted((w for w in known if len(w) > 1), key=lambda w: -len(everywhere & w))
+        for words in known:
+            if tally.keys() <= set(words):
+                return [spelling.get(word, word) for word in words]
+        if near := [words for words in known if 2 * len(tally.keys() & words) > len(tally)]:
+            self._refuse_outside(item, near, "is not one of")
+        words = [repr(spelling[code]) for code in sorted(tally, key=str)]
         raise InputError(
-            f"Item {item.name!r} has answers in words, whose order is not known: {listing(map(repr, words))}. "
-            f'List them from lowest to highest, such as --codes "{",".join(words[:MAX_CATEGORIES])}", and any that '
-            f"mean no answer under --missing. {_NOT_AN_ITEM}"
+            f"Item {item.name!r} has answers in words, whose order is not known: {listing(words)}. List them "
+            f"from lowest to highest with --codes, and any that mean no answer with --missing. {_NOT_AN_ITEM}"
         )
 
     def _refuse_outside(self, item: Item, lists: Sequence[Sequence[str]], fault: str) -> NoReturn:
         tally = self.tallies[item]
         nearest = max(lists, key=lambda codes: sum(tally[as_code(text)] for text in codes))
         code = min(tally.keys() - set(map(as_code, nearest)), key=lambda code: (tally[code], str(code)))
-        advice = "If it is an answer, list all codes from lowest to highest with --codes."
-        self._refuse(item, code, f"{fault} {listing(nearest)}", advice)
+        self._refuse(item, code, f"{fault} {listing(nearest)}")
 
     def _require_whole_numbers(self, item: Item) -> None:
         for code in self.tallies[item]:
             if isinstance(code, str):
-                self._refuse(
-                    item, code, "is not a number, as the item's other answers are", "Otherwise correct it."
-                )
+                self._refuse(item, code, "is not a number, unlike the other answers", "Otherwise correct it.")
             if not code.is_integer():
-                advice = f"If the scale has such steps, list all its codes with --codes. {_NOT_AN_ITEM}"
-                self._refuse(item, code, "is not a whole number", advice)
+                self._refuse(item, code, "is not a whole number", f"{_LIST_CODES} {_NOT_AN_ITEM}")
         for column in item.columns.values():
-            for value, label in column.value_labels.items():
-                if (
-                    value in column.counts
-                    and as_code(value) in self.tallies[item]
-                    and _NO_ANSWER.fullmatch(label)
-                ):
-                    fault = f"is labelled {label!r}, but is not declared missing"
-                    self._refuse(
-                        item, as_code(value), fault, "If it is an answer, list all codes with --codes."
-                    )
+            for value in column.counts:
+                label = column.value_labels.get(value, "")
+                if as_code(value) in self.tallies[item] and _NO_ANSWER.fullmatch(label):
+                    self._refuse(item, as_code(value), f"is labelled {label!r}, but is not declared missing")
 
     def _numeric(self, items: Sequence[Item], reverse: Collection[str]) -> dict[Item, list[str]]:
         """A score is the distance from the scale's lowest code, so a code that nobody chose keeps its place."""
@@ -171,57 +180,17 @@ class Coder:
             if item.name in reverse and top - low > 1:
                 top = max(top, usual_top)
             written[item] = [str(code) for code in range(low, top + 1)]
-        if lowest < 0:
-            self.notes.append("Negative codes are read as answers. Declare any that are not with --missing.")
         return written
 
     def _require_no_outlier(self, counts: dict[Item, dict[int, int]]) -> None:
         shown = Counter(code for codes in counts.values() for code in codes)
-        low, top = _main_run(shown, len(counts))
+        low, top = main_run(shown)
+        outside = [code for code in sorted(shown) if not low <= code <= top]
         for item, codes in counts.items():
-            strays = [code for code in codes if not low <= code <= top] or _lone_end(
-                codes, shown, len(counts)
-            )
-            if strays:
+            if strays := [code for code in codes if code in outside] or lone_end(codes, shown, len(counts)):
                 code = min(strays, key=lambda code: (codes[code], code))
-                rest = [other for other in (shown if not low <= code <= top else codes) if other != code]
-                rest = [other for other in rest if low <= other <= top]
-                span = f"{min(rest)} to {max(rest)}" if len(rest) > 1 else listing(map(str, rest))
-                advice = (
-                    f"If it is an answer, list all codes from lowest to highest with --codes. {_NOT_AN_ITEM}"
-                )
-                if len(others := [str(other) for other in sorted(shown) if not low <= other <= top]) > 1:
-                    advice = f"The outlying codes are {listing(others)}. {advice}"
-                self._refuse(item, float(code), f"lies apart from the other codes ({span})", advice)
-
-
-def _main_run(shown: Counter[int], n_items: int) -> tuple[int, int]:
-    """The ends of the unbroken run of codes that the items use between them."""
-    if sorted(shown) in ([1, 2, 4, 5], [0, 1, 3, 4], [-2, -1, 1, 2]):  # nobody chose the middle
-        return min(shown), max(shown)
-    low = top = min(shown, key=lambda code: (code < 0, abs(code - 1)))
-    while top + 1 in shown:
-        top += 1
-    while low - 1 in shown:
-        low -= 1
-    # Negative answers belong to a scale that is symmetric about 0. Other negative codes mean missing.
-    if low < 0 <= top and not (low <= -top < 0 and 2 * shown[-1] >= n_items):
-        return 0, top
-    return (max(low, -top) if low < 0 < top else low), top
-
-
-def _lone_end(codes: dict[int, int], shown: Counter[int], n_items: int) -> list[int]:
-    """An item's first or last code, where it breaks with the item's other answers although it is in the run."""
-    total, order = sum(codes.values()), sorted(codes)
-    if len(order) < 3 or total < 50:
-        return []
-    if order[-1] == 9 and order[-2] <= 4 and not shown[8] > n_items / 2:
-        return [9]
-    for end, neighbour in ((order[0], order[1]), (order[-1], order[-2])):
-        # Nearly no other item goes so far, and the item's answers stop short rather than thin out.
-        beyond = not any((other - end) * (end - neighbour) > 0 for other in shown)
-        alone = shown[end] <= max(1, n_items // 10) and n_items >= 4 and shown[neighbour] >= 0.9 * n_items
-        abrupt = codes[end] <= max(1, total / 200) and codes[neighbour] >= max(total / 10, 20 * codes[end])
-        if beyond and alone and abrupt:
-            return [end]
-    return []
+                rest = [other for other in codes if other not in strays] or [low, top]
+                fault = f"lies apart from the item's other codes ({listing(map(str, sorted(set(rest))))})"
+                if len(outside) > 1:
+                    fault += f". The outlying codes of all items are {listing(map(str, outside))}"
+                self._refuse(item, float(code), fault, f"{_LIST_CODES} {_NOT_AN_ITEM}")

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _MAYBE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2},\d{3}")
+_OPEN_ENDED = re.compile(r"[<>≤≥]=? ?\d+|\d+ ?\+")
+_UNKNOWN = re.compile(r"\W+|#.*|-?inf|unknown|missing|refused", re.IGNORECASE)
 
 
 def missing_values(column: Column, missing: Collection[Code], notes: list[str]) -> set[str]:
@@ -26,8 +28,8 @@ def missing_values(column: Column, missing: Collection[Code], notes: list[str]) 
     for value, code in codes.items():
         if code not in missing:
             continue
-        among_others = isinstance(code, float) and others and min(others) - 1 <= code <= max(others) + 1
-        if among_others and not (isinstance(code, float) and code < 0 <= min(others)):
+        low, high = (min(others) - 1, max(others) + 1) if others else (np.inf, -np.inf)
+        if isinstance(code, float) and (max(low, 0) if low >= -1 else low) <= code <= high:
             notes.append(
                 f"In column {column.name!r}, {value} lies among the other values and is not missing."
             )
@@ -59,12 +61,14 @@ def as_series(table: Table, column: Column, missing: Collection[Code]) -> pd.Ser
         return pd.Series(
             cells.astype(np.int64) if (np.abs(cells) < 2**53).all() and (cells % 1 == 0).all() else cells
         )
-    words = [value for value in given if value not in numbers]
-    if len(numbers) > 10 and len(numbers) > 5 * len(words):
+    words = [value for value in given if value not in numbers and not _OPEN_ENDED.fullmatch(value)]
+    if len(numbers) <= max(10, 5 * len(words)):  # these may be levels, such as 1, 2, 3 and `other`
+        words = [value for value in words if len(numbers) > len(words) and _UNKNOWN.fullmatch(value)]
+    if words:
         row = table.rows[column.holds(words[0]).argmax()]
         raise InputError(
-            f"Column {column.name!r}, row {row}: {words[0]!r} stands among numbers. Correct it, or if it means "
-            f"that the value is not known, add --missing '{words[0]}'."
+            f"Column {column.name!r}, row {row}: {words[0]!r} stands among numbers. Correct it, or if it "
+            f"means that the value is not known, add --missing '{words[0]}'."
         )
     # `Female` and `female` are one level, written as most rows write it.
     usual = {fold(value): value for value in sorted(given, key=lambda value: (column.counts[value], value))}
@@ -77,6 +81,6 @@ def _require_plain_numbers(table: Table, column: Column, values: list[str]) -> N
     if with_comma and all(map(_MAYBE_THOUSANDS.fullmatch, with_comma)):
         row = table.rows[column.holds(with_comma[0]).argmax()]
         raise InputError(
-            f"Column {column.name!r}, row {row}: the comma in {with_comma[0]!r} may mark decimals or thousands. "
-            "Save the column without thousands separators, or with a decimal point."
+            f"Column {column.name!r}, row {row}: the comma in {with_comma[0]!r} may mark decimals or "
+            "thousands. Save the column without thousands separators, or with a decimal point."
         )

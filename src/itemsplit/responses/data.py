@@ -62,7 +62,7 @@ class Responses:
         return "\n".join([*lines, *self.notes])
 
     def to_frame(self) -> "pd.DataFrame":
-        """The scores as a wide table: ids, the group, then `item_t1`, ..., with NA where there is no answer."""
+        """The scores as a wide table: ids, the group, then `item_t1`, ..., with NA for no answer."""
         import pandas as pd
 
         columns: dict[str, object] = dict(self.ids)
@@ -93,7 +93,7 @@ def require_model(data: Responses, model: str) -> None:
     when = f" at wave {data.waves[wave]}" if len(data.waves) > 1 else ""
     raise InputError(
         f"The model {model} is for items with two codes, but item {data.items[i]!r} has "
-        f"{listing(data.codes[i])}. The rarest is {code!r} ({counts[i][rarest]:,} of {counts[i].sum():,} answers), "
-        f"first given by {who}{when}. If it means that there is no answer, add --missing {code}. "
+        f"{listing(data.codes[i])}. The rarest is {code!r} ({counts[i][rarest]:,} of {counts[i].sum():,} "
+        f"answers), first given by {who}{when}. If it means that there is no answer, add --missing {code}. "
         f"If the answers are ordered categories, use --model {'pcm' if model == 'rasch' else 'gpcm'}."
     )

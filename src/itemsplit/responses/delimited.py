@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from itemsplit.errors import InputError
+from itemsplit.responses.cells import as_number
 from itemsplit.responses.sheet import HEAD_ROWS, find_header, is_remark
 from itemsplit.responses.table import Column, Table, require_size
 
@@ -48,25 +49,24 @@ def _split(text: str, separator: str) -> tuple[list[list[str]], list[int]]:
 
 
 def _separator(head: str) -> str:
-    """The one that cuts most rows into equally many cells. Decimal commas do not cut the header."""
+    """Of those that cut most rows into equally many cells, the one that gives the most cells."""
     if hint := _EXCEL_HINT.match(head):
         return hint[1]
+    even: dict[str, int] = {}
+    cells: dict[str, float] = {}
+    for separator in _SEPARATORS:
+        widths = Counter(len(row) for row in _split(head, separator)[0] if len(row) > 1)
+        if widths:
+            cells[separator] = width = widths.most_common(1)[0][0]
+            even[separator] = sum(widths[near] for near in (width - 1, width, width + 1))
+    if "," in cells:
+        cells[","] -= 1.5  # n cells with a decimal comma each look like n + 1 cells
+    if not even:
+        return " "
+    return max((each for each in even if even[each] >= 0.7 * max(even.values())), key=cells.__getitem__)
 
-    def agreement(separator: str) -> tuple[int, int]:
-        rows = _split(head, separator)[0]
-        widths = Counter(len(row) for row in rows if len(row) > 1)
-        if not widths:
-            return 0, 0
-        width = widths.most_common(1)[0][0]
-        count = sum(widths[near] for near in (width - 1, width, width + 1))
-        return (count, width) if 4 * count > sum(map(any, rows)) else (0, 0)
 
-    scores = {separator: agreement(separator) for separator in _SEPARATORS}
-    best = max(scores, key=scores.__getitem__)
-    return best if scores[best][0] or not agreement(" ")[0] else " "
-
-
-def _names(header: list[str], body: list[list[str]]) -> list[str]:
+def _names(header: list[str], body: list[list[str]], quoted_first: bool) -> list[str]:
     """The header, made as long as the rows where the difference has only one reading."""
     body = [row for row in body if len(row) > 1 and any(row)]
     if not body:
@@ -76,24 +76,23 @@ def _names(header: list[str], body: list[list[str]]) -> list[str]:
         return header if any(header[width:]) else header[:width]
     if not any(any(row[len(header) :]) for row in body):  # a separator ends each row
         return header + [""] * (width - len(header))
-    if width == len(header) + 1 and len({row[0] for row in body}) == len(body):
-        if all(row[0].isdigit() for row in body):  # R's write.table gives its row numbers no header cell
-            return ["", *header]
+    if width == len(header) + 1 and quoted_first and all(row[0].isdigit() for row in body):
+        return ["", *header]  # R's write.table quotes its row numbers, and gives them no header cell
     return header
 
 
 def read_delimited(path: Path, encoding: str | None, max_rows: int) -> Table:
     text = read_text(path, encoding)
     head = text[:_HEAD_CHARACTERS]
-    if "\0" in head:
+    if "\0" in head[:16]:
         raise InputError(
             f"{path} is not a text table. If it is a workbook or a statistics file, give it its usual "
             "extension. If it is UTF-16 text, add --encoding utf-16."
         )
     separator = _separator(head)
     rows, ends = _split(head, separator)
-    at = find_header(rows)
-    names = _names(rows[at], rows[at + 1 :])
+    at, header = find_header(rows)
+    names = _names(header, rows[at + 1 :], quoted_first=head.startswith('"', ends[at]))
     require_size(text.count("\n") - at - 1, len(names), max_rows)
     body = pa.py_buffer(text.encode())[len(head[: ends[at]].encode()) :]
     del text
@@ -111,11 +110,13 @@ def _parse(body: pa.Buffer, names: list[str], separator: str, first_row: int) ->
 
     def uneven(row: pyarrow.csv.InvalidRow) -> str:
         number, content = first_row + row.number - 1, row.text.strip(separator + ' \t"\x1a')
-        # A remark may hold a comma or two, but a row of answers that was cut short does not begin with words.
-        remark = is_remark(content.split(separator)[0]) and 2 * row.actual_columns <= len(names)
+        # A remark may hold a comma or two. A row of answers that was cut short must not pass for one.
+        first, *others = (cell.strip() for cell in content.split(separator))
+        answers = sum(as_number(cell) is not None for cell in others)
+        remark = is_remark(first) and 2 * row.actual_columns <= len(names) and answers < 2
         if content and not remark:
             faults.append(
-                f"Row {number} has {row.actual_columns} cells, but the header has {len(names)}: "
+                f"The header has {len(names)} cells, but row {number} has {row.actual_columns}: "
                 f"{row.text[:60]!r}. Look for a lost or extra {separator!r}, or a quote that is not closed."
             )
             return "error"

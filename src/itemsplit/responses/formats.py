@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -19,7 +19,7 @@ from itemsplit.responses.table import Column, Table, require_size
 if TYPE_CHECKING:
     import pandas as pd
 
-    Source = str | os.PathLike[str] | pd.DataFrame
+    Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 
 _WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 _STATISTICS = {
@@ -61,7 +61,7 @@ def load(source: Source, sheet: str | int | None, encoding: str | None, max_rows
 
 
 def _numbered(columns: list[Column]) -> Table:
-    return Table(columns, np.arange(1, len(columns[0].index) + 1 if columns else 1))
+    return Table(columns, 1 + np.arange(len(columns[0].index) if columns else 0))
 
 
 def _read_frame(frame: pd.DataFrame, max_rows: int) -> Table:
@@ -69,7 +69,7 @@ def _read_frame(frame: pd.DataFrame, max_rows: int) -> Table:
 
     if not isinstance(frame, pd.DataFrame):
         raise InputError(f"Give a path or a pandas DataFrame, not {type(frame).__name__}.")
-    require_size(*frame.shape, max_rows)
+    require_size(len(frame), len(frame.columns), max_rows)
     named_index = [
         (name, frame.index.get_level_values(level))
         for level, name in enumerate(frame.index.names)
@@ -118,7 +118,7 @@ def _read_statistics(path: Path, function: str, encoding: str | None, max_rows: 
         frame, meta = read(path, **options)
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError) as error:
         raise InputError(
-            f"{path} cannot be read as a {path.suffix} file: {error}. If its text is the cause, add --encoding."
+            f"{path} cannot be read as {path.suffix}: {error}. If its text is at fault, add --encoding."
         ) from error
     table = _read_frame(frame, max_rows)
     for name, column in zip(frame.columns, table.columns, strict=True):
@@ -150,8 +150,8 @@ def _read_workbook(path: Path, sheet: str | int | None, max_rows: int) -> Table:
     except CalamineError as error:
         raise InputError(f"{path} cannot be read as a workbook: {error}") from error
     head = [list(map(as_text, row)) for row in rows[:HEAD_ROWS]]
-    at = find_header(head)
+    at, header = find_header(head)
     body = rows[at + 1 :]
-    columns = [Column.of_values(name, (row[k] for row in body)) for k, name in enumerate(head[at])]
+    columns = [Column.of_values(name, (row[k] for row in body)) for k, name in enumerate(header)]
     notes = [f"The sheet {tables[0].name!r} was read."] if len(sheets) > 1 else []
     return Table(columns, np.arange(at + 2, len(rows) + 1), notes)

@@ -44,7 +44,7 @@ class Item:
 
 
 def never_changes(first: np.ndarray, later: np.ndarray) -> bool:
-    """Whether two readings of the same persons (NaN where missing) agree throughout, though persons differ."""
+    """Whether two readings of the same persons (NaN where missing) always agree, though persons differ."""
     both = ~np.isnan(first) & ~np.isnan(later)
     if both.sum() < _ENOUGH_PAIRS or (first[both] != later[both]).any():
         return False
@@ -52,10 +52,15 @@ def never_changes(first: np.ndarray, later: np.ndarray) -> bool:
     return bool(both.sum() - np.unique(first[both], return_counts=True)[1].max() >= 10)
 
 
-def _families(items: Sequence[Item]) -> set[Item]:
-    shapes = {item: re.sub(r"\d+[a-z]?\b|\d+.*", "#", fold(item.name)) for item in items}
-    sizes = Counter(shapes.values())
-    return {item for item, shape in shapes.items() if "#" in shape and sizes[shape] >= _FAMILY}
+def _families(items: Collection[Item]) -> set[Item]:
+    """Numbered items: q1, q2, q3, or failing a majority of those, also q1_sad, q2_tired, q3_tense."""
+    for number in (r"\d+(?:[a-z]\b)?", r"\d+.*"):
+        shapes = {item: re.sub(number, "#", fold(item.name)) for item in items}
+        sizes = Counter(shapes.values())
+        family = {item for item, shape in shapes.items() if "#" in shape and sizes[shape] >= _FAMILY}
+        if 2 * len(family) > len(items):
+            break
+    return family
 
 
 def note_strangers(items: Sequence[Item], notes: list[str]) -> None:
@@ -79,7 +84,8 @@ def pick_items(
         if _BACKGROUND.fullmatch(name := fold(item.name))
         and not (name in _ALSO_SYMPTOMS and 2 < len(tallies[item]) <= 7)
     }
-    background -= _families(candidates)  # q1_score, q2_score, ...
+    if 2 * len(numbered := _families(background)) > len(candidates):  # q1_score, q2_score, ...
+        background -= numbered
     rest = [item for item in candidates if item not in background]
     family = _families(rest)
     led = 2 * len(family) > len(rest)

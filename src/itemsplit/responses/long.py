@@ -7,15 +7,17 @@ import numpy as np
 
 from itemsplit.errors import InputError
 from itemsplit.responses.cells import as_number, as_text, is_missing
+from itemsplit.responses.data import MAX_WAVES
 from itemsplit.responses.items import Item, never_changes, numbered_codes
 from itemsplit.responses.names import listing
-from itemsplit.responses.order import order_waves, wave_key
+from itemsplit.responses.order import natural_order, order_waves, wave_key
 from itemsplit.responses.persons import Persons, first_repeat, name_person, name_row
 from itemsplit.responses.table import Column, Table
 
 _WAVE_NAME = re.compile(
     r"wave|time|time.?point|visit|occasion|session|test|phase|.*event_name", re.IGNORECASE
 )
+_SITE_NAME = re.compile("site|study|cent|school|class|clinic|cohort|sample|country", re.IGNORECASE)
 _ID_NAME = re.compile(r"(.*[\W_])?id.*|.*id|subj.*|person.*|participant.*|patient.*|case|code", re.IGNORECASE)
 
 
@@ -38,20 +40,34 @@ def find_waves(persons: Persons, column: Column, stated: Sequence[str]) -> tuple
     if (absent := column.spread(list(map(is_missing, column.values)))).any():
         where = name_row(table, persons.id_columns, int(absent.argmax()))
         raise InputError(f"Column {column.name!r}, {where}: there is no wave. Fill it in, or remove the row.")
-    labels: dict[str, str] = {}
-    for value in column.levels if column.ordered else sorted(column.counts):
-        if value in column.counts:
-            number = as_number(value)
-            labels.setdefault(wave_key(value), value if number is None else as_text(number))
-    by_label = {wave_key(label): value for value, label in column.value_labels.items()}
-    stated = [
-        label if wave_key(label) in labels else by_label.get(wave_key(label), label) for label in stated
-    ]
-    waves = order_waves(list(labels.values()), stated, f"column {column.name!r}", known=column.ordered)
-    if unused := [label for label in labels.values() if label not in waves]:
+    names = _wave_names(column)
+    by_code = {wave_key(value): name for value, name in names.items()}
+    by_code |= {wave_key(column.value_labels.get(value, name)): name for value, name in names.items()}
+    stated = [by_code.get(wave_key(label), label) for label in stated]
+    labels = list(dict.fromkeys(names.values()))
+    waves = order_waves(labels, stated, f"column {column.name!r}", known=column.ordered)
+    if unused := [label for label in labels if label not in waves]:
         table.notes.append(f"Waves not used: {listing(unused)}.")
-    rank = {wave_key(label): k for k, label in enumerate(waves)}
-    return waves, column.spread([rank.get(wave_key(value), -1) for value in column.values], np.int8)
+    rank = {label: k for k, label in enumerate(waves)}
+    return waves, column.spread([rank.get(names.get(value, ""), -1) for value in column.values], np.int8)
+
+
+def _wave_names(column: Column) -> dict[str, str]:
+    """The wave that each value stands for."""
+    values = [
+        value
+        for value in (column.levels if column.ordered else sorted(column.counts))
+        if value in column.counts
+    ]
+    # Factors are often numbered by the alphabet (1 = post, 2 = pre), so labels that show an order win.
+    labels = [column.value_labels.get(value, "") for value in values]
+    if len(values) <= MAX_WAVES and all(labels) and natural_order(labels):
+        return dict(zip(values, labels, strict=True))
+    usual = {wave_key(value): value for value in sorted(values, key=column.counts.__getitem__)}
+    return {
+        value: usual[wave_key(value)] if (number := as_number(value)) is None else as_text(number)
+        for value in values
+    }
 
 
 def place_rows(persons: Persons, wave_column: Column, wave: np.ndarray, n_waves: int) -> np.ndarray:
@@ -65,8 +81,8 @@ def place_rows(persons: Persons, wave_column: Column, wave: np.ndarray, n_waves:
         raise InputError(
             f"Rows {persons.table.rows[first]} and {persons.table.rows[second]} both hold "
             f"{name_person(persons.id_columns, first)} at {wave_column.name} {wave_column.cell(first)}. "
-            "A long file has one row for each person and wave, and a column for each item. Remove one row, or "
-            f"if several columns make the id, list them: --id {_completing_id(persons, used, wave)}."
+            "A long file has one row for each person and wave, and a column for each item. Remove one row, "
+            f"or if several columns make the id, list them: --id {_completing_id(persons, used, wave)}."
         )
     _require_one_spelling(persons, present)
     if present.sum(axis=1).max() < 2:
@@ -80,9 +96,8 @@ def _completing_id(persons: Persons, used: np.ndarray, wave: np.ndarray) -> str:
     names = [column.name for column in persons.id_columns]
     key = persons.of_row[used] * (int(wave.max()) + 1) + wave[used]
     for column in persons.table.columns:
-        if re.search("site|study|cent|school|class|clinic|cohort|sample|country", column.name, re.IGNORECASE):
-            if not first_repeat(key * len(column.values) + column.index[used]):
-                return ",".join([column.name, *names])
+        if _SITE_NAME.search(column.name) and not first_repeat(key * len(column.values) + column.index[used]):
+            return ",".join([column.name, *names])
     return ",".join(["COLUMN", *names])
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from itemsplit.errors import InputError, did_you_mean
-from itemsplit.responses.cells import as_number
+from itemsplit.responses.cells import as_number, fold
 from itemsplit.responses.data import MAX_WAVES
 from itemsplit.responses.names import listing, repeated
 
@@ -28,12 +28,12 @@ def wave_key(label: str) -> str:
     """One key for all spellings of a wave: `T1`, `t01` and `t 1`, or `1` and `1.0`."""
     if (number := as_number(label)) is not None:
         return repr(number)
-    return re.sub(r"(?<![\d.,])0+(?=\d)|[ _]|(?<=[^\W\d])[.-]", "", label.casefold())
+    return re.sub(r"(?<![\d.,])0+(?=\d)|[ _]|(?<=[^\W\d])[.-]", "", fold(label))
 
 
 def _place(label: str) -> tuple[int | None, str, float | None] | None:
     """What a label says: its phase, the clock on which it counts, and its time on that clock."""
-    text, time = label.casefold(), None
+    text, time = fold(label), None
     if text in _ORDINALS:
         return None, "ordinal", _ORDINALS.index(text)
     if numbered := _NUMBERED.fullmatch(text):
@@ -68,6 +68,12 @@ def _precedes(first: str, second: str) -> bool:
     return phase_a is not None and phase_a <= _BASELINE and phase_b is None and (time_b or 0) > 0
 
 
+def natural_order(labels: Sequence[str]) -> list[str] | None:
+    """The labels from earliest to latest, if they show it themselves."""
+    ranks = {label: sum(_precedes(other, label) for other in labels) for label in labels}
+    return sorted(labels, key=ranks.__getitem__) if sorted(ranks.values()) == [*range(len(labels))] else None
+
+
 def order_waves(labels: Sequence[str], stated: Sequence[str], where: str, known: bool = False) -> list[str]:
     """The waves to use, earliest first. `known` says that the labels are in order already."""
     if stated:
@@ -89,10 +95,9 @@ def order_waves(labels: Sequence[str], stated: Sequence[str], where: str, known:
         )
     if stated or known:
         return list(labels)
-    ranks = {label: sum(_precedes(other, label) for other in labels) for label in labels}
-    if sorted(ranks.values()) != list(range(len(labels))):
-        raise InputError(
-            f"The order of the waves in {where} cannot be told from their names: {listing(map(repr, labels))}. "
-            f"List them, earliest first, such as --waves '{','.join(labels)}'."
-        )
-    return sorted(labels, key=ranks.__getitem__)
+    if order := natural_order(labels):
+        return order
+    raise InputError(
+        f"The order of the waves in {where} cannot be told from their names: {listing(map(repr, labels))}. "
+        "List them, earliest first: --waves FIRST,SECOND."
+    )

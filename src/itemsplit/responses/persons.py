@@ -75,6 +75,17 @@ def require_one_row_each(persons: Persons, advice: str) -> None:
         )
 
 
+def _require_distinct(column: Column, names: Sequence[str]) -> None:
+    """A slip in typing must not make an arm of one person."""
+    seen: dict[str, str] = {}
+    for name in names:
+        if (other := seen.setdefault(re.sub(r"[\s.,;:_]", "", fold(name)), name)) != name:
+            raise InputError(
+                f"Column {column.name!r} has the groups {other!r} and {name!r}. "
+                "Write them alike if they are one, and more unlike if they are two."
+            )
+
+
 def find_groups(
     persons: Persons, column: Column, reference: object, missing: Collection[Code]
 ) -> tuple[tuple[str, ...], np.ndarray]:
@@ -83,6 +94,7 @@ def find_groups(
     written: dict[Code, str] = {}
     for value in sorted(column.counts.keys() - absent):
         written.setdefault(as_code(value), value)
+    _require_distinct(column, [value for code, value in written.items() if isinstance(code, str)])
     if not 2 <= len(written) <= MAX_GROUPS:
         raise InputError(
             f"--group needs 2 to {MAX_GROUPS} groups, and column {column.name!r} has {len(written)}: "
@@ -119,7 +131,7 @@ def find_groups(
         row = int(changed.argmax())
         raise InputError(
             f"Column {column.name!r}, {name_row(persons.table, persons.id_columns, row)}: the group is "
-            f"{names[order[of_row[row]]]!r}, but {names[order[group[persons.of_row[row]]]]!r} in another row of "
-            "this person. A person stays in one group."
+            f"{names[order[of_row[row]]]!r}, but {names[order[group[persons.of_row[row]]]]!r} in another "
+            "row of this person. A person stays in one group."
         )
     return tuple(names[code] for code in order), group

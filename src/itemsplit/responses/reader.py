@@ -14,10 +14,11 @@ from itemsplit.responses import long, wide
 from itemsplit.responses.cells import Code, as_code, as_text, fold
 from itemsplit.responses.codes import Coder
 from itemsplit.responses.covariates import as_series
-from itemsplit.responses.data import MAX_ITEMS, MAX_PERSONS, MAX_WAVES, MISSING, Responses
+from itemsplit.responses.data import MAX_CATEGORIES, MAX_ITEMS, MAX_PERSONS, MAX_WAVES, MISSING, Responses
 from itemsplit.responses.formats import load
 from itemsplit.responses.items import Item, note_strangers, pick_items
 from itemsplit.responses.names import Listed, as_list, choose, listing, lookup, repeated
+from itemsplit.responses.outliers import require_same_coding
 from itemsplit.responses.persons import Persons, find_groups, find_persons, name_row, require_one_row_each
 from itemsplit.responses.table import Column, Table
 from itemsplit.responses.wording import find_wording
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
 
 # What R, pandas and Parquet call a column that had no name.
 _UNNAMED = re.compile(r"|Unnamed: \d+|\.\.\.\d+|__index_level_\d+__")
+_ROW_NUMBERS = ("x", "index", "row", "rownames", "#")
 
 
 def read(
@@ -185,9 +187,9 @@ def _free_columns(table: Table, taken: Sequence[Column]) -> list[Column]:
     """The columns that could be items."""
     free = [c for c in table.columns if c not in taken and not _UNNAMED.fullmatch(c.name)]
     first = table.columns[0]
-    if first in free and fold(first.name) in ("x", "index", "row", "rownames", "#"):
-        if len(first.counts) == len(table.rows) > 2:  # row numbers
-            free.remove(first)
+    row_numbers = fold(first.name) in _ROW_NUMBERS and len(first.counts) == len(table.rows) > MAX_CATEGORIES
+    if row_numbers and first in free:
+        free.remove(first)
     return free
 
 
@@ -253,8 +255,11 @@ def _score(
                 by_item[waves.index(label), i] = scores
             else:
                 by_item[:, i] = np.append(scores, np.int8(MISSING))[rows.T]
+    written = tuple(scale.written for scale in scales)
+    if not coder.stated:
+        require_same_coding(by_item, written, waves)
     _note_gaps(table, used.union(taken), names, waves, by_item != MISSING)
-    return np.ascontiguousarray(by_item.transpose(2, 0, 1)), tuple(scale.written for scale in scales)
+    return np.ascontiguousarray(by_item.transpose(2, 0, 1)), written
 
 
 def _note_gaps(
@@ -266,14 +271,13 @@ def _note_gaps(
         if column not in used and (column.name or any(column.counts))
     ]
     if unused:
-        table.notes.append(f"Columns not used: {listing(unused, 60)}.")
-    for label, asked in zip(waves, given.any(axis=2), strict=True):
+        table.notes.append(f"Columns not used: {listing(unused, 100)}.")
+    for label, at_wave in zip(waves, given, strict=True):
         at = f" at wave {label}" if label else ""
-        if not asked.any():
+        unasked = [item for item, answered in zip(items, at_wave, strict=True) if not answered.any()]
+        if len(unasked) == len(items):
             raise InputError(f"There are no answers{at}. Choose the other waves with --waves.")
-        if not asked.all():
-            table.notes.append(
-                f"Items with no answers{at}: {listing(items[i] for i in np.flatnonzero(~asked))}."
-            )
+        if unasked:
+            table.notes.append(f"Items with no answers{at}: {listing(unasked)}.")
     if silent := int((~given.any(axis=(0, 1))).sum()):
         table.notes.append(f"Persons with no answers, who change no estimate: {silent:,}.")

@@ -1,6 +1,6 @@
 """A table of any format, held as the distinct texts of each column and an index into them.
 
-An item has a handful of distinct values, so all judging of cells is done on those, whatever the number of rows.
+An item has a handful of distinct values, so cells are judged on those, whatever the number of rows.
 """
 
 from collections.abc import Iterable, Mapping, Sequence

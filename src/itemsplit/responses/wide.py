@@ -23,10 +23,6 @@ _ANY = rf"{_COUNTED}|(?:{PHASES[-1]}){_GAP}?\d+(?:{UNITS})?|(?:{_WORD})\d*|{_TIM
 # Without a gap, a label must start where a digit ends or a capital begins: `upset1` is not `upse` at `t1`.
 _JOINT = r"(?<=\d)(?=[a-z])|(?-i:(?<=[a-z])(?=[A-Z]))"
 _UNSUFFIXED = "base"  # the label of the wave whose columns are the bare item names
-_HOW_TO_LIST = (
-    "For a long file add --wave COLUMN. For a wide file, name the columns like item05_t1, or list those of "
-    "each wave: --columns a1,b1,c1 --columns a2,b2,c2."
-)
 
 
 @dataclass(frozen=True)
@@ -71,10 +67,10 @@ class _Reading:
 
 def _apply(rule: _Rule, columns: Sequence[Column]) -> _Reading:
     parts = {column: part for column in columns if (part := rule.split(column.name))}
-    stems = {fold(stem) for stem, _ in parts.values()}
+    stems = Counter(fold(stem) for stem, _ in parts.values())
     # R and pandas rename a repeated header q1 to q1.1, and people add only `_post`.
     bare = [column for column in columns if fold(column.name) in stems]
-    if 2 * len(bare) > len(stems):
+    if 2 * len(bare) > sum(count > 1 for count in stems.values()):
         parts |= {column: (column.name, _UNSUFFIXED) for column in bare}
     items: dict[str, Item] = {}
     labels: dict[str, str] = {}
@@ -93,12 +89,13 @@ def _best_reading(columns: Sequence[Column], wanted: Sequence[str], listed: bool
     # Where `t1_q1` and `t2_q1` pair up, `t1_q1` and `t1_q2` are not two waves of an item `t1_q`.
     paired = {
         column
-        for reading in marked[1:]
+        for reading in marked
         for item in reading.items
         if len(item.columns) > 1
-        for column in item.columns.values()
+        for label, column in item.columns.items()
+        if label != _UNSUFFIXED and not column.name.casefold().endswith(label.casefold())
     }
-    free = [column for column in columns if column not in paired]
+    free = [column for column in columns if wanted or column not in paired]
     unmarked = [_apply(rule, free) for rule in _RULES if not rule.marked and (listed or not rule.listed_only)]
     return max(marked + unmarked, key=lambda reading: reading.strength(wanted))
 
@@ -118,56 +115,57 @@ def by_names(
     """Items and waves from the names of the columns. `wanted` lists items, or else all their columns."""
     reading = _best_reading(free, wanted, listed=bool(wanted))
     stems = [item.name for item in reading.items]
-    listed = bool(wanted)
-    if wanted and not all(matches(name, stems) for name in wanted):
-        if all(matches(name, table.names) for name in wanted):
-            picked = set(table.find(wanted, "--items"))
-            reading = _best_reading([column for column in free if column in picked], (), listed=True)
-            wanted = ()
-            placed = {column for item in reading.items for column in item.columns.values()}
-            if not reading.clashes and (lost := [c.name for c in free if c in picked - placed]):
-                raise InputError(f"--items: the names {listing(lost, 6)} show no wave. {_HOW_TO_LIST}")
-        elif not reading.strength(wanted)[0]:
-            reading = _best_reading(free, (), listed=False)  # for the names to suggest
+    lists_items = bool(wanted) and all(matches(name, stems) for name in wanted)
+    lists_columns = bool(wanted) and not lists_items and all(matches(name, table.names) for name in wanted)
+    if lists_columns:
+        picked = set(table.find(wanted, "--items"))
+        free = [column for column in free if column in picked]
+        reading = _best_reading(free, (), listed=True)
+    elif wanted and not reading.strength(wanted)[0]:
+        reading = _best_reading(free, (), listed=False)  # for the names to suggest
     if not reading.strength(())[0]:
-        if twice := repeated(column.name for column in free):
-            raise InputError(f"Several columns are named {twice!r}. Add the wave to each, as in {twice}_t1.")
-        raise InputError(
-            f"The column names show no waves: {listing((c.name for c in free), 8)}. {_HOW_TO_LIST}"
-        )
+        raise _no_waves(free)
 
     items = reading.items
-    if wanted:
+    if not wanted:
+        items = pick_items(items, missing, _is_stable)
+    elif not lists_columns:
         by_name = {item.name: item for item in items}
         items = [by_name[name] for name in choose(wanted, list(by_name), "--items", "item")]
-    elif not listed:
-        items = pick_items(items, missing, _is_stable)
     for item, first, second in reading.clashes:
+        if item in items and first.name == second.name:
+            raise _no_waves([first, second])
         if item in items:
             raise InputError(
-                f"The columns {first.name!r} and {second.name!r} both hold item {item.name!r} at the same wave. "
-                "Rename or remove one."
+                f"The columns {first.name!r} and {second.name!r} both hold item {item.name!r} at the same "
+                "wave. Rename or remove one."
             )
+    placed = {column for item in items for column in item.columns.values()}
+    if lists_columns and (lost := [column for column in free if column not in placed]):
+        raise _no_waves(lost)
 
     shared = Counter(label for item in items for label in item.columns)
     labels = list(shared)
-    if not reading.rule.marked and not wanted and not waves:
-        labels = [label for label in labels if shared[label] > 1]
+    if not (lists_items or waves) and (not reading.rule.marked or all(i.name.isdigit() for i in items)):
+        labels = [label for label in labels if shared[label] > 1 or lists_columns]
         # phq1 ... phq9 and gad1 ... gad7 are two scales at one wave, not two items at nine.
-        if not 2 <= len(labels) <= len(items):
-            raise InputError(
-                f"It is not clear which part of the column names is the wave: "
-                f"{listing((c.name for c in free), 8)}. {_HOW_TO_LIST} If the names end in the wave, "
-                "confirm that with --waves."
-            )
-    if not items:
-        raise InputError(
-            "No column looks like an item, with a few whole-number codes. Name them with --items."
-        )
-    order = order_waves(labels, waves, "the column names")
+        if len(labels) < 2 or len(shared) > len(items):
+            raise _no_waves(free, "If the numbers in these names are the waves, confirm that with --waves.")
+    order = order_waves(labels, waves, "the column names") if items else []
     for item in items:
         item.columns = {label: item.columns[label] for label in order if label in item.columns}
     return [item for item in items if item.columns], order
+
+
+def _no_waves(columns: Sequence[Column], advice: str = "") -> InputError:
+    if twice := repeated(column.name for column in columns):
+        return InputError(f"Several columns are named {twice!r}. Give each a name of its own, with its wave.")
+    return InputError(
+        f"The column names do not show two or more waves of the same items: "
+        f"{listing((column.name for column in columns), 8)}. For a long file, name the column that holds the "
+        "wave with --wave. For a wide file, name the columns like item05_t1, or list those of each wave: "
+        f"--columns a1,b1,c1 --columns a2,b2,c2. {advice}".strip()
+    )
 
 
 def by_lists(

@@ -1,0 +1,49 @@
+"""Public data as their owners keep them, against the same answers taken out with pandas."""
+
+import json
+
+import numpy as np
+import pandas as pd
+
+from itemsplit import read
+
+
+def scores(*waves):
+    return np.stack([wave.fillna(-1).to_numpy() for wave in waves], axis=1)
+
+
+def test_epi(outside_data):
+    path = outside_data / "real/epiR_long.csv"
+    items = json.loads((outside_data / "real/epiR_neuroticism.json").read_text())["items"]
+    data = read(path, id="study,id", wave="time", items=items, reverse=items)
+    frame = 2 - pd.read_csv(path, dtype={"id": str}).set_index(["time", "study", "id"])[items]
+    persons = list(zip(data.ids["study"], data.ids["id"], strict=True))
+    assert len(persons) == 474
+    np.testing.assert_array_equal(data.answers, scores(*(frame.loc[t].loc[persons] for t in (1, 2))))
+
+
+def test_sleep(outside_data):
+    path = outside_data / "real/cos_sleep_wide.csv"
+    frame = pd.read_csv(path)
+    for options in ({}, {"id": "idnr"}):
+        expected = scores(frame.filter(like="1"), frame.filter(like="2"))
+        np.testing.assert_array_equal(read(path, **options).answers, expected)
+
+
+def test_probability(outside_data, refusal):
+    path = outside_data / "real/pks_probability_wide.csv"
+    frame = pd.read_csv(path)
+    assert "--columns" in refusal(path)
+    for options in ({"columns": ["b101:b112", "b201:b212"]}, {"items": "b101:b212"}, {"items": "b*"}):
+        data = read(path, id="case", group="learnobj", **options)
+        np.testing.assert_array_equal(data.answers, scores(frame.filter(like="b1"), frame.filter(like="b2")))
+        assert np.take(data.groups, data.group).tolist() == frame["learnobj"].tolist()
+
+
+def test_homeostasis(outside_data, refusal):
+    path = outside_data / "real/hci_testretest_long.csv"
+    assert "needs an id" in refusal(path, wave="test", items="QR*")
+    frame = pd.read_csv(path).assign(id=np.arange(90) // 2)
+    data = read(frame, wave="test", items="QR*")
+    waves = (frame[frame["test"] == label].filter(like="QR") for label in ("test", "retest"))
+    np.testing.assert_array_equal(data.answers, scores(*waves))
