@@ -155,3 +155,17 @@ def test_repeated_headers(sample, refusal):
 
 def test_too_many_items(make_sample, refusal):
     assert "501 items, and the limit is 500" in refusal(make_sample(persons=5, items=501).wide())
+
+
+def test_sum_scores_under_any_name_are_left_out(likert):
+    rng = np.random.default_rng(2)
+    words = dict(zip(["q1", "q2", "q3", "q4", "q5"], ["sad", "slow", "tense", "tired", "cross"], strict=True))
+    frame = likert.wide().rename(columns=lambda name: words.get(name[:2], name[:2]) + name[2:])
+    likert.check(frame.assign(dep_t1=rng.integers(15, size=60), dep_t2=9, months_t1=0, months_t2=3))
+    others = {f"sub{k}_t{wave}": rng.integers(15, size=60) for k in (1, 2, 3) for wave in (1, 2)}
+    likert.check(likert.wide().assign(**others))
+
+
+def test_slips_in_a_header(sample, refusal):
+    sample.check(sample.wide().rename(columns={"q5_t2": "q05_t2"}))
+    assert "'q5_t22' is the only one" in refusal(sample.wide().rename(columns={"q5_t2": "q5_t22"}))

@@ -154,7 +154,7 @@ class Coder:
     def _require_whole_numbers(self, item: Item) -> None:
         for code in self.tallies[item]:
             if isinstance(code, str):
-                self._refuse(item, code, "is not a number, unlike the other answers", "Otherwise correct it.")
+                self._refuse(item, code, "is not a number like the other answers", "Otherwise correct it.")
             if not code.is_integer():
                 self._refuse(item, code, "is not a whole number", f"{_LIST_CODES} {_NOT_AN_ITEM}")
         for column in item.columns.values():
@@ -164,7 +164,7 @@ class Coder:
                     self._refuse(item, as_code(value), f"is labelled {label!r}, but is not declared missing")
 
     def _numeric(self, items: Sequence[Item], reverse: Collection[str]) -> dict[Item, list[str]]:
-        """A score is the distance from the scale's lowest code, so a code that nobody chose keeps its place."""
+        """A score is the distance from the scale's lowest code, so an unused code keeps its place."""
         counts = {item: {int(code): n for code, n in self.tallies[item].items()} for item in items}
         self._require_no_outlier(counts)
         ranges = {item: (min(codes), max(codes)) for item, codes in counts.items()}

@@ -96,6 +96,7 @@ def read_delimited(path: Path, encoding: str | None, max_rows: int) -> Table:
     require_size(text.count("\n") - at - 1, len(names), max_rows)
     body = pa.py_buffer(text.encode())[len(head[: ends[at]].encode()) :]
     del text
+    pa.default_memory_pool().release_unused()
     if not body.size:
         return Table([Column.of_values(name, []) for name in names], np.arange(0))
     table = _parse(body, names, separator, first_row=at + 2)
@@ -144,7 +145,13 @@ def _parse(body: pa.Buffer, names: list[str], separator: str, first_row: int) ->
     except pa.ArrowInvalid as error:
         raise InputError(faults[0] if faults else f"A quote seems not to be closed ({error}).") from error
     rows = first_row + np.delete(np.arange(parsed.num_rows + len(skipped)), skipped)
-    return Table(list(map(Column.of_arrow, names, parsed.columns)), rows, notes)
+    cells = parsed.columns
+    columns: list[Column] = []
+    del parsed
+    while cells:  # each is freed once it is narrowed, and ids, which usually come first, are done last
+        columns.insert(0, Column.of_arrow(names[len(cells) - 1], cells.pop()))
+        pa.default_memory_pool().release_unused()
+    return Table(columns, rows, notes)
 
 
 def _require_closed_quotes(table: Table, separator: str) -> None:

@@ -136,7 +136,8 @@ def _read_workbook(path: Path, sheet: str | int | None, max_rows: int) -> Table:
             names = [each.name for each in book.sheets_metadata if each.visible == SheetVisibleEnum.Visible]
             if sheet is not None:
                 names = choose([str(sheet)], book.sheet_names, "--sheet", "sheet")
-            sheets = [each for each in map(book.get_sheet_by_name, names) if each.height]
+            sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in names]
+            sheets = [each for each in sheets if each.height]
             # A cover sheet with a few lines of text is no rival to the data.
             tables = [each for each in sheets if each.height > 1 and each.width > 2] or sheets
             if not tables:

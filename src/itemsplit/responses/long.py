@@ -8,7 +8,7 @@ import numpy as np
 from itemsplit.errors import InputError
 from itemsplit.responses.cells import as_number, as_text, is_missing
 from itemsplit.responses.data import MAX_WAVES
-from itemsplit.responses.items import Item, never_changes, numbered_codes
+from itemsplit.responses.items import Item, is_fixed, numbered_codes
 from itemsplit.responses.names import listing
 from itemsplit.responses.order import natural_order, order_waves, wave_key
 from itemsplit.responses.persons import Persons, first_repeat, name_person, name_row
@@ -119,8 +119,6 @@ def _require_one_spelling(persons: Persons, present: np.ndarray) -> None:
             )
 
 
-def is_stable(rows: np.ndarray, item: Item) -> bool:
-    """Whether a column describes the person rather than the occasion."""
+def is_fixed_column(rows: np.ndarray, item: Item) -> bool:
     (cells,) = numbered_codes(list(item.columns.values()))
-    first, *later = np.append(cells, np.nan)[rows.T]
-    return all(never_changes(first, other) for other in later)
+    return is_fixed(list(np.append(cells, np.nan)[rows.T]))

@@ -99,5 +99,5 @@ def order_waves(labels: Sequence[str], stated: Sequence[str], where: str, known:
         return order
     raise InputError(
         f"The order of the waves in {where} cannot be told from their names: {listing(map(repr, labels))}. "
-        "List them, earliest first: --waves FIRST,SECOND."
+        "List those that are waves, earliest first: --waves FIRST,SECOND."
     )

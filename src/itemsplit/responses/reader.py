@@ -97,7 +97,7 @@ def read(
         for item in found:
             item.columns[""].blank(wave_of_row < 0)
         if not wanted:
-            found = pick_items(found, absent, partial(long.is_stable, rows))
+            found = pick_items(found, absent, partial(long.is_fixed_column, rows))
     if not wanted and not columns:
         note_strangers(found, table.notes)
 
@@ -228,9 +228,7 @@ def _score(
     """The answers and each item's codes. `rows` places the rows of a long file."""
     table = persons.table
     if not items:
-        raise InputError(
-            "No column looks like an item, with a few whole-number codes. Name them with --items."
-        )
+        raise InputError("No column looks like an item: answers in a few codes. Name them with --items.")
     if len(items) > MAX_ITEMS:
         raise InputError(
             f"There are {len(items)} items, and the limit is {MAX_ITEMS}. Choose some with --items."

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from itemsplit.errors import InputError
 from itemsplit.responses.cells import Code, fold
-from itemsplit.responses.items import Item, never_changes, numbered_codes, pick_items
+from itemsplit.responses.items import Item, is_fixed, numbered_codes, pick_items
 from itemsplit.responses.names import Listed, as_list, choose, listing, matches, repeated
 from itemsplit.responses.order import PHASES, UNITS, order_waves, wave_key
 from itemsplit.responses.table import Column, Table
@@ -77,7 +77,7 @@ def _apply(rule: _Rule, columns: Sequence[Column]) -> _Reading:
     clashes = []
     for column in filter(parts.__contains__, columns):
         stem, label = parts[column]
-        item = items.setdefault(fold(stem), Item(stem))
+        item = items.setdefault(re.sub(r"(?<!\d)0+(?=\d)", "", fold(stem)), Item(stem))  # q06 is q6
         held = item.columns.setdefault(labels.setdefault(wave_key(label), label), column)
         if held is not column:
             clashes.append((item, held, column))
@@ -100,9 +100,8 @@ def _best_reading(columns: Sequence[Column], wanted: Sequence[str], listed: bool
     return max(marked + unmarked, key=lambda reading: reading.strength(wanted))
 
 
-def _is_stable(item: Item) -> bool:
-    first, *later = numbered_codes(list(item.columns.values()))
-    return bool(later) and all(never_changes(first, other) for other in later)
+def _is_fixed(item: Item) -> bool:
+    return is_fixed(numbered_codes(list(item.columns.values())))
 
 
 def by_names(
@@ -128,7 +127,7 @@ def by_names(
 
     items = reading.items
     if not wanted:
-        items = pick_items(items, missing, _is_stable)
+        items = pick_items(items, missing, _is_fixed)
     elif not lists_columns:
         by_name = {item.name: item for item in items}
         items = [by_name[name] for name in choose(wanted, list(by_name), "--items", "item")]
@@ -146,11 +145,18 @@ def by_names(
 
     shared = Counter(label for item in items for label in item.columns)
     labels = list(shared)
-    if not (lists_items or waves) and (not reading.rule.marked or all(i.name.isdigit() for i in items)):
+    numbers_only = not reading.rule.marked or all(item.name.isdigit() for item in items)
+    if numbers_only and not (lists_items or waves):
         labels = [label for label in labels if shared[label] > 1 or lists_columns]
         # phq1 ... phq9 and gad1 ... gad7 are two scales at one wave, not two items at nine.
         if len(labels) < 2 or len(shared) > len(items):
             raise _no_waves(free, "If the numbers in these names are the waves, confirm that with --waves.")
+    if not waves and len(items) > 3 and (lone := [label for label in labels if shared[label] == 1]):
+        name = next(item.columns[lone[0]].name for item in items if lone[0] in item.columns)
+        raise InputError(
+            f"Column {name!r} is the only one of a wave {lone[0]!r}. Correct its name, or list the waves to "
+            "use with --waves."
+        )
     order = order_waves(labels, waves, "the column names") if items else []
     for item in items:
         item.columns = {label: item.columns[label] for label in order if label in item.columns}
