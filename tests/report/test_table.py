@@ -13,7 +13,7 @@ from itemsplit.report.table import Block, Column, Interval, Table, WithError
 
 AWKWARD = [
     "[a] & 5% of $x_1^2$ #{}~\\input{x}",
-    "*b* <script>|`c` _d_",
+    "*b* <script>|`c` _d_ [e](f)",
     "=1+1",
     "søvn é ą þ 睡眠 сон 😀 χ²",
     "two\n\nlines\x00",
@@ -47,7 +47,7 @@ def test_latex_compiles_with_any_text(tmp_path, copies):
 def test_markup_in_text_stays_text():
     table = awkward_table()
     for html in table.html(), MarkdownIt().enable("table").render(table.markdown()):
-        assert "*b* &lt;script&gt;|`c` _d_</td>" in html
+        assert "*b* &lt;script&gt;|`c` _d_ [e](f)</td>" in html
         assert "\N{MINUS SIGN}0.250 (0.010)" in html
         assert "[0.000, 2.000]" in html
         assert "&lt;0.001" in html

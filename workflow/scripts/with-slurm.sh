@@ -10,7 +10,7 @@ if [[ -e $conf || -L $conf ]]; then
     echo "If it is a link that a killed run of this script left, remove it." >&2
     exit 2
 fi
-if ((EUID != 0)) || ! command -v slurmctld slurmd munged ip >/dev/null; then
+if ((EUID != 0)) || ! hash slurmctld slurmd munged ip; then
     echo "This needs root, and: apt-get install slurmctld slurmd slurm-client munge iproute2" >&2
     exit 2
 fi

@@ -58,7 +58,7 @@ def _latex_character(character: str) -> str:
 
 def markdown(text: str) -> str:
     """Safe inside a table's cell. An underscore within a word has no meaning, and is left readable."""
-    return re.sub(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", _one_line(text))
+    return re.sub(r"[\\`*<>|&~$]|\](?=[(\[:])|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", _one_line(text))
 
 
 def spreadsheet(text: str) -> str:

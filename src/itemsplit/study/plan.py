@@ -115,7 +115,7 @@ class Plan:
         named = [analysis.file, *(value for value in analysis.options.values() if isinstance(value, str))]
         files = [path for name in named if name and (path := self.study.source / name).is_file()]
         files += [REPORT / "templates" / f"{name}.html.j2" for name in ("base", "analysis")]
-        code = sources.digest(sources.PACKAGE / "cli" / "analyze.py")
+        code = sources.digest(sources.PACKAGE / "cli" / "analyze.py", sources.READER)
         drawn = (
             None if analysis.file else [self.study.settings.seed, catalogue.GENERATORS["longitudinal"].digest]
         )

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from itemsplit.errors import InputError, did_you_mean
-from itemsplit.study import calls, config, outcomes, parquet
+from itemsplit.study import calls, config, outcomes, parquet, sources
 from itemsplit.study.config import Condition, Study
 from itemsplit.study.datasets import DataSet
 
@@ -41,6 +41,8 @@ def replay(
     **levels: Any,
 ) -> Replication:
     """`levels` pick the setup, as in `replay("config.yaml", replication=7, method="split", mu=0.5)`."""
+    sources.forget()
+    calls.module.cache_clear()
     return replay_in(config.load(Path(path)), levels, replication, method, model)
 
 

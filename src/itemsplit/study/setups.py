@@ -123,7 +123,7 @@ class LongitudinalSetup(Setup):
     rho: float = Field(0.5, gt=-1, lt=1)
     mu: Logit = 0
     sigma: Scale = 1
-    slopes: Scale | list[Scale] = 1
+    slopes: Scale | list[Scale] = 1.0
     n_dependent: Count = 0
     location: Location = "middle"
     dependent: list[int] | None = None

@@ -14,6 +14,8 @@ from itemsplit.errors import InputError, did_you_mean
 PACKAGE = Path(itemsplit.__file__).parent
 # A change to these cannot change a number.
 _INERT = {PACKAGE / name for name in ("__init__.py", "errors.py", "progress.py", "atomic.py")}
+# Our methods import the reader, but are handed answers that need no reading.
+READER = PACKAGE / "responses" / "reader.py"
 
 
 def key(*parts: object) -> str:
@@ -36,6 +38,12 @@ def digest(*files: Path) -> str:
 def content(file: Path) -> str:
     with file.open("rb") as opened:
         return hashlib.file_digest(opened, "sha256").hexdigest()
+
+
+def forget() -> None:
+    """For a session that outlives an edit."""
+    for cached in digest, content, _tree, _imports:
+        cached.cache_clear()
 
 
 class Signature(NamedTuple):
@@ -84,7 +92,7 @@ def _imports(file: Path) -> frozenset[Path]:
             for depth in range(1, len(parts) + 1):
                 path = root.joinpath(*parts[:depth])
                 candidates += [path / "__init__.py", path.with_name(f"{path.name}.py")]
-    return frozenset(path for path in set(candidates) if path.is_file())
+    return frozenset(path for path in set(candidates) if path.is_file() and not (ours and path == READER))
 
 
 def _module_names(file: Path, ours: bool) -> Iterator[str]:

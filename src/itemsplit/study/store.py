@@ -99,7 +99,11 @@ def layout(study: Study) -> list[Stored]:
     settings, generator = study.settings, study.generator
     # The code around a generator or a method shapes what is stored, too.
     around_users = [sources.content(HERE / name) for name in ("calls.py", "datasets.py", "own_generator.py")]
-    drawing = [generator.function, generator.digest, generator.family or around_users]
+    drawing = [
+        generator.function,
+        generator.digest,
+        generator.family or [around_users, sources.digest(sources.READER)],
+    ]
     recording = [settings.item_parameters, sources.content(HERE / "outcomes.py")]
     shelves: dict[Path, Shelf] = {}  # levels that differ only in name share their results
 

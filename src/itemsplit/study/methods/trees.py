@@ -1,0 +1,51 @@
+"""A Rasch tree, beside Andersen's test on groups that the analyst must name."""
+
+import numpy as np
+import pandas as pd
+
+from itemsplit.study.datasets import DataSet
+from itemsplit.study.outcomes import Outcome
+from itemsplit.trees import analysis
+from itemsplit.trees.analysis import compile_kernels
+
+__all__ = ["compile_kernels"]
+
+ALPHA = 0.05
+
+
+def tree(data: DataSet, model: str) -> Outcome:
+    grown = analysis.tree(data.responses, pd.DataFrame(data.covariates), model=model, alpha=ALPHA)
+    leaves = len(grown.leaves)
+    estimates: dict[str, float] = {"detected": leaves > 1, "leaves": leaves}
+    if data.true_group is not None and (data.true_group != data.true_group[0]).any():
+        estimates["adjusted_rand"] = adjusted_rand(grown.predict(), data.true_group)
+    return Outcome(estimates, reason=" ".join(grown.warnings), detail=grown)
+
+
+def andersen_binary(data: DataSet, model: str) -> Outcome:
+    return _andersen(data, model, data.covariates["binary"])
+
+
+def andersen_median(data: DataSet, model: str) -> Outcome:
+    """The usual guess at the cut of a numeric covariate."""
+    numeric = data.covariates["numeric"]
+    return _andersen(data, model, numeric > np.median(numeric))
+
+
+def _andersen(data: DataSet, model: str, group: np.ndarray) -> Outcome:
+    test = analysis.andersen_test(data.responses, group, model=model)
+    return Outcome({"detected": test.p <= ALPHA}, reason=" ".join(test.warnings), detail=test)
+
+
+def adjusted_rand(first: np.ndarray, second: np.ndarray) -> float:
+    """Hubert and Arabie (1985): 1 for the same partition, and 0 for what chance would give."""
+
+    def pairs_together(labels: np.ndarray) -> float:
+        sizes = np.bincount(labels)
+        return float(sizes @ (sizes - 1)) / 2
+
+    first, second = (np.unique(labels, return_inverse=True)[1] for labels in (first, second))
+    in_first, in_second = pairs_together(first), pairs_together(second)
+    in_both = pairs_together(first * (second.max() + 1) + second)
+    by_chance = in_first * in_second / pairs_together(np.zeros_like(first))
+    return (in_both - by_chance) / ((in_first + in_second) / 2 - by_chance)

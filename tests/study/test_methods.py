@@ -1,0 +1,86 @@
+"""Each method on one large data set, against the truth that the summary would hold it to."""
+
+import math
+from itertools import combinations
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from itemsplit.study import config
+from itemsplit.study.methods.trees import adjusted_rand
+from itemsplit.study.replay import replay_in
+from itemsplit.study.setups import LongitudinalSetup
+from itemsplit.study.truth import true_value
+
+
+def once(method, model, setup, **settings):
+    study = config.build({"setups": setup, "methods": method, "model": model, **settings}, Path())
+    again = replay_in(study, {}, 1, None, None)
+    assert again.error is None
+    return study.conditions[0].setup, again
+
+
+@pytest.mark.parametrize(
+    ("method", "model", "more"),
+    [
+        ("split", "rasch", {"slopes": 1.7, "sigma": 1.3}),
+        ("split", "2pl", {"slopes": {"varied": [0.7, 1, 1.5, 2] * 2}, "rho": -0.3}),
+        (
+            "split_drift",
+            "pcm",
+            {"slopes": 0.7, "categories": 4, "n_drifting": 2, "dropout": 0.2, "dropout_slope": 1},
+        ),
+        ("oversplit_2", "gpcm", {"categories": 3, "missing": 0.1}),
+        ("split_shared_slope", "2pl", {"waves": 3, "sigma": 0.8}),
+        ("split_symmetric", "rasch", {"shift": 0.6}),
+    ],
+)
+def test_truth_is_on_the_fitted_models_scale(method, model, more):
+    design = {"persons": 20_000, "items": 8, "mu": 0.4, "n_dependent": 2, **more}
+    setup, again = once(method, model, design, item_parameters=True)
+    names = [name for name in again.row if not math.isnan(again.row.get(f"{name}_se", math.nan))]
+    z = np.array(
+        [(again.row[name] - true_value(setup, model, name)) / again.row[f"{name}_se"] for name in names]
+    )
+    assert len(z) >= 15
+    assert abs(z).max() < 4
+
+
+def test_a_rasch_fit_of_unequal_slopes_has_no_true_scale():
+    setup = LongitudinalSetup.checked({"slopes": [1, 2], "mu": 0.5})
+    assert true_value(setup, "rasch", "rho12") == 0.5
+    assert np.isnan(
+        [true_value(setup, "rasch", name) for name in ("mu2", "sigma2", "item01_threshold1")]
+    ).all()
+
+
+def test_oversplit_adds_clean_items_and_keeps_an_anchor():
+    assert once("oversplit", "rasch", {"items": 10, "n_dependent": 2})[1].result.split == [
+        f"item{number:02d}" for number in (2, 4, 5, 6, 8, 10)
+    ]
+    assert len(once("oversplit", "rasch", {"items": 5, "n_dependent": 2})[1].result.split) == 4
+
+
+def test_a_tree_finds_an_interaction_and_andersen_only_the_group_that_it_is_given():
+    design = {"persons": 4000, "items": 8, "dif": 2, "n_dif": 2}
+    row = once("tree", "rasch", design | {"structure": "interaction"}, generator="trees")[1].row
+    assert (row["detected"], row["leaves"]) == (1, 3)
+    assert row["adjusted_rand"] == pytest.approx(0.5, abs=0.05)  # three leaves cannot be two groups
+    for method, detected in ("andersen_binary", 0), ("andersen_median", 1):
+        assert (
+            once(method, "rasch", design | {"structure": "numeric"}, generator="trees")[1].row["detected"]
+            == detected
+        )
+
+
+def test_adjusted_rand_against_counted_pairs():
+    rng = np.random.default_rng(0)
+    first = rng.integers(3, 7, 60)
+    second = np.where(rng.random(60) < 0.7, first % 2, 2)
+    together = np.array(
+        [[first[i] == first[j], second[i] == second[j]] for i, j in combinations(range(60), 2)]
+    )
+    agreement, (a, b) = (together[:, 0] == together[:, 1]).mean(), together.mean(axis=0)
+    chance = a * b + (1 - a) * (1 - b)
+    assert adjusted_rand(first, second) == pytest.approx((agreement - chance) / (1 - chance))

@@ -1,0 +1,142 @@
+"""Never recompute, never go stale."""
+
+import os
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+from study.runs import Project, fits_made
+
+DRAWING = {"tables": 1, "figures": 2, "report": 1}
+
+
+@pytest.fixture
+def project(tmp_path):
+    return Project(tmp_path / "my study")
+
+
+def test_a_finished_study_needs_nothing_whatever_the_file_times(project):
+    assert project.work() == fits_made(20, 20) | DRAWING
+    assert list(project.results.glob("jobs/*/fit-1.benchmark.tsv"))
+    assert "fitted sums" in next(project.results.glob("jobs/*/fit-1.log")).read_text()
+    assert "Nothing to be done" in project.run("--dry-run", options=("--cores", "7"))
+
+    for path in sorted(project.folder.rglob("*"), reverse=True):
+        os.utime(path)
+    assert "Nothing to be done" in project.run()
+    shutil.rmtree(project.folder / ".snakemake")
+    assert "Nothing to be done" in project.run()
+
+    project.change(title="Another <title>")
+    assert project.work() == {"report": 1}
+    assert "Another &lt;title&gt;" in (project.results / "report.html").read_text()
+    project.edit_itemsplit("report/study/tables.py")
+    assert project.work() == {"tables": 1, "report": 1}
+
+
+def test_a_growing_study_computes_only_what_is_new(project, tmp_path):
+    assert project.summarise() == fits_made(20, 20)
+    first = project.summary
+    project.change(replications=13)
+    assert project.summarise() == fits_made(6, 6)
+    project.change(setups={"persons": 60, "items": 6, "n_dependent": [3, 1, 2]})
+    assert project.summarise() == fits_made(13, 13)
+    project.change(methods=["mine.py:noisy", "mine.py:sums"])
+    assert project.summarise() == fits_made(0, 39)
+
+    at_once = Project(tmp_path / "at once", **project.config, block_size=4, job_seconds=0.2)
+    assert at_once.summarise(options=("--cores", "2"))["fit"] > 1
+    assert at_once.summary == project.summary
+
+    project.change(**Project(tmp_path / "as it began").config)
+    assert project.summarise() == {"summarise": 1}
+    assert project.summary == first
+
+
+def test_a_changed_seed_setup_or_function_is_noticed_without_snakemakes_records(project):
+    def summarise():
+        shutil.rmtree(project.folder / ".snakemake")
+        return project.summarise()
+
+    (project.folder / "helper.py").write_text("VALUE = 1\n")
+    (project.folder / "other.py").write_text(
+        "def fixed():\n    import helper\n    return {'mu2': helper.VALUE}\n"
+    )
+    project.change(methods=["mine.py:sums", "other.py:fixed"])
+    project.summarise()
+    first, blocks = project.summary, project.blocks()
+
+    project.change(seed=1)
+    assert summarise() == fits_made(20, 40)
+    assert project.summary != first
+    project.change(setups={"persons": 60, "items": 6, "n_dependent": [1, 4]})
+    assert summarise() == fits_made(10, 20)
+    (project.folder / "helper.py").write_text("VALUE = 2\n")
+    assert summarise() == fits_made(0, 20)
+    assert set(project.frame().query("method == 'fixed' and estimand == 'mu2'")["mean"]) == {2}
+    assert set(blocks) < set(project.blocks())
+
+
+def test_an_edit_to_our_source_reruns_what_depends_on_it(tmp_path):
+    project = Project(tmp_path / "study", methods=["split", "mine.py:sums"], replications=3)
+    project.work()
+    shutil.rmtree(project.folder / ".snakemake")
+    everything = {"compile": 1, "generate": 1, "fit": 1, "summarise": 1} | DRAWING
+    for file, jobs in {
+        "longitudinal/kernels/__init__.py": everything,
+        "study/generate.py": everything,
+        "study/measures.py": {"summarise": 1} | DRAWING,
+        "report/figure.py": {"figures": 2, "report": 1},
+        "trees/conditional.py": {},
+    }.items():
+        project.edit_itemsplit(file)
+        assert project.planned() == jobs, file
+
+    project.edit_itemsplit("longitudinal/fitting.py")
+    project.change(methods=["mine.py:sums"])
+    assert project.summarise() == {"summarise": 1}
+
+
+def test_each_setup_gets_replications_until_it_is_precise(tmp_path):
+    # The estimates have SD 10 / persons, so the setups need about 1, 100 and 2,500 replications.
+    design = {
+        "setups": {"persons": [1000, 100, 20], "items": 2},
+        "methods": ["mine.py:noisy"],
+        "replications": 20,
+    }
+    project = Project(tmp_path / "study", **design, target_mcse=0.01, max_replications=300)
+    done = project.work()
+    rows = project.frame().query("estimand == 'mu2'")
+    easy, middling, hopeless = rows["replications"]
+    assert (easy, hopeless) == (20, 300)
+    assert 60 <= middling <= 160
+    assert list(rows["bias_mcse"] <= 0.01) == [True, True, False]
+    assert (
+        done["fits"]
+        == easy + middling + hopeless
+        == len(pd.read_parquet(project.results / "estimates.parquet"))
+    )
+    assert "1 of the setups reached" in (project.results / "report.html").read_text()
+    assert "Nothing to be done" in project.run()
+
+    ample = Project(tmp_path / "ample", **design | {"replications": 300})
+    ample.summarise()
+    ample.change(**project.config)
+    assert "fits" not in ample.summarise()
+    assert ample.summary == project.summary
+
+
+def test_clean_deletes_only_unused_results_and_only_when_told(project, monkeypatch, capsys):
+    from itemsplit.cli import main
+
+    project.summarise()
+    project.change(seed=np.iinfo(np.int64).max)
+    project.summarise()
+    monkeypatch.chdir(project.folder)
+    assert main(["clean", "study.yaml"]) == 0
+    assert "4 folders" in capsys.readouterr().out
+    assert len(project.blocks()) == 4
+    assert main(["clean", "study.yaml", "--delete"]) == 0
+    assert len(project.blocks()) == 2
+    assert project.summarise() == {}
