@@ -129,3 +129,10 @@ def test_groups(sample, refusal):
     frame.loc[0, "arm"] = "active."
     assert "'active' and 'active.'" in refusal(frame, wave="time", group="arm")
     assert "2 to 50 groups" in refusal(frame.assign(arm=frame["id"]), wave="time", group="arm")
+
+
+def test_a_slip_in_the_wave_column_makes_no_wave(sample, refusal):
+    frame = sample.long()
+    frame.loc[4, "time"] = 22
+    assert "row 5 (id 105): almost no other row has the wave '22'" in refusal(frame, wave="time")
+    assert read(frame, wave="time", waves="1,2,22").waves == ("1", "2", "22")

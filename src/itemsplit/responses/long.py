@@ -49,7 +49,15 @@ def find_waves(persons: Persons, column: Column, stated: Sequence[str]) -> tuple
     if unused := [label for label in labels if label not in waves]:
         table.notes.append(f"Waves not used: {listing(unused)}.")
     rank = {label: k for k, label in enumerate(waves)}
-    return waves, column.spread([rank.get(names.get(value, ""), -1) for value in column.values], np.int8)
+    wave = column.spread([rank.get(names.get(value, ""), -1) for value in column.values], np.int8)
+    sizes = np.bincount(wave[wave >= 0])
+    if not stated and sizes.min() <= 2 and sizes.max() >= 20 * sizes.min():  # a slip, more likely than a wave
+        where = name_row(table, persons.id_columns, int((wave == sizes.argmin()).argmax()))
+        raise InputError(
+            f"Column {column.name!r}, {where}: almost no other row has the wave {waves[sizes.argmin()]!r}. "
+            "Correct it, or list the waves to use with --waves."
+        )
+    return waves, wave
 
 
 def _wave_names(column: Column) -> dict[str, str]:
