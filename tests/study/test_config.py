@@ -136,7 +136,7 @@ def test_jobs_are_few_balanced_and_sized_by_their_setups(load):
     assert len(Plan(plan.study, workers=1000, where="cluster").batches) < 20
 
     large = Plan(load("setups: {persons: 1000000}\njob_seconds: 3600"))
-    assert large.mem_mb(First, 1) > 2 * plan.mem_mb(First, 1)
+    assert large.mem_mb(First, 1) > plan.mem_mb(First, 1) + 1000
     assert large.minutes_to_fit(First, 2) > large.minutes_to_fit(First, 1) > plan.minutes_to_fit(First, 1)
 
 

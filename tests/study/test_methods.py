@@ -66,6 +66,7 @@ def test_a_tree_finds_an_interaction_and_andersen_only_the_group_that_it_is_give
     design = {"persons": 4000, "items": 8, "dif": 2, "n_dif": 2}
     row = once("tree", "rasch", design | {"structure": "interaction"}, generator="trees")[1].row
     assert (row["detected"], row["leaves"]) == (1, 3)
+    assert row["recovery"] > 0.95
     assert row["adjusted_rand"] == pytest.approx(0.5, abs=0.05)  # three leaves cannot be two groups
     for method, detected in ("andersen_binary", 0), ("andersen_median", 1):
         assert (

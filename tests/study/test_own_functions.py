@@ -29,6 +29,7 @@ def share(data):
 
 def facts(data):
     found = {"sum": data.responses.answers.sum(), "age": data.covariates["age"][3]}
+    found["chance"] = 7  # also a key of the setups
     found["legacy"] = np.random.rand()
     found["south"] = (data.covariates["site"] == "søuth").sum()
     return itemsplit.Outcome(found, status="odd", reason="always")
@@ -76,6 +77,7 @@ def test_replay_gives_back_what_the_study_stored(project):
     fits = pd.read_parquet(project.results / "estimates.parquet")
     stored = fits.query("method == 'facts' and chance == 0.6 and replication == 7").iloc[0]
     again = itemsplit.replay(project.folder / "study.yaml", replication=7, method="facts", chance=0.6)
+    assert stored["chance_estimate"] == 7
     for name in "sum", "age", "south", "legacy":
         assert again.row[name] == stored[name]
     assert again.data.responses.answers[0, 1, 2] == -1

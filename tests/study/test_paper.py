@@ -75,7 +75,7 @@ def test_verify_accepts_this_run_and_refuses_a_changed_number(results, tmp_path)
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
 def test_the_tables_compile_and_fit_the_page(results):
-    preamble = r"\documentclass{article}\usepackage[margin=1in]{geometry}\usepackage{booktabs,longtable}"
+    preamble = r"\documentclass{article}\usepackage[margin=1.5in]{geometry}\usepackage{booktabs,longtable}"
     (results / "paper.tex").write_text(
         preamble + r"\begin{document}\input{table2}\input{conclusions}\end{document}"
     )

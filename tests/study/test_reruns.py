@@ -75,6 +75,10 @@ def test_a_changed_seed_setup_or_function_is_noticed_without_snakemakes_records(
     (project.folder / "helper.py").write_text("VALUE = 2\n")
     assert summarise() == fits_made(0, 20)
     assert set(project.frame().query("method == 'fixed' and estimand == 'mu2'")["mean"]) == {2}
+    project.change(inputs=["bank.csv"])
+    for text in "1", "2":
+        (project.folder / "bank.csv").write_text(text)
+        assert summarise() == fits_made(0, 40)
     assert set(blocks) < set(project.blocks())
 
 

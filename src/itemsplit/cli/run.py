@@ -58,12 +58,15 @@ def run(
         cores: How many to use on this machine. Default: all.
         profile: `slurm`, or a Snakemake profile of your own, to submit the jobs to a cluster.
     """
+    from itemsplit.cli import listed
     from itemsplit.study.config import load
 
     if cores is not None and cores < 1:
         raise InputError(f"--cores must be at least 1, not {cores}.")
     path = find_config(config)
     study = load(path)
+    for label in study.analyses:
+        listed.command(study, label)
     arguments = ["--snakefile", PIPELINE / "Snakefile", "--configfile", path]
     arguments += ["--workflow-profile", PROFILES / "default"]
     if profile:
@@ -79,10 +82,10 @@ def run(
     refusals = set(study.folder.glob("jobs/*/refused.txt"))
     status = _snakemake([*map(str, arguments), *snakemake])
     if status == 0 and not snakemake:
-        for page in [study.folder / "report.html"] * bool(study.conditions):
-            print(f"The report is {page}, beside the tables and figures.", file=sys.stderr)
+        if study.conditions:
+            print(f"The report is {study.folder / 'report.html'}, beside the tables.", file=sys.stderr)
         for label in study.analyses:
-            print(f"An analysis is {study.folder / 'analyses' / label / 'report.html'}.", file=sys.stderr)
+            print(f"An analysis is {listed.folder_of(study, label) / 'report.html'}.", file=sys.stderr)
     if status and (refused := set(study.folder.glob("jobs/*/refused.txt")) - refusals):
         raise InputError(refused.pop().read_text(encoding="utf-8").strip())
     if status and any(Path(".snakemake", "locks").glob("*")):

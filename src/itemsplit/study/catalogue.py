@@ -54,7 +54,7 @@ RATES = {
         *("power", "false_positive_rate", "any_false_positive", "false_discovery_rate", "exact_selection"),
         *("test_size", "drift_power", "drift_false_positive_rate"),
     ),
-    "tree": ("detected", "adjusted_rand", "leaves"),
+    "tree": ("detected", "recovery", "adjusted_rand", "leaves"),
     "andersen_binary": ("detected",),
     "andersen_median": ("detected",),
 }

@@ -19,7 +19,11 @@ MAX_SETUPS = 10_000
 MAX_REPLICATIONS = 999_999
 PAPER = {"mu": [0, 0.5], "n_dependent": [2, 4, 6, 8, 10], "location": ["middle", "easy", "hard"]}
 METHOD_PARAMETERS = ("data", "model", "setup", "rng")
-RESERVED = ("model", "method", "estimand", "truth", "replication", "status", "reason", "mean", "bias", "rng")
+# What a user's generator cannot call a setup key: its own `rng`, and the other columns of the results.
+RESERVED = re.compile(
+    r"rng|model|method|estimand|status|reason|replications?|n_(ok|flagged|failed|interval)"
+    r"|truth|mean|bias|rmse|coverage|.*_(se|mcse|lower|upper|truth)"
+)
 
 Model = Literal["rasch", "2pl", "pcm", "gpcm"]
 Positive = Annotated[float, Field(gt=0)]
@@ -52,6 +56,7 @@ class Settings(Checked):
     model: Annotated[list[Model], Listed] = Field(["2pl"], min_length=1)
     methods: Annotated[list[str], Listed] = Field(["unsplit", "split"], min_length=1)
     item_parameters: bool = False
+    inputs: Annotated[list[str], Listed] = Field([])  # files that a user's functions read
     analyses: dict[str, Any] = Field({})
     block_size: Replications | None = None
     job_seconds: Positive | None = None
@@ -123,6 +128,9 @@ def build(written: Mapping[str, Any], source: Path) -> Study:
 
     generator = catalogue.generator(settings.generator, source)
     methods = [catalogue.method(name, source) for name in settings.methods]
+    for name in settings.inputs:
+        if not (source / name).is_file():
+            raise InputError(f"inputs: {source / name} is not a file.")
     only_analyses = settings.analyses and not written.keys() & {"setups", "generator", "methods"}
     conditions = [] if only_analyses else _conditions(settings.setups, generator)
     analyses = {name: _analysis(name, values, source) for name, values in settings.analyses.items()}
@@ -184,7 +192,7 @@ def _check_call(generator: Function, values: dict[str, Any]) -> None:
     if "rng" not in names:
         raise InputError(f"generator: {generator.name} needs a parameter `rng`, to draw its numbers from.")
     for key in values:
-        if key in RESERVED:
+        if RESERVED.fullmatch(key):
             raise InputError(f"setups: {key}: this name is taken. Choose another.")
         if key not in names and not takes_any:
             raise InputError(

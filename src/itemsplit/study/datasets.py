@@ -18,6 +18,7 @@ class DataSet:
     responses: Responses
     dependent: Sequence[str] = ()  # the items that `split` splits
     drifting: Sequence[str] = ()
+    inert: bool = False  # the dependence of those items has size 0, so a test that flags one errs
     covariates: Mapping[str, np.ndarray] = field(default_factory=dict)
     true_group: np.ndarray | None = None  # persons with the same number share their item parameters
     truth: Mapping[str, float] = field(default_factory=dict)  # by estimand; for a user's generator

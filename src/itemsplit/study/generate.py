@@ -31,7 +31,8 @@ def longitudinal(setup: LongitudinalSetup, rng: np.random.Generator) -> DataSet:
     return DataSet(
         scored(answers, names, [setup.categories] * setup.items),
         dependent=[names[item] for item in dependent],
-        drifting=[names[item] for item in drifting],
+        drifting=[names[item] for item in drifting if setup.drift],
+        inert=not (setup.shift or setup.trait_dependence),
     )
 
 

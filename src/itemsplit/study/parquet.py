@@ -86,6 +86,7 @@ def put_data(shelf: Shelf, replications: range, data_sets: Sequence[DataSet], **
             "known": {
                 "dependent": list(data.dependent),
                 "drifting": list(data.drifting),
+                "inert": bool(data.inert),
                 "truth": dict(data.truth),
             },
         }

@@ -1,10 +1,12 @@
 """Any single replication of a study, drawn and fitted again."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from itemsplit.errors import InputError, did_you_mean
+from itemsplit.responses.data import Responses
 from itemsplit.study import calls, config, outcomes, parquet, sources
 from itemsplit.study.config import Condition, Study
 from itemsplit.study.datasets import DataSet
@@ -22,13 +24,18 @@ class Replication:
 
     def frame(self) -> "pd.DataFrame":
         """The data set, as `itemsplit fit` or `itemsplit tree` reads it."""
-        import pandas as pd
+        return as_frame(self.data.responses, self.data.covariates)
 
-        answers, items = self.data.responses.answers, self.data.responses.items
-        names = parquet.answer_columns(items, answers.shape[1]) if answers.shape[1] > 1 else list(items)
-        scores = pd.DataFrame(answers.reshape(len(answers), -1), columns=names, dtype="Int8")
-        persons = pd.DataFrame({"id": range(1, len(answers) + 1), **self.data.covariates})
-        return pd.concat([persons, scores.mask(scores < 0)], axis=1)
+
+def as_frame(data: Responses, covariates: Mapping[str, Any]) -> "pd.DataFrame":
+    import pandas as pd
+
+    persons, waves, _ = data.answers.shape
+    names = parquet.answer_columns(data.items, waves) if waves > 1 else list(data.items)
+    scores = pd.DataFrame(data.answers.reshape(persons, -1), columns=names, dtype="Int8")
+    return pd.concat(
+        [pd.DataFrame({"id": range(1, persons + 1), **covariates}), scores.mask(scores < 0)], axis=1
+    )
 
 
 def replay(

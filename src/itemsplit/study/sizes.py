@@ -51,11 +51,11 @@ def blocks(study: Study, stored: Stored, replications: range) -> Iterator[range]
 
 
 def memory_mb(study: Study, stored: Stored) -> int:
-    """The libraries, a block of data sets as it is decoded, and one fit."""
+    """The libraries and Snakemake's own processes, a block of data sets as it is decoded, and one fit."""
     setup = _setup(stored)
     block = 8 * setup.answers * block_size(study, stored)
     fit = 20 * setup.answers + 200 * (setup.items * setup.categories) ** 2
-    return math.ceil(450 + (block + fit) / 1e6)
+    return math.ceil(800 + (block + fit) / 1e6)
 
 
 def share_out(

@@ -99,6 +99,7 @@ def layout(study: Study) -> list[Stored]:
     settings, generator = study.settings, study.generator
     # The code around a generator or a method shapes what is stored, too.
     around_users = [sources.content(HERE / name) for name in ("calls.py", "datasets.py", "own_generator.py")]
+    around_users += [sources.content(study.source / name) for name in settings.inputs]
     drawing = [
         generator.function,
         generator.digest,

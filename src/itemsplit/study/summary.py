@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from itemsplit import atomic
+from itemsplit.errors import InputError, did_you_mean
 from itemsplit.study import conclusions, parquet, results, store
 from itemsplit.study.config import Study
 from itemsplit.study.measures import performance
@@ -54,20 +55,18 @@ def summarise(study: Study) -> tuple[dict[str, Any], list[Path]]:
                 errors[part.cell.model, part.cell.method.name, name].append(_intervals(series))
         _note_trouble(trouble, part, fits)
 
-    _write_estimates(
-        study.folder / "estimates.parquet", parts, list(dict.fromkeys(row["estimand"] for row in rows))
-    )
+    estimands = list(dict.fromkeys(row["estimand"] for row in rows))
+    for name in study.settings.target_mcse if isinstance(study.settings.target_mcse, dict) else ():
+        if name not in estimands:
+            raise InputError(f"target_mcse: {name}: no method estimates it. {did_you_mean(name, estimands)}")
+
+    _write_estimates(study.folder / "estimates.parquet", parts, estimands)
+    with_truth = {row["estimand"] for row in rows if not math.isnan(row["truth"])}
     findings = {
         "rows": rows,
         "factors": study.factors,
-        "headline": list(
-            dict.fromkeys(
-                r["estimand"] for r in rows if _is_headline(r["estimand"]) and not math.isnan(r["truth"])
-            )
-        ),
-        "item_parameters": list(
-            dict.fromkeys(r["estimand"] for r in rows if ITEM_PARAMETER.fullmatch(r["estimand"]))
-        ),
+        "headline": [name for name in estimands if name in with_truth and _is_headline(name)],
+        "item_parameters": list(filter(ITEM_PARAMETER.fullmatch, estimands)),
         "conclusions": conclusions.judge(study, rows),
         "trouble": list(trouble.values()),
         "zips": [_zip(*key, np.concatenate(found, axis=1)) for key, found in errors.items()],
@@ -155,6 +154,7 @@ def _tables(parts: list[Part], estimands: list[str]) -> Iterator[pa.Table]:
         arrays |= {"status": parquet.arrow(fits.status), "reason": parquet.arrow(fits.reason)}
         nothing = [np.full(count, np.nan)] * len(Series._fields)
         for name in estimands:
+            stem = f"{name}_estimate" if name in (*types, "replication") else name  # a user may estimate `mu`
             for end, values in zip((*PARTS, "_truth"), fits.estimands.get(name, nothing), strict=True):
-                arrays[name + end] = parquet.arrow(values, np.isnan(values))
+                arrays[stem + end] = parquet.arrow(values, np.isnan(values))
         yield parquet.table(arrays)

@@ -34,7 +34,8 @@ _ESTIMANDS = {
     "drift_power": "Drift power",
     "drift_false_positive_rate": "Drift false positives",
     "detected": "DIF detected",
-    "adjusted_rand": "Adjusted Rand index",
+    "recovery": "Recovery",
+    "adjusted_rand": "Rand index",
     "leaves": "Leaves",
 }
 
@@ -74,9 +75,10 @@ class Findings:
     def main_factor(self) -> str | None:
         """What figures run along: the number of dependent items, or else the longest numeric factor."""
 
-        def rank(key: str) -> tuple[bool, bool, int]:
-            numeric = all(isinstance(level, int | float) for level in self.factors[key])
-            return key == "n_dependent" and len(self.factors[key]) > 2, numeric, len(self.factors[key])
+        def rank(key: str) -> tuple[bool, bool, bool, int]:
+            levels = self.factors[key]
+            numeric = all(isinstance(level, int | float) for level in levels)
+            return len(levels) > 2, key == "n_dependent", numeric, len(levels)
 
         return max(self.factors, key=rank, default=None)
 
@@ -105,7 +107,10 @@ class Findings:
         """The estimands that have no true value, and so no bias."""
         with_truth = {row["estimand"] for row in self.rows if not math.isnan(row["truth"])}
         names = dict.fromkeys(row["estimand"] for row in self.rows if not row["estimand"].startswith("sigma"))
-        return [name for name in names if name not in with_truth and name not in self.item_parameters]
+        rates = [name for name in names if name not in (*with_truth, *self.item_parameters, "none")]
+        return [name for name in _ESTIMANDS if name in rates] + [
+            name for name in rates if name not in _ESTIMANDS
+        ]
 
     def row(self, setup: Labels, arm: Arm, estimand: str) -> Row | None:
         return self._rows.get((self._place(setup), *arm, estimand))

@@ -92,11 +92,14 @@ def item_parameters(findings: Findings) -> Figure | None:
     for row_of_axes, arm in zip(grid, arms, strict=True):
         for axes, kind in zip(row_of_axes, kinds, strict=True):
             chosen = [row for row in rows if (row["model"], row["method"]) == arm and kind in row["estimand"]]
-            points = [row["truth"] for row in chosen], [row["bias"] for row in chosen]
-            look = panels.look(findings.arms.index(arm))
-            axes.plot(
-                *points, linestyle="", markersize=2.5, alpha=0.6, rasterized=len(chosen) > MOST_POINTS, **look
+            truth, bias, mcse = (
+                np.array([row[key] for row in chosen]) for key in ("truth", "bias", "bias_mcse")
             )
+            look = panels.look(findings.arms.index(arm)) | {
+                "alpha": 0.6,
+                "rasterized": len(chosen) > MOST_POINTS,
+            }
+            axes.errorbar(truth, bias, 1.96 * mcse, linestyle="", markersize=2.5, elinewidth=0.5, **look)
             axes.axhline(0, color=figure.GREY, linewidth=0.6, zorder=0)
             axes.set(title=findings.arm_name(arm), xlabel=f"True {kind}", ylabel="Bias")
     return drawn

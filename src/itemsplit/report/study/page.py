@@ -20,7 +20,8 @@ CAPTIONS = {
     "bias": f"Bias. {_BARS}",
     "coverage": f"Coverage of each fit's own 95% interval. {_BARS}",
     "rates": f"Means over replications. {_BARS}",
-    "item_parameters": "Bias of each item parameter in each setup. An unsplit item is judged by wave 1.",
+    "item_parameters": "Bias of each item parameter in each setup. An unsplit item is judged by its value "
+    f"at wave 1. {_BARS}",
     "zip": "Zip plot of the 95% intervals of all setups, ranked by how far they are from the truth. "
     "With correct coverage, only those above the dashed line miss it.",
     "nested_loop": "Nested-loop plot. Each step is a setup. The grey lines rise through its levels.",

@@ -1,5 +1,6 @@
 """What a study's figures share."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -39,5 +40,6 @@ def look(number: int) -> dict[str, Any]:
 
 def legend(drawn: Figure, entries: Sequence[tuple[str, dict[str, Any]]]) -> None:
     handles = [Line2D([], [], **style) for _, style in entries]
-    across = max(1, int(drawn.get_figwidth() / (0.6 + 0.07 * max(len(name) for name, _ in entries))))
+    inches = sum(0.65 + 0.06 * len(name) for name, _ in entries)
+    across = math.ceil(len(entries) / math.ceil(inches / drawn.get_figwidth()))
     drawn.legend(handles, [name for name, _ in entries], loc="outside upper center", ncols=across)

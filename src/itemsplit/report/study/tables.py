@@ -31,16 +31,22 @@ def table2(findings: Findings) -> Table:
     if not findings.estimands:
         return _rates(findings)
 
+    # The truth has a column unless it is simply the setup's `rho` or `mu`.
+    keys = {"rho12": "rho", "mu2": "mu"}
+    hidden = {
+        row["estimand"] for row in findings.rows if row["truth"] != row.get(keys.get(row["estimand"], ""))
+    }
+
     def columns(estimand: str) -> list[Column]:
         group = estimand_name(estimand)
         return [
-            Column("True", group, names=(f"{estimand}_truth",)),
+            *[Column("True", group, names=(f"{estimand}_truth",))] * (estimand in hidden),
             Column("Mean", group, names=(f"{estimand}_mean",)),
             Column("Bias", group, names=(f"{estimand}_bias", f"{estimand}_bias_mcse")),
         ]
 
     def cells(row: Row) -> list[Cell]:
-        return [row["truth"], row["mean"], _with_error(row, "bias")]
+        return [*[row["truth"]] * (row["estimand"] in hidden), row["mean"], _with_error(row, "bias")]
 
     return _by_setup(findings, "Simulation results", findings.estimands, columns, cells)
 
@@ -167,7 +173,7 @@ def design(findings: Findings) -> Table:
     levels = {key: findings.factors.get(key, [level]) for key, level in study.conditions[0].labels.items()}
     levels |= {"model": study.settings.model, "methods": [method.name for method in study.methods]}
     rows = [[key, ", ".join(map(level_name, found))] for key, found in levels.items() if found != [None]]
-    return Table("Design", [Column("Key"), Column("Levels", wrap_cm=10)], [Block(rows)])
+    return Table("Keys and their levels", [Column("Key"), Column("Levels", wrap_cm=10)], [Block(rows)])
 
 
 def trouble(findings: Findings) -> Table | None:

@@ -55,7 +55,7 @@ def _trends(
     across = min(ACROSS, len(groups)) if len(groups) > 1 else min(3, len(estimands))
     stride = across * math.ceil(len(groups) / across) if len(groups) > 1 else 1
     down = math.ceil(stride * len(estimands) / across)
-    drawn = figure.new_figure(max(5, 2.2 * across + 0.8), 2.3 * down + 0.5)
+    drawn = figure.new_figure(max(6, 2.2 * across + 0.8), 2.1 * down + 0.8)
     grid = drawn.add_gridspec(down, across)
     levels = findings.factors[dashed] if dashed else [None]
     for number, estimand in enumerate(estimands):
@@ -69,7 +69,11 @@ def _trends(
                     nudge = (place * len(levels) + dash + 0.5) / (len(arms) * len(levels)) - 0.5
                     rows = [row for setup in chosen if (row := findings.row(setup, arm, estimand))]
                     _line(axes, findings, rows, measure, nudge, panels.look(findings.arms.index(arm)), dash)
-            _dress(axes, findings, title, ideal)
+            # Where the rows repeat the same panels, the first names them and the last names the axis.
+            repeats = stride == across
+            _dress(axes, findings, "" if repeats and number else title, ideal)
+            if not repeats or estimand == estimands[-1]:
+                axes.set_xlabel(key_name(findings.main_factor or ""))
             if at % across:
                 axes.tick_params(labelleft=False)
             else:
@@ -124,8 +128,10 @@ def _dress(axes: Axes, findings: Findings, title: str, ideal: float | None) -> N
     names = [level_name(level) for level, _ in ticks]
     slant: dict[str, Any] = {"rotation": 30, "ha": "right"} if sum(map(len, names)) > 24 else {}
     axes.set_xticks([at for _, at in ticks], names, **slant)
-    if not is_quantity:
-        axes.set_xlim(-0.5, len(positions) - 0.5)
+    lowest, highest = min(positions.values()), max(positions.values())
+    margin = (
+        0.15 * (highest - lowest) / (len(positions) - 1) + 0.03 * (highest - lowest) if is_quantity else 0.5
+    )
+    axes.set_xlim(lowest - margin, highest + margin)
     axes.locator_params("y", nbins=5)
-    axes.set_xlabel(key_name(findings.main_factor or ""))
     axes.set_title(title.replace(", ", "\n") if len(title) > 30 else title, y=1)

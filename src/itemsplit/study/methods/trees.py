@@ -18,7 +18,12 @@ def tree(data: DataSet, model: str) -> Outcome:
     leaves = len(grown.leaves)
     estimates: dict[str, float] = {"detected": leaves > 1, "leaves": leaves}
     if data.true_group is not None and (data.true_group != data.true_group[0]).any():
-        estimates["adjusted_rand"] = adjusted_rand(grown.predict(), data.true_group)
+        leaf, group = grown.predict(), np.unique(data.true_group, return_inverse=True)[1]
+        estimates["adjusted_rand"] = adjusted_rand(leaf, group)
+        # Some groups take several leaves, so each leaf also stands for the group of most of its persons.
+        counts = np.zeros((leaf.max() + 1, group.max() + 1))
+        np.add.at(counts, (leaf, group), 1)
+        estimates["recovery"] = adjusted_rand(counts.argmax(axis=1)[leaf], group)
     return Outcome(estimates, reason=" ".join(grown.warnings), detail=grown)
 
 
