@@ -1,14 +1,21 @@
-"""Simulated data sets with known groups, for the benchmarks of Rasch trees."""
+"""What the benchmarks of Rasch trees share: simulated data with known groups, and the call to R."""
+
+import json
+import os
+import re
+import subprocess
+import tempfile
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+RSCRIPT = os.environ.get("RSCRIPT_PSYCHOTREE", "Rscript")
+
 
 def answers(difficulty, ability, rng, missing=0.0):
     """Rasch answers, from a difficulty for each person and item."""
-    solved = rng.logistic(size=difficulty.shape) < ability[:, None] - difficulty
-    frame = pd.DataFrame(solved.astype(np.int8), columns=[f"i{j + 1:02}" for j in range(solved.shape[1])])
-    return frame.mask(rng.random(solved.shape) < missing) if missing else frame
+    return _framed(rng.logistic(size=difficulty.shape) < ability[:, None] - difficulty, rng, missing)
 
 
 def four_leaves(n, distinct, m=45, missing=0.0, seed=1):
@@ -23,7 +30,7 @@ def four_leaves(n, distinct, m=45, missing=0.0, seed=1):
     return frame.assign(x=x, region=region, sex=np.where(man, "m", "f"))
 
 
-def ten_leaves(n=23_000, m=45, seed=1):
+def ten_leaves(n=23_000, m=45, seed=2):
     """The size of Kopf, Zeileis and Strobl's quiz: six covariates, one of them with 16 nominal levels."""
     rng = np.random.default_rng(seed)
     age, state, reading = rng.integers(16, 70, n), rng.integers(0, 16, n), rng.integers(0, 7, n)
@@ -48,3 +55,36 @@ def ten_leaves(n=23_000, m=45, seed=1):
         reading=pd.Categorical(reading, ordered=True),
         school=np.array(list("abcd"))[school],
     )
+
+
+def partial_credit(n, m=8, categories=4, missing=0.0, dif=0.7, seed=1):
+    """Items 2 and 5 differ by sex, and among men item 7 differs at age 40."""
+    rng = np.random.default_rng(seed)
+    age, man, school = rng.integers(20, 60, n), rng.random(n) < 0.5, rng.choice(list("abcd"), n)
+    location = np.tile(np.linspace(-0.8, 0.8, m), (n, 1))
+    location[man, 1:5:3] += dif
+    location[man & (age > 40), 6 % m] += 1.5 * dif
+    logits = (rng.standard_normal(n)[:, None] - location)[:, :, None] - np.linspace(-1, 1, categories - 1)
+    log_weights = np.pad(logits.cumsum(axis=2), [(0, 0), (0, 0), (1, 0)])
+    scores = (log_weights + rng.gumbel(size=log_weights.shape)).argmax(axis=2)
+    return _framed(scores, rng, missing).assign(age=age, sex=np.where(man, "m", "f"), school=school)
+
+
+def _framed(scores, rng, missing):
+    frame = pd.DataFrame(scores.astype(np.int8), columns=[f"i{j + 1:02}" for j in range(scores.shape[1])])
+    return frame.mask(rng.random(scores.shape) < missing) if missing else frame
+
+
+def covariates_of(frame):
+    return [name for name in frame.columns if not re.fullmatch(r"i\d+", name)]
+
+
+def psychotree(task, frame, model="rasch"):
+    """What `peers/tree.R` prints for a frame, whose ordered covariates are ordered categoricals."""
+    ordered = [name for name in frame.select_dtypes("category") if frame[name].cat.ordered]
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "data.csv")
+        frame.assign(**{name: frame[name].cat.codes for name in ordered}).to_csv(path, index=False)
+        command = [RSCRIPT, Path(__file__).parent / "peers" / "tree.R", task, path, model, ",".join(ordered)]
+        one_thread = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+        return json.loads(subprocess.run(command, stdout=subprocess.PIPE, env=one_thread, check=True).stdout)

@@ -78,17 +78,16 @@ def tree(
 
     if stability is not None:
         check_refits(stability, seed=seed)
-    if (
-        out is not None
-        and (obstacle := next(path for path in (out, *out.parents) if path.exists())).is_file()
-    ):
-        raise InputError(f"--out needs a folder, and {obstacle} is a file.")
+    if out is not None:
+        _check_folder(out, file)
+    elif item_groups:
+        raise InputError("--item-groups colours the plots, which need --out.")
+    orders = _named_lists(levels, "--levels", "use=never,weekly,daily")
     groups = _named_lists(item_groups, "--item-groups", "history=i10:i18")
     result = analysis.tree(
         file,
         split_list(covariates),
-        ordered=dict.fromkeys(split_list(ordered))
-        | _named_lists(levels, "--levels", "use=never,weekly,daily"),
+        ordered=dict.fromkeys(split_list(ordered)) | orders,
         nominal=split_list(nominal),
         model=model,
         alpha=alpha,
@@ -108,6 +107,15 @@ def tree(
         print(json.dumps(result.to_dict(refits), allow_nan=False))
     else:
         print(result, *([refits] if refits else []), *([f"Report: {page}"] if out else []), sep="\n\n")
+
+
+def _check_folder(out: Path, file: Path) -> None:
+    from itemsplit.report.tree import FILES
+
+    if not (nearest := next(path for path in (out, *out.parents) if path.exists())).is_dir():
+        raise InputError(f"--out needs a folder, and {nearest} is a file.")
+    if file.resolve() in [(out / name).resolve() for name in FILES]:
+        raise InputError(f"The report would overwrite {file}. Choose another folder for --out.")
 
 
 def _named_lists(values: list[str] | None, option: str, example: str) -> dict[str, list[str]]:

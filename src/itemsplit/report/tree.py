@@ -10,10 +10,16 @@ from itemsplit.errors import InputError
 from itemsplit.report import figure, page
 from itemsplit.report.table import Block, Cell, Column, Table, WithError
 from itemsplit.report.tree_figures import ItemGroups, plot_model_test, plot_tree
-from itemsplit.trees.analysis import andersen_test
 from itemsplit.trees.nodes import Node
 from itemsplit.trees.result import Tree
 from itemsplit.trees.stability import Stability
+
+FILES = (
+    *("report.html", "tree.json", "tree.png", "tree.pdf", "items.csv", "persons.csv"),
+    *("difficulties.csv", "difficulties.tex", "difficulties.md"),
+)
+
+_ITEM = Column("Item", names=("item",))
 
 
 def write_tree_report(
@@ -35,7 +41,7 @@ def write_tree_report(
     _items(tree, splits, every=True).write(folder / "items", ["csv"])
 
     try:
-        andersen = andersen_test(tree.data, model=tree.model)
+        andersen = tree.andersen_test()
         model_test, no_model_test = figure.png(plot_model_test(andersen, item_groups)), ""
     except InputError as error:
         andersen, model_test, no_model_test = None, None, str(error)
@@ -102,27 +108,29 @@ def _tests(tree: Tree) -> Table:
 
 def _items(tree: Tree, nodes: list[Node], every: bool) -> Table:
     wording = tree.data.wording
-    columns = [Column("Node")] * every + [Column("Item")]
-    columns += [Column("Wording", wrap_cm=6)] * bool(wording)
+    columns = [Column("Node", names=("node",))] * every + [_ITEM]
+    columns += [Column("Wording", wrap_cm=6, names=("wording",))] * bool(wording)
     columns += [
         Column("Difference (SE)", digits=2, names=("difference", "se")),
         Column("Adjusted p", p_value=True, names=("p_adjusted",)),
         Column("MH delta (SE)", digits=2, names=("mh_delta", "mh_se")),
         Column("ETS class", names=("ets_class",)),
-        Column("Anchor", names=("anchor",)),
+        *[Column("Anchor", names=("anchor",))] * every,
     ]
     rows: list[list[Cell]] = []
     for node in nodes:
         differing = tree.differing_items(node.id)
         for item, test in tree.items_at_splits[node.id].items():
             if every or item in differing:
-                rows.append([node.id] * every + [item] + [wording.get(item, "")] * bool(wording))
-                rows[-1] += [WithError(test["difference"], test["se"]), test["p_adjusted"]]
-                rows[-1] += [
+                named = [item, wording.get(item, "")] if wording else [item]
+                wald = WithError(test["difference"], test["se"]), test["p_adjusted"]
+                row: list[Cell] = [
+                    *named,
+                    *wald,
                     WithError(test["mh_delta"], test["mh_se"]),
                     test["ets_class"],
-                    "yes" * test["anchor"],
                 ]
+                rows.append([node.id, *row, "yes" if test["anchor"] else "no"] if every else row)
     return Table("All items" if every else "Items that differ", columns, [Block(rows)])
 
 
@@ -133,9 +141,7 @@ def _difficulties(tree: Tree) -> Table:
     ]
     rows: list[list[Cell]] = [[item, *(leaf.get(item) for leaf in by_leaf)] for item in tree.data.items]
     note = "They sum to zero in each leaf. An empty cell could not be estimated."
-    return Table(
-        "Difficulties (standard errors)", [Column("Item"), *_leaf_columns(tree)], [Block(rows)], [note]
-    )
+    return Table("Difficulties (standard errors)", [_ITEM, *_leaf_columns(tree)], [Block(rows)], [note])
 
 
 def _thresholds(tree: Tree) -> Table:
@@ -147,9 +153,7 @@ def _thresholds(tree: Tree) -> Table:
     for j, lower, upper in sorted({step for leaf in by_leaf for step in leaf}):
         between = f"{tree.data.codes[j][lower]} to {tree.data.codes[j][upper]}"
         rows.append([tree.data.items[j], between, *(leaf.get((j, lower, upper)) for leaf in by_leaf)])
-    return Table(
-        "Thresholds (standard errors)", [Column("Item"), Column("Step"), *_leaf_columns(tree)], [Block(rows)]
-    )
+    return Table("Thresholds (standard errors)", [_ITEM, Column("Step"), *_leaf_columns(tree)], [Block(rows)])
 
 
 def _leaf_columns(tree: Tree) -> list[Column]:

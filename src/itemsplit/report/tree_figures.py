@@ -22,7 +22,7 @@ MOST_PANELS = 24
 ItemGroups = Mapping[str, str | Sequence[str]]
 
 # Lengths are in inches.
-_MARGIN, _PROFILE, _DIFFERENCE, _GAP, _LINE, _BOX, _LETTER = 0.75, 1.7, 1.1, 0.14, 0.16, 0.44, 0.08
+_MARGIN, _PROFILE, _DIFFERENCE, _GAP, _LINE, _BOX, _LETTER = 0.85, 1.7, 1.1, 0.14, 0.16, 0.44, 0.08
 
 
 def item_styles(items: Sequence[str], groups: ItemGroups | None) -> dict[str, np.ndarray]:
@@ -35,7 +35,7 @@ def item_styles(items: Sequence[str], groups: ItemGroups | None) -> dict[str, np
     }
     memberships = np.bincount([j for members in positions.values() for j in members], minlength=len(items))
     if memberships.max() > 1:
-        raise InputError(f"The item {items[memberships.argmax()]!r} is in more than one group of items.")
+        raise InputError(f"The item {items[int(memberships.argmax())]!r} is in more than one group of items.")
     if not memberships.all():
         positions["(other items)" if positions else "Item"] = np.flatnonzero(memberships == 0)
     return positions
@@ -106,7 +106,7 @@ def plot_tree(tree: Tree, item_groups: ItemGroups | None = None) -> Figure:
             axes.plot(node.fit.steps.item + 1, node.fit.thresholds, "_", color=GREY, markersize=size + 1)
         _points(axes, _profile(node.fit), groups, size)
     for node, axes in zip(
-        ends, row(floor, _DIFFERENCE, "Less that of\nall persons") if len(ends) > 1 else [], strict=False
+        ends, row(floor, _DIFFERENCE, "Difference\nfrom all") if len(ends) > 1 else [], strict=False
     ):
         distance = _profile(node.fit) - overall
         if np.isfinite(distance).any():  # the two may lack different items, which would shift their origins
@@ -217,7 +217,7 @@ def plot_model_test(test: AndersenTest, item_groups: ItemGroups | None = None) -
         axes = figure.add_subplot(rows, columns, place)
         x, y, x_error, y_error = reference.difficulty, fit.difficulty, 1.96 * reference.se, 1.96 * fit.se
         axes.axline((0, 0), slope=1, color="#b5b5b5", linewidth=0.8)
-        handles = []
+        handles: list = []
         for number, members in enumerate(groups.values()):
             on = np.isin(shown, members)
             handles.append(
@@ -226,7 +226,7 @@ def plot_model_test(test: AndersenTest, item_groups: ItemGroups | None = None) -
         distance = np.abs(y - x) / np.hypot(x_error, y_error)
         for j in np.argsort(-distance)[: min(12, (distance > 1).sum())]:
             above = y[j] > x[j]
-            offset = {"xytext": (-4, 4) if above else (4, -10), "textcoords": "offset points"}
+            offset: dict = {"xytext": (-4, 4) if above else (4, -10), "textcoords": "offset points"}
             axes.annotate(test.items[j], (x[j], y[j]), ha="right" if above else "left", fontsize=8, **offset)
         axes.set(xlabel=f"Difficulty, {test.by}: {first}", ylabel=f"Difficulty, {test.by}: {name}")
         axes.set_aspect("equal", adjustable="datalim")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -24,7 +24,7 @@ from itemsplit.trees.sample import Sample
 MODELS = ("rasch", "pcm")
 MAX_STEPS = 2000  # a node holds several matrices of this order
 
-Source = str | Path | pd.DataFrame | Responses
+Source: TypeAlias = str | Path | pd.DataFrame | Responses
 
 
 def tree(

@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from itemsplit.errors import InputError, did_you_mean
-from itemsplit.responses.names import as_list, choose, lookup, repeated
+from itemsplit.responses.cells import as_text
+from itemsplit.responses.names import as_list, choose, listing, lookup, repeated
 
 MAX_LEVELS = 100
 
@@ -73,13 +74,6 @@ class Covariate:
         return {"type": self.kind, **levels, "n_missing": int((self.codes < 0).sum())}
 
 
-def label(value: object) -> str:
-    """A level as text. A whole number has no decimals, whichever type its column had."""
-    if isinstance(value, float | np.floating) and value.is_integer():
-        return str(int(value))
-    return str(value).strip()
-
-
 def encode(frame: pd.DataFrame, ordered: Ordered = (), nominal: Iterable[str] = ()) -> list[Covariate]:
     """Every column. By default numbers are numeric, ordered categoricals ordered, and the rest nominal."""
     names = [str(name) for name in frame.columns]
@@ -125,16 +119,16 @@ def factor(name: str, column: pd.Series, kind: Kind, stated: Sequence[Any] | Non
         if lacking := sorted(set(present) - set(levels)):
             raise InputError(f"The order of {name!r} lacks {', '.join(map(repr, lacking))}.")
     elif _is_ordered(column) or (kind == "nominal" and isinstance(column.dtype, pd.CategoricalDtype)):
-        levels = [text for text in dict.fromkeys(map(label, column.cat.categories)) if text in present]
+        levels = [text for text in dict.fromkeys(map(as_text, column.cat.categories)) if text in present]
     elif by_number := _by_number(present, column):
         levels = by_number
     elif kind == "nominal" or len(present) <= 2:
         levels = sorted(present)
     else:
-        listed = sorted(present)
         raise InputError(
-            f"The order of the levels of {name!r} cannot be told from their text. State it, lowest first: "
-            f'--levels "{name}={",".join(listed)}", or in Python ordered={{{name!r}: {listed!r}}}.'
+            f"The order of the levels of {name!r} cannot be told from their text: "
+            f"{listing(map(repr, sorted(present)))}. State it with --levels '{name}=LOWEST,...,HIGHEST', "
+            f"or in Python with ordered={{{name!r}: [LOWEST, ..., HIGHEST]}}."
         )
     recode = np.array([*(levels.index(text) for text in labels), -1])
     return Covariate(name, kind, np.array(levels, dtype=object), recode[codes])
@@ -146,7 +140,7 @@ def _is_ordered(column: pd.Series) -> bool:
 
 def _labelled(column: pd.Series) -> tuple[np.ndarray, list[str]]:
     codes, values = pd.factorize(column)
-    return codes, [label(value) for value in values.tolist()]
+    return codes, [as_text(value) for value in values.tolist()]
 
 
 def _numbers(name: str, column: pd.Series) -> np.ndarray:

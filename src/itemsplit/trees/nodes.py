@@ -9,8 +9,9 @@ from typing import Any, Self
 import numpy as np
 
 from itemsplit.errors import InputError, did_you_mean
+from itemsplit.responses.cells import as_text
 from itemsplit.trees.conditional import ConditionalFit
-from itemsplit.trees.covariates import Covariate, label
+from itemsplit.trees.covariates import Covariate
 from itemsplit.trees.instability import InstabilityTest
 from itemsplit.trees.sample import Sample
 
@@ -85,15 +86,25 @@ class Split:
         cut = self.cut if self.covariate.kind == "numeric" else self.left[-1]
         return np.where(np.isnan(positions), self.missing_left, positions <= cut)
 
-    def sides(self) -> tuple[str, str]:
+    def sides(self, mention_missing: bool = True) -> tuple[str, str]:
         """Each side in words, to follow the covariate's name."""
         if self.covariate.kind == "nominal":
             words = [", ".join(self.covariate.levels[codes]) for codes in (self.left, self.right)]
         else:
-            words = [f"≤ {label(self.cut)}", f"> {label(self.cut)}"]
-        if (self.covariate.codes < 0).any():
+            words = [f"{sign} {self._cut_text()}" for sign in "≤>"]
+        if mention_missing and (self.covariate.codes < 0).any():
             words[not self.missing_left] += " or missing"
         return words[0], words[1]
+
+    def _cut_text(self) -> str:
+        """A number gets as few digits, from four on, as still divide the data's values in the same way."""
+        if self.covariate.kind == "numeric":
+            following = self.covariate.levels[self.left[-1] + 1]
+            if len(as_text(self.cut)) > 8:
+                for digits in range(4, 16):
+                    if self.cut <= (short := float(f"{(self.cut + following) / 2:.{digits}g}")) < following:
+                        return as_text(short)
+        return as_text(self.cut)
 
     def rules(self) -> tuple[str, str]:
         """Each side in words, with the covariate's name."""

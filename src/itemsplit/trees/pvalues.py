@@ -7,7 +7,7 @@ from scipy.special import chdtrc, chdtri, gammaln, ndtr
 
 from itemsplit.trees.kernels.diffusion import crossing_mass
 
-_WIDTH = 0.03  # of a cell, on the scale of the statistic's square root
+_WIDTH = 0.04  # of a cell, on the scale of the statistic's square root
 _FAR_TAIL = math.log(1e-14)
 
 

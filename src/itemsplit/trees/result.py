@@ -11,6 +11,7 @@ import pandas as pd
 from itemsplit.errors import InputError, did_you_mean
 from itemsplit.parallel import serial_blas
 from itemsplit.responses.data import Responses
+from itemsplit.trees.andersen import AndersenTest, by_raw_score, compare
 from itemsplit.trees.item_tests import item_tests
 from itemsplit.trees.mantel_haenszel import effect_sizes
 from itemsplit.trees.nodes import Node, Persons, Settings
@@ -134,6 +135,10 @@ class Tree:
             if row["p_adjusted"] is not None and row["p_adjusted"] <= self.settings.alpha
         }
 
+    def andersen_test(self) -> AndersenTest:
+        """Low against high scorers, among all persons: a misfit that no covariate needs to show."""
+        return compare(self.data, by_raw_score(self.data, "median"))
+
     def stability(self, refits: int = 100, fraction: float = FRACTION, seed: int = 0) -> Stability:
         """Grow the tree again on random subsamples, and count the covariates and cut points chosen."""
         return stability(self.persons, self.settings, refits, fraction, seed)
@@ -177,9 +182,11 @@ class Tree:
                 line += f", split on {node.split.variable}, {node.tests[node.split.variable].p_text}"
             lines.append(line)
         if self.items_at_splits:
-            lines += ["", "Items that differ at each split (ETS class: A negligible, B moderate, C large):"]
+            lines += ["", "Items that differ at each split (ETS class C: large, B: moderate, A: negligible):"]
         for number in self.items_at_splits:
-            listed = ", ".join(f"{item} ({size})" for item, size in self.differing_items(number).items())
+            differing = self.differing_items(number)
+            by_class = {size: [item for item in differing if differing[item] == size] for size in "CBA"}
+            listed = "; ".join(f"{size}: {', '.join(items)}" for size, items in by_class.items() if items)
             lines.append(f"  [{number}] {listed or 'no single item stands out'}")
         if remarks := [*self.data.notes, *self.warnings]:
             lines += ["", *remarks]

@@ -7,7 +7,6 @@ with a wide margin, so each fit is checked against its own. If one fails, the se
 """
 
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
 
@@ -18,10 +17,12 @@ from itemsplit.trees.sample import Maximum
 
 EXACT_LEVELS = 18  # a nominal covariate with more levels in a node gets a local search
 
-_SLACK = 0.15
 _TOLERANCE = 1e-8
 _TIE = 1e-6  # log-likelihoods this close are equal, and the first candidate wins
-_NO_SUBSETS = np.empty(0, np.int64)
+_NO_SUBSETS = np.empty((0, 0), bool)
+
+# One side of some candidates, as `ceilings` takes it. Right sides come in reverse, so that cuts accumulate.
+_Groups = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,77 +34,86 @@ class Division:
     exact: bool = True
 
 
-class _Candidates(Protocol):
-    def __len__(self) -> int: ...
-
-    def left(self, candidate: int) -> np.ndarray: ...
-
-    def side(self, chosen: np.ndarray, right: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]: ...
-
-
+@dataclass(frozen=True, eq=False)
 class _Cuts:
-    """Every boundary between neighbouring levels that leaves enough persons on both sides."""
+    """Candidates that send the levels up to a boundary left."""
 
-    def __init__(self, sizes: np.ndarray, order: np.ndarray, ends: np.ndarray, min_size: int) -> None:
-        below = np.cumsum(sizes)
-        self.last_left = np.flatnonzero((below >= min_size) & (below[-1] - below >= min_size))
-        self.order, self.ends = order, ends
+    last_left: np.ndarray
 
     def __len__(self) -> int:
         return len(self.last_left)
 
-    def left(self, candidate: int) -> np.ndarray:
-        return np.arange(len(self.ends)) <= self.last_left[candidate]
+    def left(self, candidate: int, n_levels: int) -> np.ndarray:
+        return np.arange(n_levels) <= self.last_left[candidate]
 
-    def side(self, chosen: np.ndarray, right: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """One side of the candidates, as `ceilings` takes it. The right sides come in reverse."""
-        ends = self.ends[self.last_left[chosen]]
-        if right:
-            return self.order[::-1].copy(), len(self.order) - ends[::-1], _NO_SUBSETS
-        return self.order, ends, _NO_SUBSETS
+    def side(self, chosen: np.ndarray, right: bool, order: np.ndarray, ends: np.ndarray) -> _Groups:
+        ends = ends[self.last_left[chosen]]
+        return (
+            (order[::-1].copy(), len(order) - ends[::-1], _NO_SUBSETS)
+            if right
+            else (order, ends, _NO_SUBSETS)
+        )
 
 
+@dataclass(frozen=True, eq=False)
 class _Subsets:
-    """Every division of the levels in two that leaves enough persons on both sides. The last goes right."""
+    """Candidates that send any set of levels left."""
 
-    def __init__(self, sizes: np.ndarray, order: np.ndarray, ends: np.ndarray, min_size: int) -> None:
-        persons = np.zeros(1, np.int64)
-        for size in sizes[:-1]:
-            persons = np.r_[persons, persons + size]
-        self.subsets = np.flatnonzero((persons >= min_size) & (sizes.sum() - persons >= min_size))
-        self.order, self.ends = order, ends
+    members: np.ndarray  # (candidates, levels)
 
     def __len__(self) -> int:
-        return len(self.subsets)
+        return len(self.members)
 
-    def left(self, candidate: int) -> np.ndarray:
-        return (self.subsets[candidate] >> np.arange(len(self.ends))) & 1 == 1
+    def left(self, candidate: int, n_levels: int) -> np.ndarray:
+        return self.members[candidate].copy()
 
-    def side(self, chosen: np.ndarray, right: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """One side of the candidates, as `ceilings` takes it. The right sides come in reverse."""
-        return self.order, self.ends, ~self.subsets[chosen[::-1]] if right else self.subsets[chosen]
+    def side(self, chosen: np.ndarray, right: bool, order: np.ndarray, ends: np.ndarray) -> _Groups:
+        return order, ends, ~self.members[chosen[::-1]] if right else self.members[chosen]
 
 
 def best_division(model: Model, grouping: Grouping, nominal: bool, min_size: int) -> Division | None:
     """The best admissible division of the persons who have the covariate, or None if there is none."""
-    search = _Search(model, grouping)
-    if nominal and len(search.sizes) > EXACT_LEVELS:
-        return search.local(min_size)
-    return search.exact((_Subsets if nominal else _Cuts)(search.sizes, search.order, search.ends, min_size))
+    if len(model.steps) < 2:
+        return None
+    search = _Search(model, grouping, min_size)
+    if not nominal:
+        return search.exact(search.cuts())
+    return search.exact(search.all_subsets()) if len(grouping.ends) <= EXACT_LEVELS else search.local()
 
 
 class _Search:
-    def __init__(self, model: Model, grouping: Grouping) -> None:
-        self.model, self.sizes = model, grouping.sizes
+    """One covariate in one node."""
+
+    def __init__(self, model: Model, grouping: Grouping, min_size: int) -> None:
+        self.model, self.sizes, self.min_size = model, grouping.sizes, min_size
         # A person who is not informative in the node is not on either side, and only counts for the sizes.
         informative = model.informative[grouping.order]
         self.order, self.ends = grouping.order[informative], np.cumsum(informative)[grouping.ends - 1]
         self.level_of = np.repeat(np.arange(len(self.ends)), np.diff(self.ends, prepend=0))
         self.totals, self.counts = model.sample.tally(self.order)
 
-        spread = np.sqrt(np.maximum(np.diag(model.information), 1e-12))
-        values, vectors = np.linalg.eigh(model.information / np.outer(spread, spread))
+        # The fewer items a person answers, the more the correlations between them depend on the raw score.
+        length = self.totals.sum() / max(1.0, self.counts.sum())
+        self.slack = 0.15 + 3 / max(1.0, length - 1) ** 2
+        self.spread = np.sqrt(np.maximum(np.diag(model.information), 1e-12))
+        values, vectors = np.linalg.eigh(model.information / np.outer(self.spread, self.spread))
         self.precision = (vectors / np.where(values > 1e-6, values, 1.0)) @ vectors.T
+
+    def admissible(self, n_left: np.ndarray) -> np.ndarray:
+        return (n_left >= self.min_size) & (self.sizes.sum() - n_left >= self.min_size)
+
+    def cuts(self) -> _Cuts:
+        return _Cuts(np.flatnonzero(self.admissible(np.cumsum(self.sizes))))
+
+    def subsets(self, members: np.ndarray) -> _Subsets:
+        return _Subsets(members[self.admissible(members @ self.sizes)])
+
+    def all_subsets(self) -> _Subsets:
+        """The last level always goes right."""
+        numbers = np.arange(2 ** (len(self.sizes) - 1), dtype="<u4").view(np.uint8).reshape(-1, 4)
+        return self.subsets(
+            np.unpackbits(numbers, axis=1, count=len(self.sizes), bitorder="little").view(bool)
+        )
 
     def tallies(self, left: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
         """The sufficient statistics of both sides, from a pass over the smaller."""
@@ -126,61 +136,56 @@ class _Search:
         return self.model.sample.maximum(*mixed, node.eta, 1e-3).eta
 
     def ceilings(
-        self, candidates: _Candidates, chosen: np.ndarray, etas: list[np.ndarray], slack: float
+        self, candidates: _Cuts | _Subsets, chosen: np.ndarray, etas: list[np.ndarray], slack: float
     ) -> np.ndarray:
         model, sides = self.model, np.empty((2, len(chosen)))
         for right, eta in enumerate(etas):
             table = (model.passing, model.log_gamma) if eta is model.maximum.eta else model.table(eta)
             persons = model.passed, model.sample.cell_of, *table
-            groups = candidates.side(chosen, bool(right))
+            groups = candidates.side(chosen, bool(right), self.order, self.ends)
             ceilings(*persons, model.logits(eta), self.precision, slack, *groups, sides[right])
         return sides[0] + sides[1, ::-1] + 1e-3
 
-    def exact(self, candidates: _Candidates, slack: float = _SLACK) -> Division | None:
+    def exact(self, candidates: _Cuts | _Subsets, caution: float = 1.0) -> Division | None:
+        """`caution` multiplies the slack. If it is infinite, every candidate is fitted."""
         if len(candidates) == 0:
             return None
         remaining, ceiling = np.arange(len(candidates)), np.zeros(len(candidates))
         etas, logliks = [self.model.maximum.eta] * 2, {}
         best = -np.inf
         while len(remaining):
-            if len(remaining) > 1 and np.isfinite(slack):
-                ceiling = np.fmin(ceiling, self.ceilings(candidates, remaining, etas, slack))
+            if len(remaining) > 1 and np.isfinite(caution):
+                ceiling = np.fmin(ceiling, self.ceilings(candidates, remaining, etas, caution * self.slack))
             highest = ceiling.argmax()
             if ceiling[highest] < best - _TIE:
                 break
-            sides = self.tallies(candidates.left(remaining[highest]))
+            sides = self.tallies(candidates.left(remaining[highest], len(self.sizes)))
             fits = self.fit(sides)
             logliks[remaining[highest]] = loglik = fits[0].loglik + fits[1].loglik
             if loglik > ceiling[highest] + _TIE:
-                return self.exact(candidates, 4 * slack if slack < 2 else np.inf)
+                return self.exact(candidates, 4 * caution if caution < 16 else np.inf)
             best = max(best, loglik)
             open_still = ceiling >= best - _TIE
             open_still[highest] = False
             remaining, ceiling = remaining[open_still], ceiling[open_still]
             if len(remaining) > 1:
                 etas = [self.finite_values(side, fit) for side, fit in zip(sides, fits, strict=True)]
-        return Division(candidates.left(min(c for c in logliks if logliks[c] >= best - _TIE)), best)
+        first = min(candidate for candidate, loglik in logliks.items() if loglik >= best - _TIE)
+        return Division(candidates.left(first, len(self.sizes)), best)
 
-    def local(self, min_size: int) -> Division | None:
+    def local(self) -> Division | None:
         """Cut the levels along their scores' main direction, then move single levels while that helps."""
         scores = self.model.scores()
-        by_level = np.split(self.order, self.ends[:-1])
-        sums = np.array([scores[rows].sum(axis=0) for rows in by_level])
-        sums /= np.sqrt(np.maximum(np.diag(self.model.information), 1e-12))
+        sums = (
+            np.array([scores[rows].sum(axis=0) for rows in np.split(self.order, self.ends[:-1])])
+            / self.spread
+        )
         direction = np.linalg.svd(sums / np.sqrt(self.sizes)[:, None], full_matrices=False)[2][0]
-        ranking = np.argsort(sums @ direction / self.sizes, kind="stable")
-
-        def loglik(left: np.ndarray) -> float:
-            if min(self.sizes[left].sum(), self.sizes[~left].sum()) < min_size:
-                return -np.inf
-            return sum(fit.loglik for fit in self.fit(self.tallies(left)))
-
-        levels = np.arange(len(ranking))
-        left = max((np.isin(levels, ranking[:cut]) for cut in levels[1:]), key=loglik)
-        best, moved = loglik(left), True
-        while moved:
-            moved = False
-            for level in levels:
-                if (value := loglik(left ^ (levels == level))) > best + _TIE:
-                    left, best, moved = left ^ (levels == level), value, True
-        return Division(left ^ left[-1], best, exact=False) if np.isfinite(best) else None
+        ranks = np.argsort(np.argsort(sums @ direction / self.sizes, kind="stable"))
+        best = self.exact(self.subsets(ranks <= np.arange(len(ranks))[:, None]))
+        while best:
+            moved = self.exact(self.subsets(best.left ^ np.eye(len(ranks), dtype=bool)))
+            if moved is None or moved.loglik <= best.loglik + _TIE:
+                return Division(best.left ^ best.left[-1], best.loglik, exact=False)
+            best = moved
+        return None

@@ -10,9 +10,8 @@ import numpy as np
 from itemsplit.errors import InputError
 from itemsplit.parallel import serial_blas, thread_map
 from itemsplit.progress import track
-from itemsplit.trees.covariates import label
 from itemsplit.trees.growth import grow
-from itemsplit.trees.nodes import Node, Persons, Settings, Split
+from itemsplit.trees.nodes import Node, Persons, Settings
 
 FRACTION = 0.8  # of the persons, in each refit
 MAX_REFITS = 100_000
@@ -84,10 +83,8 @@ def stability(persons: Persons, settings: Settings, refits: int, fraction: float
 
 
 def _choices(root: Node) -> list[_Choice]:
-    return [(node.split.variable, _left_side(node.split)) for node in root.walk() if node.split]
-
-
-def _left_side(split: Split) -> str:
-    if split.covariate.kind == "nominal":
-        return ", ".join(split.covariate.levels[split.left])
-    return f"≤ {label(split.cut)}"
+    return [
+        (node.split.variable, node.split.sides(mention_missing=False)[0])
+        for node in root.walk()
+        if node.split
+    ]

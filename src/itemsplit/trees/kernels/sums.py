@@ -100,7 +100,7 @@ def ceilings(
 ) -> None:
     """The ceiling of the persons order[:end] at each end, or, given `subsets`, of each union of levels.
 
-    Level c is then order[ends[c - 1] : ends[c]], and belongs to the subsets whose bit c is set.
+    Level c is then order[ends[c - 1] : ends[c]], and subsets[i, c] says whether it belongs to union i.
     """
     k = passed.shape[1]
     sums, z = np.zeros((4, k)), np.empty(k)
@@ -113,26 +113,59 @@ def ceilings(
         start = ends[e]
         if len(subsets) == 0:
             out[e] = _ceiling(sums, logits, precision, slack, z)
-    held = 0
     for i in range(len(subsets)):
         for c in range(len(ends)):  # neighbouring subsets differ in few levels
-            sign = ((subsets[i] >> c) & 1) - ((held >> c) & 1)
+            sign = int(subsets[i, c]) - int(i > 0 and subsets[i - 1, c])
             if sign != 0:
                 for row in range(4):
                     for s in range(k):
                         sums[row, s] += sign * levels[c, row, s]
-        held = subsets[i]
         out[i] = _ceiling(sums, logits, precision, slack, z)
 
 
 @kernel
 def cross_tabulate(
-    answers: np.ndarray, strata: np.ndarray, left: np.ndarray, anchor: np.ndarray, out: np.ndarray
+    answers: np.ndarray,
+    left: np.ndarray,
+    anchor: np.ndarray,
+    tops: np.ndarray,
+    expected: np.ndarray,
+    out: np.ndarray,
 ) -> None:
-    """Count out[item, stratum, side, score]. An item outside the anchor adds its own score to the stratum."""
+    """Count out[side, item, score, stratum]. The stratum is the raw score on the anchor and the item.
+
+    Where anchor answers are missing, it is the raw score that the person's ability expects on all of them.
+    `expected` holds each item's mean score at ascending abilities.
+    """
+    m, highest = answers.shape[1], out.shape[3] - 1
+    possible = 0
+    for j in range(m):
+        possible += anchor[j] * tops[j]
     for i in range(len(answers)):
+        raw, answered = 0, 0
+        for j in range(m):
+            if anchor[j] and answers[i, j] >= 0:
+                raw += answers[i, j]
+                answered += tops[j]
+        if answered == 0:
+            continue
+        ability, above, completed = 0, len(expected), float(raw)
+        if answered < possible:
+            while above - ability > 1:
+                middle, mean = (ability + above) // 2, 0.0
+                for j in range(m):
+                    mean += (anchor[j] & (answers[i, j] >= 0)) * expected[middle, j]
+                if mean < raw:
+                    ability = middle
+                else:
+                    above = middle
+            for j in range(m):
+                completed += (anchor[j] & (answers[i, j] < 0)) * expected[ability, j]
         side = 0 if left[i] else 1
-        for j in range(answers.shape[1]):
-            score = answers[i, j]
+        leverage = (possible - answered) / (answered + 1)  # among fewer answers, one moves the ability more
+        for j in range(m):
+            score, stratum = answers[i, j], completed
+            if not anchor[j]:
+                stratum += score + leverage * (score - expected[ability, j])
             if score >= 0:
-                out[j, np.uint64(strata[i] + (0 if anchor[j] else score)), side, np.uint64(score)] += 1.0
+                out[side, j, score, min(max(int(stratum + 0.5), 0), highest)] += 1.0

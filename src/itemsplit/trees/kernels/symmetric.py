@@ -77,7 +77,9 @@ def _walk_back(
     weights: np.ndarray,
     expected: np.ndarray,
 ) -> None:
-    """From a weight per raw score in the last row of `after`, add the weighted category probabilities."""
+    """From a weight per raw score in the last row of `after`, sum the categories' probabilities."""
+    for c in range(len(expected)):
+        expected[c] = 0.0
     for a in range(n_items - 1, -1, -1):
         first, end = offsets[items[a]], offsets[items[a] + 1]
         i, j, length = uint64(starts[a]), uint64(starts[a + 1]), uint64(starts[a + 1] - starts[a])
@@ -87,14 +89,14 @@ def _walk_back(
             sum0 += before[i + s] * stay
             sum1 += before[i + s] * rise
             after[i + s] = w0 * stay + w1 * rise
-        expected[first] += w0 * sum0
-        expected[first + 1] += w1 * sum1
+        expected[first] = w0 * sum0
+        expected[first + 1] = w1 * sum1
         for c in range(first + 2, end):
             k, w, total = j + uint64(c - first), weights[c], 0.0
             for s in range(length):
                 total += before[i + s] * after[k + s]
                 after[i + s] += w * after[k + s]
-            expected[c] += w * total
+            expected[c] = w * total
 
 
 @kernel
@@ -106,12 +108,27 @@ def _add_pairs(
     n_items: int,
     offsets: np.ndarray,
     weights: np.ndarray,
+    expected: np.ndarray,
     pairs: np.ndarray,
 ) -> None:
-    """Expected counts of two items' categories above 0, from the product that leaves both items out."""
+    """Expected counts of two items' categories above 0, from the product that leaves both items out.
+
+    For two Rasch items that count follows from their own `expected` counts, unless they are equally hard.
+    """
     width = starts[n_items + 1] - starts[n_items]
     for a in range(n_items - 1):
         first_a, top_a = offsets[items[a]], offsets[items[a] + 1] - offsets[items[a]] - 1
+        shortcut = width == n_items + 1
+        for b in range(a + 1, n_items if shortcut else 0):
+            first_b = offsets[items[b]]
+            only_a, only_b = weights[first_a + 1] * weights[first_b], weights[first_a] * weights[first_b + 1]
+            shortcut &= abs(only_a - only_b) > 1e-5 * (only_a + only_b)
+        if shortcut:
+            for b in range(a + 1, n_items):
+                c, d = first_a + 1, offsets[items[b]] + 1
+                only_a, only_b = weights[c] * weights[d - 1], weights[c - 1] * weights[d]
+                pairs[c, d] += (only_a * expected[d] - only_b * expected[c]) / (only_a - only_b)
+            continue
         at, length = starts[a], starts[a + 1] - starts[a]
         for b in range(a + 1, n_items):
             first_b, top_b = offsets[items[b]], offsets[items[b] + 1] - offsets[items[b]] - 1
@@ -192,8 +209,6 @@ def moments(
         for i in range(cell, end):
             if counts[i] > 0 and len(passing) > 0:
                 r = gamma + raw_scores[i]
-                for c in range(n_categories):
-                    single[c] = 0.0
                 after[r] = 1.0 / before[r]
                 _walk_back(before, after, starts, items, n_items, offsets, weights, single)
                 after[r] = 0.0
@@ -207,7 +222,9 @@ def moments(
                 r = gamma + raw_scores[i]
                 log_gamma[i] = math.log(before[r]) + log_scale - raw_scores[i] * ability
                 after[r] = counts[i] / before[r]
-        _walk_back(before, after, starts, items, n_items, offsets, weights, expected)
+        _walk_back(before, after, starts, items, n_items, offsets, weights, single)
+        for c in range(n_categories):
+            expected[c] += single[c]
         if len(pairs) > 0:
-            _add_pairs(before, after, starts, items, n_items, offsets, weights, pairs)
+            _add_pairs(before, after, starts, items, n_items, offsets, weights, single, pairs)
         cell = end

@@ -1,0 +1,119 @@
+"""How often a Rasch tree splits, without and with DIF, beside R psychotree on the same data sets.
+
+    python benchmarks/tree_error_rates.py [--sets 1000] [--peer-sets 300]
+
+With --peer-sets 0 it needs no R. RSCRIPT_PSYCHOTREE names an Rscript that has psychotree and jsonlite.
+"""
+
+import argparse
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from tree_data import answers, covariates_of, partial_credit, psychotree
+
+import itemsplit
+
+
+class Design(NamedTuple):
+    name: str
+    n: int = 500
+    m: int = 20
+    covariates: str = "binary,age"
+    focal: str = "binary == 'b'"  # who has the impact and the DIF
+    impact: float = 0.0  # logits of ability
+    dif: float = 0.0  # logits, on two items
+    missing: float = 0.0
+    categories: int = 2
+    peer: bool = True
+    ability: float = 0.0  # the mean, outside the focal group
+
+
+EVERY_KIND = "binary,age,income,rating,region"
+TENTH = "minority == 'y'"
+DESIGNS = [
+    Design("Binary and numeric covariate"),
+    Design("Five covariates of all kinds", covariates=EVERY_KIND, peer=False),
+    Design("Five covariates", 60, 10, EVERY_KIND, peer=False),
+    Design("Five covariates", 5000, 45, EVERY_KIND, peer=False),
+    Design("Four items", 500, 4, EVERY_KIND, peer=False),
+    Design("20% of answers missing", missing=0.2, peer=False),
+    Design("Partial credit, 4 categories", m=8, covariates="age,sex,school", categories=4, peer=False),
+    Design("Nominal, 16 levels, many rare", covariates="country"),
+    Design("Half are 1 logit abler", impact=1),
+    Design("Those over 50 are 1.5 logits abler", focal="age > 50", impact=1.5),
+    Design("A tenth are 2 logits abler", covariates="minority", focal=TENTH, impact=2),
+    Design("The richest 15% are 2 logits abler", 1000, covariates="income", focal="income > 1.04", impact=2),
+    Design("Binary split", dif=0.6),
+    Design("Binary split, and 1 logit abler", dif=0.6, impact=1),
+    Design("Binary split", 150, 10, dif=1.0),
+    Design("Split at age 40", focal="age > 40", dif=0.7),
+    Design("Split of a continuous covariate", covariates="income", focal="income > 0.5", dif=0.7),
+    Design("Split of a rating from 1 to 5", covariates="rating", focal="rating > 3", dif=0.6),
+    Design("Two of six regions", covariates="region", focal="region < 'c'", dif=0.9),
+    Design("A tenth of the persons", covariates="minority", focal=TENTH, dif=1.0),
+    Design("A tenth are 3 logits abler, hard test", 1000, 20, "minority", TENTH, impact=3, ability=-3),
+    Design(
+        "The richest 15% are 3 logits abler, hard test", 1000, 20, "income", "income > 1.04", 3, ability=-3
+    ),
+    Design("Rare levels, hard test", covariates="country", ability=-2.5),
+]
+
+
+def simulate(design, seed):
+    if design.categories > 2:
+        return partial_credit(design.n, design.m, design.categories, dif=design.dif, seed=seed)
+    rng, n = np.random.default_rng(seed), design.n
+    shares = 0.6 ** np.arange(16)
+    persons = pd.DataFrame(
+        {
+            "binary": rng.choice(["a", "b"], n),
+            "age": rng.integers(18, 66, n),
+            "income": rng.standard_normal(n),
+            "rating": rng.integers(1, 6, n),
+            "region": rng.choice(list("abcdef"), n),
+            "country": rng.choice(list("abcdefghijklmnop"), n, p=shares / shares.sum()),
+            "minority": np.where(rng.random(n) < 0.1, "y", "n"),
+        }
+    )
+    focal = persons.eval(design.focal).to_numpy()
+    difficulty = np.tile(np.linspace(-2, 2, design.m), (n, 1))
+    difficulty[np.ix_(focal, [design.m // 3, 2 * design.m // 3])] += design.dif
+    frame = answers(
+        difficulty, rng.normal(design.ability, size=n) + design.impact * focal, rng, design.missing
+    )
+    return frame.join(persons[design.covariates.split(",")])
+
+
+def row(number, design, sets, peer_sets):
+    model, ours, shared = "pcm" if design.categories > 2 else "rasch", [], []
+    for replication in range(sets):
+        frame = simulate(design, [number, replication])
+        ours.append(bool(itemsplit.tree(frame, covariates_of(frame), model=model, max_depth=1).root.children))
+        if design.peer and replication < peer_sets:
+            shared.append(frame.assign(set=replication))
+    cells = [design.name, f"{design.n:,} x {design.m}", f"{np.mean(ours):.1%}", "", "", ""]
+    if shared:
+        theirs = np.array(psychotree("roots", pd.concat(shared), model), ndmin=1) <= 0.05
+        paired = np.array(ours[: len(shared)], float)
+        gap = 100 * (paired - theirs)
+        difference = f"{gap.mean():+.1f} ({gap.std() / len(gap) ** 0.5:.1f})"
+        cells[3:] = f"{paired.mean():.1%}", f"{theirs.mean():.1%}", difference
+    return f"| {' | '.join(cells)} |"
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--sets", type=int, default=1000, help="data sets for each design")
+    parser.add_argument("--peer-sets", type=int, default=300, help="how many of them psychotree gets too")
+    options = parser.parse_args()
+    for title, with_dif in ("Without DIF", False), ("With DIF", True):
+        print(f"\n| {title} | Size | All sets | Shared sets | psychotree | Difference (MC error) |")
+        print("|---|--:|--:|--:|--:|--:|")
+        for number, design in enumerate(DESIGNS):
+            if bool(design.dif) == with_dif:
+                print(row(number, design, options.sets, options.peer_sets), flush=True)
+
+
+if __name__ == "__main__":
+    main()
