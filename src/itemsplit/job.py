@@ -4,6 +4,7 @@ The receipt's folder holds the plan. Each step imports only what it uses, since 
 """
 
 import csv
+import gc
 import io
 import json
 import sys
@@ -119,6 +120,7 @@ def main(step: str, receipt: Path) -> int:
         return 130
     receipts.write(receipt, files, **job.facts)
     print(f"{receipt.stem} is done.", file=sys.stderr)
+    gc.freeze()  # or Python takes every library's objects apart before the next job may start
     return 0
 
 

@@ -62,6 +62,22 @@ def test_oversplit_adds_clean_items_and_keeps_an_anchor():
     assert len(once("oversplit", "rasch", {"items": 5, "n_dependent": 2})[1].result.split) == 4
 
 
+def test_selection_is_judged_against_the_planted_items():
+    design = {"persons": 3000, "items": 10, "n_dependent": 2, "n_drifting": 1, "drift": 1}
+    again = once("selected", "rasch", design, seed=1)[1]
+    assert {"item05", "item06"} <= set(again.result.split)
+    extra = len(again.result.split) - 2
+    rates = [
+        again.row[name] for name in ("power", "drift_power", "false_positive_rate", "false_discovery_rate")
+    ]
+    assert rates == [1, 1, extra / 8, extra / (extra + 2)]
+    assert again.row["rho12"] == again.result.final.population["rho12"].estimate
+
+    without = once("selected_one_pass", "rasch", design | {"shift": 0})[1]
+    assert np.isnan(without.row["power"])
+    assert without.row["false_positive_rate"] == len(without.result.split) / 10
+
+
 def test_a_tree_finds_an_interaction_and_andersen_only_the_group_that_it_is_given():
     design = {"persons": 4000, "items": 8, "dif": 2, "n_dif": 2}
     row = once("tree", "rasch", design | {"structure": "interaction"}, generator="trees")[1].row

@@ -44,7 +44,7 @@ def _methods(file: str, family: str, **costs: float) -> dict[str, Function]:
 METHODS = {
     **_methods("fits.py", "longitudinal", unsplit=1, split=1.3, oversplit=1.5, split_drift=1.4),
     **_methods("fits.py", "longitudinal", split_shared_slope=1.3, split_symmetric=1.3),
-    **_methods("selected.py", "longitudinal", selected=30),
+    **_methods("selected.py", "longitudinal", selected=40, selected_one_pass=25),
     **_methods("trees.py", "trees", tree=4, andersen_binary=1, andersen_median=1),
 }
 
@@ -58,6 +58,9 @@ RATES = {
     "andersen_binary": ("detected",),
     "andersen_median": ("detected",),
 }
+
+
+RATES["selected_one_pass"] = RATES["selected"]
 
 
 def estimands(method: Function, waves: int) -> list[str]:

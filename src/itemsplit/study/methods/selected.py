@@ -1,0 +1,44 @@
+"""Fits of the items that the tests pick, with the error rates and power of that choice."""
+
+from collections.abc import Collection
+from statistics import fmean
+
+from itemsplit.longitudinal.fitting import compile_kernels
+from itemsplit.longitudinal.selection import Selection, select
+from itemsplit.study.datasets import DataSet
+from itemsplit.study.outcomes import Outcome
+
+__all__ = ["compile_kernels"]
+
+
+def selected(data: DataSet, model: str) -> Outcome:
+    """What `analyze` does by default."""
+    return _judged(select(data.responses, model), data)
+
+
+def selected_one_pass(data: DataSet, model: str) -> Outcome:
+    """The paper's rule: each item is tested once, freely split, at an unadjusted 5%."""
+    return _judged(select(data.responses, model, test="free", one_pass=True), data)
+
+
+def _judged(selection: Selection, data: DataSet) -> Outcome:
+    dependent = set() if data.inert else set(data.dependent)
+    independent = set(data.responses.items) - dependent
+    drifting = set(data.drifting) - dependent
+    flagged = set(selection.split)
+    rejected = [item for item, test in selection.dependence.items() if test.p <= selection.procedure.alpha]
+    rates = {
+        "power": _share(dependent, flagged),
+        "false_positive_rate": _share(independent, flagged),
+        "any_false_positive": bool(flagged - dependent),
+        "false_discovery_rate": _share(flagged, independent) or 0,
+        "exact_selection": flagged == dependent,
+        "test_size": _share(independent, rejected),
+        "drift_power": _share(drifting, selection.drift),
+        "drift_false_positive_rate": _share(independent - drifting, selection.drift),
+    }
+    return Outcome(rates, selection.final, detail=selection)
+
+
+def _share(items: Collection[str], among: Collection[str]) -> float | None:
+    return fmean(item in among for item in items) if items else None
