@@ -30,14 +30,13 @@ if (arguments[1] == "tree") {
   cpu <- system.time(tree <- grow(data))
   result <- list(
     seconds = cpu[[1]] + cpu[[2]], leaves = unname(predict(tree, type = "node")),
-    nodes = unname(partykit::nodeapply(tree, partykit::nodeids(tree), function(node) try(described(node), TRUE)))
+    nodes = unname(partykit::nodeapply(tree, partykit::nodeids(tree), described))
   )
-  result$nodes <- Filter(is.list, result$nodes)
 } else {
   # Only the root's tests decide whether a tree splits. A tiny alpha spares the search for the cut point.
   result <- vapply(split(file, file$set), function(rows) {
-    tests <- try(strucchange::sctest(grow(prepared(rows), alpha = 1e-300), node = 1), TRUE)
-    if (is.matrix(tests)) min(tests["p.value", ], 1, na.rm = TRUE) else 1
+    tests <- partykit::info_node(partykit::node_party(grow(prepared(rows), alpha = 1e-300)))$test
+    min(tests["p.value", ], 1, na.rm = TRUE)
   }, 0, USE.NAMES = FALSE)
 }
 cat(jsonlite::toJSON(result, auto_unbox = TRUE, digits = 9))

@@ -20,8 +20,10 @@ def command(tmp_path):
 
 
 def test_json_is_what_python_gives(command, capsys):
-    assert main([*command, "--levels", "school=c,a,b", "--json"]) == 0
-    expected = itemsplit.tree(three_groups(), ["age", "sex", "school"], ordered={"school": list("cab")})
+    assert main([*command, "--levels", "school=west,north,east", "--json"]) == 0
+    expected = itemsplit.tree(
+        three_groups(), ["age", "sex", "school"], ordered={"school": ["west", "north", "east"]}
+    )
     printed = json.loads(capsys.readouterr().out)
     assert printed == expected.to_dict()
     assert (printed["nodes"][1]["split"], printed["nodes"][1]["children"]) == (None, None)

@@ -78,7 +78,9 @@ def test_persons_without_a_covariate_are_kept_or_dropped_but_always_counted(fram
     assert (sum(leaf.n for leaf in kept.leaves), dropped.root.n) == (900, 810)
     assert all("age is missing for 90" in tree.warnings[0] for tree in (kept, dropped))
     assert kept.predict(holes).tolist() == kept.predict().tolist()
-    assert "age > 40 or missing" in str(kept)
+    larger = max(kept.nodes[2].children, key=lambda child: child.n).id
+    assert kept.rules[larger][-1].endswith("or missing")
+    assert set(kept.predict()[holes.age.isna() & (holes.sex == "m")]) == {larger}
     assert dropped.to_dict()["leaf_of_row"][::10] == [None] * 90
     assert dropped.coef().to_numpy() == pytest.approx(
         itemsplit.tree(holes.dropna(), COVARIATES).coef().to_numpy()
@@ -170,6 +172,16 @@ def test_coef_worth_and_predict(frame):
         tree.predict(pd.DataFrame({"sex": ["m"]}))
 
 
+def test_cuts_of_a_continuous_covariate_are_shown_briefly_and_summarised(frame):
+    exact = frame.assign(age=frame.age + np.random.default_rng(0).uniform(-2.5, 2.5, len(frame)))
+    tree = itemsplit.tree(exact, COVARIATES, max_depth=2)
+    split = tree.nodes[2].split
+    shown = split.sides()[0].removeprefix("≤ ")
+    assert len(shown) <= 7
+    assert ((exact.age <= float(shown)) == (exact.age <= split.cut)).all()
+    assert tree.stability(20).cut_quartiles["age"] == pytest.approx([42.5] * 3, abs=2)
+
+
 def test_stability_tells_real_splits_from_noise(frame):
     result = itemsplit.tree(frame, COVARIATES).stability(30)
     assert result.at_root["sex"] == 1
@@ -189,15 +201,17 @@ def test_stability_tells_real_splits_from_noise(frame):
         ["(-5, 0]", "(0, 5]", "(5, 10]", "(10, 20]"],
         ["0", "1 day", "2 days", "14 days"],
         ["-2", "-1", "0.5", "3"],
+        ["Low", "Medium", "High"],
+        ["A", "B", "C", "D"],
     ],
 )
-def test_levels_are_ordered_by_their_numbers(frame, levels):
+def test_levels_are_ordered_where_their_text_tells(frame, levels):
     tree = itemsplit.tree(frame.assign(x=np.resize(levels[::-1], 900)), ["x"], ordered=["x"], items="i*")
     assert tree.to_dict()["covariates"]["x"]["levels"] == levels
 
 
 @pytest.mark.parametrize(
-    "levels", [["low", "mid", "high"], ["1/week", "2/month", "3/week"], ["900", "1,200", "15,000"]]
+    "levels", [["S", "M", "L"], ["1/week", "2/month", "3/week"], ["900", "1,200", "15,000"]]
 )
 def test_an_unknown_order_is_asked_for_and_then_used(frame, levels):
     coded = frame.assign(x=np.array(levels)[np.where(frame.sex == "m", 2, frame.index % 2)])
@@ -217,7 +231,7 @@ def test_an_unknown_order_is_asked_for_and_then_used(frame, levels):
         ({"covariates": [], "items": "i*"}, "at least one covariate"),
         ({"ordered": ["agee"]}, "Did you mean 'age'"),
         ({"ordered": ["age"], "nominal": ["age"]}, "both ordered and nominal"),
-        ({"ordered": {"school": ["a", "b"]}}, "lacks 'c'"),
+        ({"ordered": {"school": ["north", "east"]}}, "lacks 'west'"),
         ({"model": "2pl"}, "equal slopes"),
         ({"alpha": 5}, "alpha"),
         ({"min_size": 0}, "min_size"),

@@ -32,12 +32,12 @@ def as_frame(scores):
 def three_groups(n=900, m=12, seed=2, missing=0.0):
     """Items 2 and 7 are harder for men; among men, items 4 and 10 are harder above age 40."""
     rng = np.random.default_rng(seed)
-    age, man = rng.integers(18, 65, n), rng.random(n) < 0.5
+    age, man = 5 * rng.integers(4, 14, n), rng.random(n) < 0.5
     difficulty = np.tile(np.linspace(-1.5, 1.5, m), (n, 1))
     difficulty[np.ix_(man, [1, 6])] += 1.6
     difficulty[np.ix_(man & (age > 40), [3, 9])] += 1.8
     frame = as_frame(draw(rng, rng.standard_normal(n), difficulty, missing=missing))
-    return frame.assign(age=age, sex=np.where(man, "m", "f"), school=rng.choice(list("abc"), n))
+    return frame.assign(age=age, sex=np.where(man, "m", "f"), school=rng.choice(["north", "east", "west"], n))
 
 
 def person_logliks(scores, thresholds):

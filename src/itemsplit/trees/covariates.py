@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from string import ascii_lowercase
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -23,6 +24,11 @@ _BAND = re.compile(
 )
 _BELOW = re.compile(r"<=?|≤|\b(?:under|below|up to|less than|(?:or|and) (?:less|younger|under))\b")
 _ABOVE = re.compile(r">=?|≥|\+|\b(?:over|above|more than|(?:or|and) (?:more|older|over))\b")
+_LADDERS = (
+    ("none", "very low", "low", "mid|middle|medium|moderate", "high", "very high"),
+    ("never", "rarely|seldom", "sometimes", "often", "very often", "always"),
+    ("never", "yearly", "monthly", "weekly", "daily"),
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,6 +128,8 @@ def factor(name: str, column: pd.Series, kind: Kind, stated: Sequence[Any] | Non
         levels = [text for text in dict.fromkeys(map(as_text, column.cat.categories)) if text in present]
     elif by_number := _by_number(present, column):
         levels = by_number
+    elif kind == "ordered" and (by_word := _by_word(present)):
+        levels = by_word
     elif kind == "nominal" or len(present) <= 2:
         levels = sorted(present)
     else:
@@ -169,3 +177,13 @@ def _by_number(levels: list[str], column: pd.Series) -> list[str] | None:
     if len(units - {""}) > 1 or len(set(places.values())) < len(levels):
         return None
     return sorted(levels, key=places.__getitem__)
+
+
+def _by_word(levels: list[str]) -> list[str] | None:
+    """The levels in order, if they are the first letters of the alphabet or rungs of one common scale."""
+    for ladder in (*_LADDERS, ascii_lowercase[: len(levels)]):
+        rungs = {word: rung for rung, words in enumerate(ladder) for word in words.split("|")}
+        places = {level: rungs[level.lower()] for level in levels if level.lower() in rungs}
+        if len(set(places.values())) == len(levels):
+            return sorted(levels, key=places.__getitem__)
+    return None

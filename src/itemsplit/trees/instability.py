@@ -122,6 +122,7 @@ def instability_tests(
             checked = statistic.log_p(value)
             if adjusted(checked, len(statistics)) > alpha:
                 log_p, corrected = checked, True
+                notes.append(f"{name} is not significant once its groups' unequal variances are allowed for.")
         tests[name] = InstabilityTest(
             statistic.value, statistic.df, log_p, adjusted(log_p, len(statistics)), corrected
         )

@@ -180,6 +180,9 @@ class Tree:
             line = f"{'|   ' * node.depth}[{node.id}] {(rules[node.id] or ['all'])[-1]} (n = {node.n:,})"
             if node.split:
                 line += f", split on {node.split.variable}, {node.tests[node.split.variable].p_text}"
+            elif n_leaves == 1 and (p := {x: t.log_p for x, t in node.tests.items() if t.log_p is not None}):
+                nearest = min(p, key=p.__getitem__)
+                line += f", nearest to a split: {nearest}, {node.tests[nearest].p_text}"
             lines.append(line)
         if self.items_at_splits:
             lines += ["", "Items that differ at each split (ETS class C: large, B: moderate, A: negligible):"]
