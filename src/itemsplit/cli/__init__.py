@@ -5,7 +5,7 @@ import sys
 from cyclopts import App, CycloptsError
 
 from itemsplit import __version__
-from itemsplit.cli import fit, replay, run, tree
+from itemsplit.cli import analyze, fit, replay, run, tree
 from itemsplit.errors import InputError
 
 app = App(
@@ -18,6 +18,7 @@ app = App(
 )
 app.command(run.run)
 app.command(fit.fit)
+app.command(analyze.analyze)
 app.command(tree.tree)
 app.command(run.template)
 app.command(replay.replay)

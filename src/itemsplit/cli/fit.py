@@ -1,25 +1,20 @@
-"""itemsplit fit"""
+"""`itemsplit fit`."""
 
 import json as json_module
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Literal
 
-from cyclopts import Parameter
-
+from itemsplit.cli.arguments import Flag, Names
 from itemsplit.cli.options import ReadOptions, split_list
-
-Flag = Annotated[bool, Parameter(negative=(), show_default=False)]
-Items = Annotated[list[str] | None, Parameter(negative=(), json_list=False)]
-ModelName = Literal["rasch", "2pl", "pcm", "gpcm"]
 
 
 def fit(
     file: Path,
     /,
     *,
-    model: ModelName = "2pl",
-    split: Items = None,
-    drift: Items = None,
+    model: str = "2pl",
+    split: Names = None,
+    drift: Names = None,
     split_form: str = "free",
     trait: Literal["free", "markov"] | None = None,
     se: Literal["observed", "sandwich", "none"] = "observed",
@@ -34,13 +29,14 @@ def fit(
     file
         A wide or long table: CSV, TSV, Excel, Parquet, SPSS, Stata or SAS.
     model
-        pcm and gpcm are for ordered categories.
+        rasch or 2pl; pcm or gpcm for ordered categories.
     split
         Items to split on their previous answer: a,b or all.
     drift
         Items with their own parameters at each wave.
     split_form
-        free (own slopes and thresholds), shared_slope, or symmetric (the first thresholds +- d).
+        free (own slopes and thresholds), shared_slope, symmetric (the first thresholds +- d),
+        or shifted (each wave's own thresholds +- d).
     trait
         The correlations over waves. Default: free up to 4 waves, markov beyond.
     se

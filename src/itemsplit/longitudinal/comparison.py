@@ -34,9 +34,17 @@ def likelihood_ratio(one: Fit, other: Fit) -> LikelihoodRatio:
 
 def ratio(null: Solution, full: Solution) -> LikelihoodRatio:
     """The test of two solutions that are known to be nested."""
-    statistic = max(2 * float(full.point.loglik - null.point.loglik), 0.0)
-    df = full.design.dimension - null.design.dimension
-    return LikelihoodRatio(statistic, df, float(chdtrc(df, statistic)) if df > 0 else 1.0)
+    return chi_square(full.point.loglik - null.point.loglik, full.design.dimension - null.design.dimension)
+
+
+def chi_square(gain: float, df: int) -> LikelihoodRatio:
+    """The test of a gain in log-likelihood."""
+    statistic = max(2 * float(gain), 0.0)
+    return (
+        LikelihoodRatio(statistic, df, float(chdtrc(df, statistic)))
+        if df > 0
+        else LikelihoodRatio(0.0, 0, 1.0)
+    )
 
 
 def _require_same_answers(null: Design, full: Design) -> None:
@@ -51,8 +59,9 @@ def _require_same_answers(null: Design, full: Design) -> None:
             used[slot.item] += sign * sum(slot.counts)
     if differing := [ours.items[i] for i, surplus in used.items() if surplus]:
         raise InputError(
-            f"The fits are not on identical answers ({null.n_responses:,} and {full.n_responses:,}): splitting "
-            f"leaves out an answer whose previous one is missing. Fit both models with paired={differing}."
+            f"The fits are not on identical answers ({null.n_responses:,} and {full.n_responses:,}): "
+            "splitting leaves out an answer whose previous one is missing. "
+            f"Fit both models with paired={differing}."
         )
 
 

@@ -43,7 +43,7 @@ def _search(solution: Solution) -> Iterator[Finding]:
 
 def _identification(design: Design, undetermined: list[str]) -> Iterator[Finding]:
     known, groups = design.identification, design.sample.data.groups
-    remedy = "Leave some items as anchors, or use --split-form symmetric."
+    remedy = "An anchor would, or a symmetric split."
     for t in range(design.waves):
         wave = f"wave {t + 1}"
         if t in known.empty:
@@ -68,8 +68,8 @@ def _identification(design: Design, undetermined: list[str]) -> Iterator[Finding
             f"Nobody answered at both waves, so these are not identified: {listing(unknown)}.",
         )
     if undetermined:
-        message = f"The likelihood is flat in {listing(undetermined)}: the items or the persons are too few, or unrelated."
-        yield "not_identified", message
+        cause = "the items or the persons are too few, or unrelated"
+        yield "not_identified", f"The likelihood is flat in {listing(undetermined)}: {cause}."
 
 
 def _bounds(solution: Solution) -> Iterator[Finding]:
@@ -80,8 +80,9 @@ def _bounds(solution: Solution) -> Iterator[Finding]:
         for pair in pairs:
             yield (
                 "boundary",
-                f"{correlation_name(*pair)} is at its bound of {matrix[pair]:.0f}. It has no standard error, and "
-                "its interval is from the profile likelihood. Items that repeat their earlier answer can cause this.",
+                f"{correlation_name(*pair)} is at its bound of {matrix[pair]:.0f}. It has no standard error, "
+                "and its interval is from the profile likelihood. "
+                "Items that repeat their earlier answer can cause this.",
             )
         if not pairs:
             yield (
@@ -125,9 +126,8 @@ def _runaways(solution: Solution) -> Iterator[Finding]:
             continue
         slot = next(slot for slot in design.fitted if p in (slot.slope, slot.shift, *slot.intercepts))
         name = design.sample.data.items[slot.item] if kind == "shift" else design.name(slot)
-        remedy = (
-            " --split-form shared_slope avoids this." if kind == "slope" and len(slot.version) == 2 else ""
-        )
+        simpler = "--split-form shared_slope" if len(slot.version) == 2 else "A model with equal slopes"
+        remedy = f" {simpler} avoids this." if kind == "slope" else ""
         yield "runaway", f"The {kind} of {name} ran away to {value}: the data do not determine it.{remedy}"
 
 
@@ -135,8 +135,8 @@ def _reversed_keys(solution: Solution) -> Iterator[Finding]:
     design, x, items = solution.design, solution.x.tolist(), solution.design.sample.data.items
     if not design.model.has_slopes:  # the slopes cannot show it, but the item-rest covariances do
         if suspects := [items[i] for i in np.flatnonzero(design.sample.classical[3] < -2)]:
-            message = f"These items run against the others: {listing(suspects)}. If a key is reversed, use --reverse."
-            yield "negative_slope", message
+            remedy = "If a key is reversed, use --reverse."
+            yield "negative_slope", f"These items run against the others: {listing(suspects)}. {remedy}"
         return
     negative = {slot.slope: slot for slot in reversed(design.slots) if slot.slope > ONE and x[slot.slope] < 0}
     for p, slot in sorted(negative.items()):

@@ -33,9 +33,26 @@ class Version:
     wave: int | None  # None for the version of the first wave, and of every wave that is tied to it
     previous: int | None  # the answer that it follows, if it is a split version
     n: int
+    scores: list[int]  # those that occur; the others have probability 0
     slope: Estimate
     thresholds: list[Estimate]  # where category k and the one below it are equally likely
     intercepts: list[Estimate]  # relative to the lowest category that occurs
+
+    @property
+    def location(self) -> float | None:
+        """The mean of the thresholds between the lowest and the highest score that occur."""
+        known = [
+            b.estimate for b in self.thresholds[self.scores[0] : self.scores[-1]] if b.estimate is not None
+        ]
+        return sum(known) / len(known) if known and len(known) == self.scores[-1] - self.scores[0] else None
+
+    def expected_score(self, theta: np.ndarray) -> np.ndarray:
+        """The item's curve. It is NaN where the parameters are not identified."""
+        scores, slope = np.array(self.scores), self.slope.estimate if len(self.scores) > 1 else 0.0
+        intercepts = np.array([0.0, *(self.intercepts[y - 1].estimate for y in self.scores[1:])], dtype=float)
+        logits = np.outer(np.array(slope, dtype=float) * theta, scores - scores[0]) + intercepts
+        odds = np.exp(logits - logits.max(axis=1, keepdims=True))
+        return odds @ scores / odds.sum(axis=1)
 
 
 class Estimates:
@@ -137,7 +154,7 @@ class Estimates:
         wave = slot.wave + 1 if slot.version else None
         previous = slot.previous if len(slot.version) == 2 else None
         n = sum(sum(member.counts) for member in slots)
-        return Version(data.items[slot.item], wave, previous, n, slope, thresholds, intercepts)
+        return Version(data.items[slot.item], wave, previous, n, slot.scores, slope, thresholds, intercepts)
 
     def shifts(self) -> dict[str, Estimate]:
         """Andrich and Kreiner's d: how far each threshold moves in favour of the previous answer."""

@@ -1,8 +1,8 @@
 """Equally spaced nodes for the standardised trait, chosen from the data.
 
-The trapezoidal rule misses an integral of a bell of variance v by about exp(-2 pi^2 v / h^2), so the spacing h
-follows the narrowest direction of a posterior. That direction has no width at rho = 1. Near there the grid
-is *blurred*: a variance tau^2 is added to the trait, and a filter takes it out of the likelihoods again.
+The trapezoidal rule misses an integral of a bell of variance v by about exp(-2 pi^2 v / h^2), so the spacing
+h follows the narrowest direction of a posterior. That direction has no width at rho = 1. Near there the grid
+is *blurred*: a small variance is added to the trait, and a filter takes it out of the likelihoods again.
 """
 
 import math

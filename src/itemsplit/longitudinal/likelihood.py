@@ -3,7 +3,9 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import reduce
 from itertools import pairwise
+from operator import iadd
 
 import numpy as np
 
@@ -30,8 +32,8 @@ class Point:
     gradient: np.ndarray
     weights: np.ndarray
     expectations: list[tuple[np.ndarray, np.ndarray]]  # by group: the rows' gradient and the expected counts
-    wave_information: float
-    slot_information: float
+    wave_information: np.ndarray  # by wave and node
+    slot_information: float  # the highest peak of one item version
 
 
 class Likelihood:
@@ -50,7 +52,7 @@ class Likelihood:
         shared = grid.z, grid.normal, weights
         results = thread_map(lambda part: expectation(x, design.layout, *part, *shared), self.parts)
 
-        loglik, gradient, weight_gradient, rows, counts, wave_peak, slot_peak = next(results)
+        loglik, gradient, weight_gradient, rows, counts, information, slot_peak = next(results)
         expectations = [(rows, counts)]
         for (_, _, _, leads), part in zip(self.parts[1:], results, strict=True):
             loglik += part[0]
@@ -61,16 +63,16 @@ class Likelihood:
             else:
                 expectations[-1] = expectations[-1][0] + part[3], expectations[-1][1] + part[4]
         gradient[design.angles] = pullback(weight_gradient)
-        return Point(x, grid, loglik, gradient, weights, expectations, wave_peak, slot_peak)
+        return Point(x, grid, loglik, gradient, weights, expectations, information, slot_peak)
 
     def first_grid(self, x: np.ndarray) -> Grid:
         layout = self.design.layout
-        peaks = item_tables(row_values(x, layout, 0)[0], layout, np.arange(-4.0, 4.0, 0.5))[2:]
-        return self.needed_grid(x, *peaks)
+        information = item_tables(row_values(x, layout, 0)[0], layout, np.arange(-4.0, 4.0, 0.5))[2:]
+        return self.needed_grid(x, *information)
 
-    def needed_grid(self, x: np.ndarray, wave_information: float, slot_information: float) -> Grid:
+    def needed_grid(self, x: np.ndarray, wave_information: np.ndarray, slot_information: float) -> Grid:
         least = self.design.correlation.least_eigenvalue(x[self.design.angles])
-        return self.demand.grid(wave_information, slot_information, least)
+        return self.demand.grid(float(wave_information.max()), slot_information, least)
 
     def information(self, point: Point, degree: int | None = None) -> np.ndarray:
         """The observed information. Degree 1 gives a cheap one that is good enough to steer by."""
@@ -82,22 +84,23 @@ class Likelihood:
             information += complete_information(x, design.layout, group, grid.z, counts, rows)
 
         def missing_information(part: tuple[int, int, int, bool]) -> np.ndarray:
-            return sum(
-                factor @ factor.T for factor, _ in self._expansions(x, grid, point.weights, part, degree)
-            )
+            expansions = self._expansions(x, grid, point.weights, part, degree)
+            return reduce(iadd, (factor @ factor.T for factor, _ in expansions))
 
         for missing in thread_map(missing_information, self.parts):
             information -= missing
 
-        # Louis's formula fails for the correlations at rho = 1, so their rows are differences of the gradient.
+        # Louis's formula fails for a correlation at rho = 1, so those rows are differences of the gradient.
         for p, moved in self._moved_angles(x, ANGLE_STEP):
             information[p] = information[:, p] = (point.gradient - self.at(moved, grid).gradient) / ANGLE_STEP
         return information
 
     def sufficient_degree(self, point: Point) -> int:
         """The polynomials must follow the steepest item across the width of a posterior."""
-        bend = math.sqrt(point.slot_information / (1 + point.wave_information))
-        return min(max(1 + math.ceil(7 * bend), 3), 12)
+        variance = float(((1 + point.wave_information) ** -1 @ point.grid.normal).max())
+        needed = 1 + math.ceil(7 * math.sqrt(point.slot_information * variance))
+        # In a short test more of the information is missing, and more degrees cost little.
+        return min(max(needed, 3, 100 // len(self.design.fitted)), 16)
 
     def score_products(self, point: Point) -> np.ndarray:
         """The sum of the outer products of the persons' scores: the filling of the sandwich."""

@@ -31,7 +31,7 @@ class Curvature:
     """An inverse information over the parameters that may move: a Cholesky factor, then BFGS updates."""
 
     def __init__(self, information: np.ndarray, moving: np.ndarray) -> None:
-        self.moving = moving
+        self.information, self.moving = information, moving
         self.updates: list[tuple[np.ndarray, np.ndarray, float]] = []
         matrix = information * moving * moving[:, None]
         diagonal = matrix.diagonal() + ~moving
@@ -68,10 +68,14 @@ def maximise(likelihood: Likelihood, x: np.ndarray, grid: Grid | None = None, ex
 
     for iteration in range(MAX_ITERATIONS):
         moving = np.where(here.gradient > 0, here.x < design.upper, here.x > design.lower)
-        if curvature is None or age > 8 or (moving != curvature.moving).any():
+        if curvature is None or age > 8 or (curvature.moving > moving).any():
             degree = None if exact or iteration > 10 else 1
             curvature, age = Curvature(likelihood.information(here, degree), moving), 0
         step = curvature.solve(here.gradient)
+        room = np.where(step > 0, design.upper - here.x, here.x - design.lower)
+        while (blocked := (room == 0) & (step != 0)).any():  # at a bound, and led outward by the others
+            curvature = Curvature(curvature.information, curvature.moving & ~blocked)
+            step = curvature.solve(here.gradient)
         decrement = float(step.dot(here.gradient))
         if decrement < CONVERGED and verified:
             return Maximum(here, True, accurate, iteration)
@@ -80,7 +84,7 @@ def maximise(likelihood: Likelihood, x: np.ndarray, grid: Grid | None = None, ex
             here, verified, accurate = _verify(likelihood, here, step, decrement)
             continue
 
-        there = _line_search(likelihood, here, step)
+        there = _line_search(likelihood, here, step, room)
         if there is None:
             if age == 0:
                 return Maximum(here, decrement < 1e-2, verified and accurate, iteration)
@@ -96,13 +100,13 @@ def maximise(likelihood: Likelihood, x: np.ndarray, grid: Grid | None = None, ex
     return Maximum(here, False, verified and accurate, MAX_ITERATIONS)
 
 
-def _line_search(likelihood: Likelihood, here: Point, step: np.ndarray) -> Point | None:
+def _line_search(likelihood: Likelihood, here: Point, step: np.ndarray, room: np.ndarray) -> Point | None:
     """A higher point along the step; or the same point on a finer grid, if the step needs one."""
     design = likelihood.design
-    longest = max(
-        float((np.abs(step) / (1 + np.abs(here.x))).max()), 2 * max(map(abs, step[design.angles]), default=0)
-    )
-    length = min(1.0, 0.7 / longest) if longest else 1.0
+    # A step goes as far as the first bound, and not so far that the quadratic means nothing.
+    reach = 0.7 * (1 + np.abs(here.x))
+    reach[design.angles] = 0.35
+    length = 1 / max(float((np.abs(step) / np.minimum(reach, room + 1e-9)).max()), 1.0)
     for _ in range(12):
         x = np.minimum(np.maximum(here.x + length * step, design.lower), design.upper)
         there = likelihood.at(x, here.grid)
@@ -131,7 +135,7 @@ def _line_search(likelihood: Likelihood, here: Point, step: np.ndarray) -> Point
 def _verify(
     likelihood: Likelihood, here: Point, step: np.ndarray, decrement: float
 ) -> tuple[Point, bool, bool]:
-    """Take a last short step on a finer grid. Returns the point, whether to stop refining, and if it is right."""
+    """A last short step on a finer grid: the point, whether to stop refining, and whether it is accurate."""
     design = likelihood.design
     x = np.minimum(np.maximum(here.x + step, design.lower), design.upper)
     expected = here.loglik + decrement / 2

@@ -41,6 +41,7 @@ DRIFT = Treatment(Varies.BY_WAVE, Varies.BY_WAVE)
 SPLIT_FORMS = {
     "free": Treatment(Varies.BY_PREVIOUS, Varies.BY_PREVIOUS, paired=True),
     "shared_slope": Treatment(Varies.NEVER, Varies.BY_PREVIOUS, paired=True),
+    "shifted": Treatment(Varies.NEVER, Varies.BY_WAVE, shift=True, paired=True),
     "symmetric": Treatment(shift=True, paired=True),
 }
 

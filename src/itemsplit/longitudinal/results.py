@@ -1,6 +1,7 @@
 """A fitted model, as users see it."""
 
 import math
+import re
 from collections.abc import Iterator
 from functools import cached_property
 from html import escape
@@ -40,8 +41,11 @@ class Fit:
 
         findings = diagnose(solution, self._estimates.undetermined)
         self.flags = list(dict.fromkeys(flag for flag, _ in findings if flag))
-        self.status = "+".join(self.flags) or "ok"
         self.warnings = [warning for _, warning in findings]
+
+    @property
+    def status(self) -> str:
+        return "+".join(self.flags) or "ok"
 
     @property
     def aic(self) -> float:
@@ -53,8 +57,7 @@ class Fit:
 
     @property
     def split(self) -> list[str]:
-        treatments = self.solution.design.model.treatments
-        return [item for item, how in zip(self.data.items, treatments, strict=True) if how.splits]
+        return list(self.split_forms)
 
     @property
     def drift(self) -> list[str]:
@@ -63,9 +66,19 @@ class Fit:
         return [item for item, how in pairs if how.intercepts == DRIFT.intercepts and not how.splits]
 
     @property
-    def split_form(self) -> str | None:
-        treatments = self.solution.design.model.treatments
-        return next((form for form, how in SPLIT_FORMS.items() if how in treatments), None)
+    def split_forms(self) -> dict[str, str]:
+        """The form of each split item."""
+        forms = {how: form for form, how in SPLIT_FORMS.items()}
+        pairs = zip(self.data.items, self.solution.design.model.treatments, strict=True)
+        return {item: forms[how] for item, how in pairs if how.splits}
+
+    def withhold_means(self, reason: str) -> None:
+        """Take back what rests on too few anchors. Correlations and differences between groups do not."""
+        resting = r"(mu|change)\d+" + (r"|sigma(?!1$)\d+" if self.solution.design.model.has_slopes else "")
+        for estimates in (self.population, *self.groups.values()):
+            estimates.update({name: Estimate() for name in estimates if re.fullmatch(resting, name)})
+        self.flags.insert(0, "too_few_anchors")
+        self.warnings.insert(0, reason)
 
     @cached_property
     def versions(self) -> dict[str, Version]:
@@ -104,7 +117,7 @@ class Fit:
             "bic": self.bic if math.isfinite(self.loglik) else None,
             "split": self.split,
             "drift": self.drift,
-            "split_form": self.split_form,
+            "split_forms": self.split_forms,
             "trait": self.trait,
             "standard_errors": self.se,
             "n_responses_left_out": self.n_left_out,
@@ -157,15 +170,18 @@ class Fit:
             f"{self.n_persons:,} persons, {self.n_responses:,} answers, {self.n_parameters} parameters",
             f"Log-likelihood {self.loglik:.3f}, AIC {self.aic:.1f}, BIC {self.bic:.1f}",
         ]
-        lines += [f"Split ({self.split_form}): {', '.join(self.split)}"] if self.split else []
+        for form in dict.fromkeys(self.split_forms.values()):
+            lines.append(
+                f"Split ({form}): {', '.join(i for i, own in self.split_forms.items() if own == form)}"
+            )
         lines += [f"Drifting: {', '.join(self.drift)}"] if self.drift else []
         yield "\n".join(lines + [f"! {warning}" for warning in self.warnings]), False
 
-        named = [
+        named: list[tuple] = [
             (f"{name} [{group}]" if group else name, *rest) for name, group, *rest in self._population_rows()
         ]
         named += [(f"d of {item}", *d) for item, d in self.shifts.items()]
-        rows = [[name, *map(_number, values)] for name, *values in named]
+        rows = [[row[0], *map(_number, row[1:])] for row in named]
         yield table(
             rows, "Parameter", "Estimate", "Sandwich SE" if self.se == "sandwich" else "SE", "2.5%", "97.5%"
         )

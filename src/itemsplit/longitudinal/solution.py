@@ -58,7 +58,7 @@ def at_bound(design: Design, x: np.ndarray) -> bool:
 
 
 def _is_plain(design: Design, x: np.ndarray) -> bool:
-    """Whether there are enough data, and tame enough estimates, to trust the maximum without its curvature."""
+    """Whether the data are many and the estimates tame enough to trust the maximum without its curvature."""
     first_slot = design.layout.first_slot.tolist()
     return (
         min(map(int.__sub__, first_slot[1:], first_slot)) >= 8
@@ -71,7 +71,10 @@ def _is_plain(design: Design, x: np.ndarray) -> bool:
 
 
 def invert(information: np.ndarray, moving: np.ndarray) -> tuple[np.ndarray, bool]:
-    """The inverse over the moving parameters, and whether it is definite. A flat direction gets a vast variance."""
+    """The inverse over the moving parameters, and whether it is definite.
+
+    A flat direction gets a vast variance.
+    """
     scale = moving / np.sqrt(np.abs(information.diagonal()) + 1e-6)
     scaled = information * scale * scale[:, None]
     scaled.flat[:: len(scaled) + 1] += ~moving + 1e-10

@@ -2,20 +2,42 @@
 
 import numpy as np
 
-from itemsplit.longitudinal.design import Design
+from itemsplit.longitudinal.design import Design, Key
 from itemsplit.longitudinal.kernels.moments import start_items
 
+Values = dict[Key, float]
 
-def starting_values(design: Design) -> np.ndarray:
-    """Moment estimates, which are usually within a few standard errors of the maximum."""
+
+def starting_values(design: Design, similar: Values | None = None) -> np.ndarray:
+    """A similar model's estimates where there are any, and otherwise moment estimates."""
+    x = _moment_estimates(design)
+    if similar:
+        x = np.clip([*map(similar.get, design.index, x.tolist())], design.lower, design.upper)
+        x[design.angles] = off_the_bound(design, x)
+    return x
+
+
+def values_of(design: Design, x: np.ndarray) -> Values:
+    """The estimates that are worth starting from: not those of an item that ran away."""
+    values = dict(zip(design.index, x.tolist(), strict=True))
+    wild = {key[1] for key, value in values.items() if key[0] in ("slope", "shift") and abs(value) > 6}
+    kinds = ("slope", "intercept", "shift")
+    return {key: value for key, value in values.items() if not (key[0] in kinds and key[1] in wild)}
+
+
+def _moment_estimates(design: Design) -> np.ndarray:
+    """These are usually within a few standard errors of the maximum."""
     sample = design.sample
     mean, variance = sample.item_moments
-    centre, covariance, item_products, _ = sample.classical
-    spread = np.sqrt(np.maximum(covariance.diagonal(), 0.1))
+    centre, covariance, item_products, z = sample.classical
+    spread = np.sqrt(np.maximum(covariance.diagonal(), 0.02 / variance.mean()))
     typical = float(spread.sum()) / design.waves
 
     # The logistic slope is steeper than the linear one, by the share of variance that the trait explains.
-    linear = item_products / typical if design.model.has_slopes else np.full(mean.size, typical)
+    # An item's own estimate is shrunk towards the typical one, as far as its noise warrants.
+    own = item_products / typical
+    trust = z**2 / (z**2 + (2.5 * own / typical) ** 2 + 1e-9) if design.model.has_slopes else 0
+    linear = typical + trust * (own - typical)
     slopes = linear / np.maximum(1 - linear**2 * variance, 0.25)
     unit = 1.0 if design.model.has_slopes else float(slopes @ variance / variance.sum()) * spread[0] / typical
 
@@ -32,17 +54,6 @@ def starting_values(design: Design) -> np.ndarray:
     carry = np.concatenate([[0.0], correlation.diagonal(1)])
     start_items(x, design.layout, design.slot_table, np.minimum(np.maximum(slopes, -3.0), 3.0), mean, carry)
     return x
-
-
-def values_from(design: Design, other: Design, solution: np.ndarray) -> np.ndarray:
-    """A similar model's solution, and moment estimates for the parameters that it lacks."""
-    x = starting_values(design)
-    shared = [(p, other.index[key]) for key, p in design.index.items() if key in other.index]
-    mine, theirs = np.array(shared).T
-    interior = (other.lower < solution) & (solution < other.upper)
-    x[mine] = np.where(interior[theirs], solution[theirs], x[mine])
-    x[design.angles] = off_the_bound(design, x)
-    return np.clip(x, design.lower, design.upper)
 
 
 def off_the_bound(design: Design, x: np.ndarray) -> np.ndarray:

@@ -26,14 +26,13 @@ def item_tables(value: np.ndarray, layout: Layout, z: np.ndarray) -> tuple:
 
     log_norm[m, q]: the log of the normalising sums, added over the slots that share mask m.
     expected[r, q]: the mean of row r's sufficient statistic, which is z y for A and [score = y] for C_y.
-    The peak information of any wave and of any slot: these set the spacing that the grid needs.
+    information[t, q], of the wave's average person, and the peak of any one slot's: these set the grid.
     """
     first_row, u, nodes = layout.first_row, layout.u, z.size
     log_norm, expected = np.zeros((len(layout.masks), nodes)), np.empty((u.size, nodes))
     top, norm, mean, square = np.empty(nodes), np.empty(nodes), np.empty(nodes), np.empty(nodes)
-    wave_peak = slot_peak = 0.0
-    for t in range(layout.first_slot.size - 1):
-        information = np.zeros(nodes)
+    information, slot_peak = np.zeros((layout.first_slot.size - 1, nodes)), 0.0
+    for t in range(len(information)):
         for s in range(layout.first_slot[t], layout.first_slot[t + 1]):
             head, end, mask, share = first_row[s], first_row[s + 1], layout.mask_of[s], layout.share[s]
             slope = value[head]
@@ -61,13 +60,11 @@ def item_tables(value: np.ndarray, layout: Layout, z: np.ndarray) -> tuple:
             for q in range(nodes):
                 expected[head, q] = z[q] * mean[q]
                 square[q] = slope * slope * (square[q] - mean[q] * mean[q])
-                information[q] += share * square[q]
+                information[t, q] += share * square[q]
             slot_peak = max(slot_peak, slope * slope / 4)  # a steep curve's peak can fall between nodes
             for q in range(nodes if end - head > 2 else 0):
                 slot_peak = max(slot_peak, square[q])
-        for q in range(nodes):
-            wave_peak = max(wave_peak, information[q])
-    return log_norm, expected, wave_peak, slot_peak
+    return log_norm, expected, information, slot_peak
 
 
 @kernel

@@ -62,7 +62,7 @@ def start_items(
 ) -> None:
     """Set the item parameters in x from each item's slope, by the formula of linear discriminant analysis.
 
-    `carry[t]` is the correlation of wave t with the one before, through which a split version selects persons.
+    `carry[t]` is the correlation of wave t with the one before: a split version selects persons by it.
     """
     links, u = layout.links[0], layout.u
     counts, total, weight = np.zeros(u.size), np.zeros(x.size), np.zeros(x.size)

@@ -180,10 +180,10 @@ def expectation(
 
     The part that `leads` its group also carries the terms that depend on the answers through totals alone.
     Returns the log-likelihood; its gradient in x, in the weights and in the rows; the expected counts by
-    mask and node; and the two peaks of `item_tables`.
+    mask and node; and the information of `item_tables`.
     """
     value, jacobian = row_values(x, layout, group)
-    log_norm, expected, wave_peak, slot_peak = item_tables(value, layout, z)
+    log_norm, expected, information, slot_peak = item_tables(value, layout, z)
     loglik, row_gradient = 0.0, np.zeros(value.size)
     weight_gradient, counts = np.zeros(weights.shape), np.zeros(log_norm.shape)
 
@@ -226,7 +226,7 @@ def expectation(
             row_gradient[r] = residual
             for i in range(4):
                 gradient[links[r, i]] += jacobian[r, i] * residual
-    return loglik, gradient, weight_gradient, row_gradient, counts, wave_peak, slot_peak
+    return loglik, gradient, weight_gradient, row_gradient, counts, information, slot_peak
 
 
 @kernel

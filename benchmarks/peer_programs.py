@@ -1,0 +1,54 @@
+"""Calls of the programs that the longitudinal estimator is measured against.
+
+RSCRIPT_MIRT names an Rscript that has mirt, TAM and jsonlite. PYTHON_MIRT names a Python that has mirt.
+"""
+
+import json
+import os
+import subprocess
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+PEERS = Path(__file__).parent / "peers"
+RSCRIPT = os.environ.get("RSCRIPT_MIRT", "Rscript")
+PYTHON = os.environ.get("PYTHON_MIRT", "python")
+
+
+def call(script, request):
+    """Run a peer's script on one thread. It reads a request and prints its answer, both as JSON."""
+    with tempfile.NamedTemporaryFile("w", suffix=".json") as file:
+        json.dump(request, file)
+        file.flush()
+        threads = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "RAYON_NUM_THREADS"], "1")
+        command = [RSCRIPT if script.endswith(".R") else PYTHON, PEERS / script, file.name]
+        return json.loads(
+            subprocess.run(command, stdout=subprocess.PIPE, check=True, env=os.environ | threads).stdout
+        )
+
+
+def columns(fit):
+    """The answers as the peers need them: a column for each item version at each wave, as in Figure 1."""
+    answers, found = fit.data.answers, {}
+    for slot in fit.solution.design.fitted:
+        own = answers[:, slot.wave, slot.item]
+        belongs = (own >= 0) & (slot.previous < 0 or answers[:, slot.wave - 1, slot.item] == slot.previous)
+        name = fit.solution.design.name(slot)
+        found[f"{name}_at{slot.wave + 1}"] = {
+            "version": name,
+            "wave": slot.wave + 1,
+            "answers": np.where(belongs, own, None).tolist(),
+        }
+    return found
+
+
+def mirt_scores(fit, precise):
+    """R mirt's ML, WLE and EAP scores for a two-wave fit, with that fit's parameters."""
+    versions = columns(fit)
+    for column in versions.values():
+        version = fit.versions[column["version"]]
+        column |= {"slope": version.slope.estimate, "intercepts": [c.estimate for c in version.intercepts]}
+    mu, one, two, rho = (value.estimate for value in fit.population.values())
+    trait = {"mean": [0, mu], "covariance": [[one * one, rho * one * two], [rho * one * two, two * two]]}
+    return call("fscores.R", {"versions": versions, "precise": precise, **trait})

@@ -1,0 +1,94 @@
+"""Each person's locations and change, with the item parameters held at their estimates."""
+
+import numpy as np
+import pandas as pd
+
+from itemsplit.errors import require_choice
+from itemsplit.longitudinal.estimates import Z95
+from itemsplit.longitudinal.kernels.items import row_values
+from itemsplit.longitudinal.kernels.persons import locate, posterior_moments
+from itemsplit.longitudinal.kernels.posterior import BLOCK
+from itemsplit.longitudinal.likelihood import Likelihood
+from itemsplit.longitudinal.results import Fit
+from itemsplit.parallel import serial_blas, thread_map
+from itemsplit.progress import track
+
+METHODS = ("wle", "ml", "eap")
+
+
+def person_scores(fit: Fit, method: str = "wle") -> pd.DataFrame:
+    """One row per person of the data, in their order, indexed by their ids.
+
+    `theta1`, `se1`, ... are the locations. `change2`, `change2_se` and `significant2` compare wave 2 with
+    wave 1, at the 5% level. `reason` says why a score is missing.
+
+    "wle" is Warm's weighted likelihood estimate. "ml" has no value for a zero or perfect score.
+    "eap" is the posterior mean, which borrows from the person's other waves and group.
+    """
+    require_choice("scoring method", method, METHODS)
+    design, data = fit.solution.design, fit.data
+    with serial_blas():
+        theta, se, correlation = _locations(fit, method)
+
+    fitted = np.zeros(len(data.answers), bool)
+    fitted[design.sample.person[design.sample.person >= 0]] = True
+    answered = (data.answers >= 0).any(axis=2)
+    reason, columns = np.full(len(fitted), "", object), {}
+    reason[~fitted] = np.where(answered[~fitted].any(axis=1), "; not a complete case", "; no answers")
+    for t in range(design.waves):
+        causes = {
+            "no answers": ~answered[:, t],
+            "no tie to the scale of wave 1": np.full(len(fitted), not design.identification.has_origin(t)),
+            "the lowest possible score": theta[t] == -np.inf,
+            "the highest possible score": theta[t] == np.inf,
+            "no answer that the model uses": np.isnan(theta[t]),
+        }
+        scored = fitted.copy()
+        for cause, applies in causes.items():
+            reason[scored & applies] += f"; {cause} at wave {t + 1}"
+            scored &= ~applies
+        theta[t, ~scored] = se[t, ~scored] = np.nan
+        columns |= {f"theta{t + 1}": theta[t], f"se{t + 1}": se[t]}
+
+    for t in range(1, design.waves):
+        change = theta[t] - theta[0]
+        variance = se[t] ** 2 + se[0] ** 2 - 2 * correlation[t] * se[t] * se[0]
+        error = np.sqrt(np.maximum(variance, 0))
+        significant = pd.arrays.BooleanArray(np.abs(change) > Z95 * error, np.isnan(change))
+        columns |= {f"change{t + 1}": change, f"change{t + 1}_se": error, f"significant{t + 1}": significant}
+
+    ids = pd.DataFrame(dict(data.ids) or {"row": np.arange(1, len(fitted) + 1)})
+    index = pd.MultiIndex.from_frame(ids) if ids.shape[1] > 1 else pd.Index(ids.iloc[:, 0])
+    return pd.DataFrame(columns | {"reason": pd.array(reason, dtype="str")}, index).assign(
+        reason=lambda scores: scores["reason"].str.removeprefix("; ")
+    )
+
+
+def _locations(fit: Fit, method: str) -> np.ndarray:
+    """Theta, its SE, and the correlation of its error with wave 1's: each by wave and person."""
+    design, point = fit.solution.design, fit.solution.point
+    layout, grid, x = design.layout, point.grid, point.x
+    found = np.full((3, design.waves, len(fit.data.answers)), np.nan)
+
+    def score(part: tuple[int, int, int, bool]) -> None:
+        group, first, last, _ = part
+        value = row_values(x, layout, group)[0]
+        means, sds = x[design.means[group], None], x[design.sds, None]
+        for start in range(first, last, 2 * BLOCK):
+            stop = min(start + 2 * BLOCK, last)
+            z, se, correlation = posterior_moments(
+                value, layout, start, stop, grid.z, grid.normal, point.weights
+            )
+            if method == "eap":
+                z[layout.masks[layout.first_mask[:-1], start:stop] == 0] = np.nan
+            else:  # the search starts from the posterior mean
+                curvature = [locate(value, layout, t, start, z[t], method == "wle") for t in range(len(z))]
+                se, correlation = np.maximum(curvature, 1e-12) ** -0.5, np.zeros(z.shape)
+            person = design.sample.person[start:stop]
+            found[:, :, person[person >= 0]] = np.array([means + sds * z, sds * se, correlation])[
+                :, :, person >= 0
+            ]
+
+    parts = Likelihood(design).parts
+    list(track(thread_map(score, parts), "Scoring persons", len(parts)))
+    return found

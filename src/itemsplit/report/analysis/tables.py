@@ -1,0 +1,280 @@
+"""The tables of an analysis, numbered as in Olsbjerg and Christensen (2015)."""
+
+import re
+
+from itemsplit.longitudinal.analysis import Analysis
+from itemsplit.longitudinal.estimates import Estimate, Version
+from itemsplit.longitudinal.item_tests import ItemTest
+from itemsplit.longitudinal.results import MODEL_NAMES, Fit
+from itemsplit.longitudinal.verdict import ASSUMPTIONS
+from itemsplit.report.table import Block, Cell, Column, Interval, Table, WithError
+
+FITS = {
+    "unsplit": "Unsplit",
+    "least_dependent_anchors": "Least dependent anchors",
+    "symmetric_shift": "Symmetric shift",
+}
+SCORES = {"wle": "weighted likelihood", "ml": "maximum likelihood", "eap": "posterior mean"}
+FORMS = {
+    "free": "own slopes and thresholds",
+    "shared_slope": "the first wave's slope and own thresholds",
+    "shifted": "the first wave's slope, and each wave's thresholds moved by one shift",
+    "symmetric": "the first wave's slope and thresholds, moved by one shift",
+}
+
+
+def table3(analysis: Analysis) -> Table:
+    equal, free = (MODEL_NAMES[fit.model] for fit in (analysis.waves[0].rasch, analysis.waves[0].two_pl))
+    columns = [
+        Column("Wave"),
+        Column("Persons"),
+        *(
+            Column(name, group, 1)
+            for group in ("Equal slopes", "Free slopes")
+            for name in ("Log-likelihood", "BIC")
+        ),
+        *_test_columns("Likelihood ratio", adjusted=False),
+    ]
+    rows: list[list[Cell]] = [
+        [w.wave, w.rasch.n_persons, w.rasch.loglik, w.rasch.bic, w.two_pl.loglik, w.two_pl.bic, *w.test]
+        for w in analysis.waves
+    ]
+    notes = ["A small p speaks for free slopes."]
+    notes += [
+        f"At wave {wave.wave} the {free} fit is flagged ({_words(wave.two_pl.status)}), so p is rough."
+        for wave in analysis.waves
+        if wave.two_pl.flags
+    ]
+    return Table(
+        f"The {equal} model against the {free} model, at each wave by itself", columns, [Block(rows)], notes
+    )
+
+
+def table4(analysis: Analysis) -> Table:
+    procedure, fit = analysis.selection.procedure, analysis.scoring_fit
+    # Larger sets of versions would not fit across a page. The table of item parameters has them all.
+    previous = (0, 1) if fit.split and max(fit.data.categories) == 2 and len(fit.data.waves) == 2 else ()
+    columns = [
+        *_item_columns(analysis),
+        Column("Slope", "First wave", 2),
+        Column("Location", "First wave", 2),
+        *(Column(f"After {score}", "Later location", 2) for score in previous),
+        *_test_columns("Test of dependence"),
+        Column("Shift", "Size", 2),
+        Column("95% interval", "Size", 2),
+        Column("Finding"),
+    ]
+    rows: list[list[Cell]] = []
+    for item, test in analysis.selection.dependence.items():
+        version, size = fit.versions.get(item), test.size
+        first = [version.slope.estimate, version.location] if version else [None, None]
+        later = [getattr(fit.versions.get(f"{item}_t2_prev{score}"), "location", None) for score in previous]
+        finding = "split" if item in analysis.split else "drifts" if item in analysis.drift else ""
+        cells = *first, *later, *_test_cells(test), size.estimate, Interval(size.lower, size.upper)
+        rows.append([*_item_cells(analysis, item), *cells, finding])
+    notes = [
+        "Each test compares fits of identical answers, and both of its models allow the item to drift.",
+        "The shift is the change in log-odds towards the previous answer: at a given trait, the odds ratio "
+        "between the two answers to a binary item is exp(2 x shift). It is empty where it is infinite, as "
+        "when nobody changes their answer in one direction. A location is a threshold, or the mean of an "
+        "item's thresholds.",
+        f"Items are flagged at {'p' if procedure.one_pass else 'a Benjamini-Hochberg adjusted p'} of at most "
+        f"{procedure.alpha:g}. Item parameters are from the {_scoring_name(analysis)}.",
+    ]
+    return Table("Tests of local dependence across waves", columns, [Block(rows)], notes)
+
+
+def drift_table(analysis: Analysis) -> Table:
+    procedure = analysis.selection.procedure
+    kinds = {"One wave per person": analysis.one_wave_drift}
+    if procedure.drift_test == "full" and analysis.selection.drift_tests:
+        kinds = {"All answers": analysis.selection.drift_tests} | kinds
+    columns = [
+        Column("Item"),
+        *(column for kind in kinds for column in _test_columns(kind)),
+        Column("Finding"),
+    ]
+    rows: list[list[Cell]] = [
+        [item, *(cell for tests in kinds.values() for cell in _test_cells(tests.get(item)))]
+        for item in analysis.data.items
+    ]
+    for row in rows:
+        row.append("drifts" if row[0] in analysis.drift else "split" if row[0] in analysis.split else "")
+    notes = [
+        "The paper's test keeps one randomly chosen wave of each person, which leaves no dependence but less "
+        f"power (seed {procedure.seed})."
+    ]
+    if procedure.drift_test == "full":
+        notes.append(
+            "The test on all answers decides. Dependence would pass for drift there, so it skips split items."
+        )
+    return Table("Tests of drift", columns, [Block(rows)], notes)
+
+
+def table5(analysis: Analysis) -> Table:
+    fits = {"Unsplit": analysis.unsplit, "Final": analysis.final}
+    notes = ["The unsplit model treats every item as an anchor. The final model frees the flagged items."]
+    if analysis.alternatives:
+        notes.append("Too few anchors remain for a mean change under the final model.")
+    return _population_table("The population under the unsplit and the final model", fits, notes)
+
+
+def assumptions_table(analysis: Analysis) -> Table:
+    fits = {FITS[key]: fit for key, fit in analysis.alternatives.items()}
+    notes = [f"{FITS[key]} assumes that {ASSUMPTIONS[key]}." for key in analysis.alternatives]
+    least = analysis.alternatives["least_dependent_anchors"]
+    anchors = [item for item in least.data.items if item not in least.split + least.drift]
+    notes.append(f"The least dependent anchors are {', '.join(anchors)}.")
+    return _population_table("The mean change under three assumptions", fits, notes)
+
+
+def table6(analysis: Analysis) -> Table:
+    columns = [Column("Quantity", once=True), Column("Model"), Column("Persons")]
+    columns += [Column(name, digits=2) for name in ("Mean", "SD", "Lowest", "Median", "Highest")]
+    models = {
+        "unsplit": "Unsplit",
+        "final": FITS.get(analysis.assumption or "", "Final"),
+        "difference": "Difference",
+    }
+    blocks = [
+        Block(
+            [
+                [_label(str(quantity), analysis.final), models[model], *row]
+                for (_, model), *row in rows.itertuples()
+            ]
+        )
+        for quantity, rows in analysis.person_summary.groupby("quantity", sort=False)
+    ]
+    notes = [
+        f"Scores are {SCORES[analysis.scores]} estimates. Differences are by person, from the unsplit model."
+    ]
+    if analysis.assumption:
+        notes.append(f"Individual change rests on the assumption that {ASSUMPTIONS[analysis.assumption]}.")
+    return Table("Person locations and individual change", columns, blocks, notes)
+
+
+def agreement_table(analysis: Analysis) -> Table:
+    group, other = "Significant at 5% under", FITS.get(analysis.assumption or "", "Final")
+    columns = [Column("Change to wave")]
+    columns += [Column(name, group) for name in ("Both", "Unsplit only", f"{other} only", "Neither")]
+    rows = [
+        [analysis.data.waves[t - 1], *counts] for t, *counts in analysis.agreement.itertuples(index=False)
+    ]
+    return Table("Persons with a significant change", [*columns, Column("No score")], [Block(rows)])
+
+
+def items_table(analysis: Analysis) -> Table:
+    fit = analysis.scoring_fit
+    steps = max(len(version.thresholds) for version in fit.versions.values())
+    columns = [Column("Item", once=True), Column("Version"), Column("Answers"), Column("Slope", digits=2)]
+    columns += [Column(f"Threshold {k + 1}" if steps > 1 else "Threshold", digits=2) for k in range(steps)]
+    rows: dict[str, list[list[Cell]]] = {}
+    for version in fit.versions.values():
+        thresholds = version.thresholds + [Estimate()] * (steps - len(version.thresholds))
+        cells = [_with_se(value) for value in (version.slope, *thresholds)]
+        rows.setdefault(version.item, []).append(
+            [version.item, version_label(version, fit), version.n, *cells]
+        )
+    notes = ["Standard errors are in brackets."]
+    return Table(
+        f"Item parameters of the {_scoring_name(analysis)}", columns, [*map(Block, rows.values())], notes
+    )
+
+
+def version_label(version: Version, fit: Fit) -> str:
+    waves = fit.data.waves
+    if version.wave is None:
+        return "first wave" if version.item in fit.split + fit.drift else "every wave"
+    after = (
+        ""
+        if version.previous is None
+        else f", after {fit.data.codes[fit.data.items.index(version.item)][version.previous]}"
+    )
+    return f"wave {waves[version.wave - 1]}{after}"
+
+
+def _population_table(caption: str, fits: dict[str, Fit], notes: list[str]) -> Table:
+    columns = [Column("Parameter")]
+    for name in fits:
+        columns += [
+            Column("Estimate (SE)", name, names=(f"{name} estimate", f"{name} SE")),
+            Column("95% interval", name),
+        ]
+
+    def block(estimates: list[dict[str, Estimate]], title: str = "") -> Block:
+        rows: list[list[Cell]] = []
+        for name in estimates[0]:
+            pairs = ((_with_se(own[name]), Interval(own[name].lower, own[name].upper)) for own in estimates)
+            rows.append([_label(name, first, bool(title)), *(cell for pair in pairs for cell in pair)])
+        return Block(rows, title)
+
+    first = next(iter(fits.values()))
+    blocks = [block([fit.population for fit in fits.values()])]
+    blocks += [
+        block([fit.groups[group] for fit in fits.values()], f"Group {group}") for group in first.groups
+    ]
+    counts = {"Log-likelihood": "loglik", "Parameters": "n_parameters", "Answers used": "n_responses"}
+    blocks.append(
+        Block(
+            [
+                [label, *(c for fit in fits.values() for c in (getattr(fit, key), None))]
+                for label, key in counts.items()
+            ]
+        )
+    )
+    if len({fit.n_responses for fit in fits.values()}) > 1:
+        notes = [
+            *notes,
+            "Splitting leaves out answers that have no previous one, so the log-likelihoods do not compare.",
+        ]
+    if first.groups:
+        notes = [*notes, f"The first rows' means are those of the reference group, {first.data.groups[0]}."]
+    notes = [
+        *notes,
+        *(f"{name}: flagged as {_words(fit.status)}." for name, fit in fits.items() if fit.flags),
+    ]
+    return Table(caption, columns, blocks, notes)
+
+
+def _label(name: str, fit: Fit, of_group: bool = False) -> str:
+    """mu2 -> Mean change to wave post."""
+    kind, digits = re.split(r"(?<=[a-z])(?=\d)", name)
+    numbers = (digits.split("_") if "_" in digits else list(digits)) if kind == "rho" else [digits]
+    phrase = {
+        "mu": "Mean at wave {}" if of_group else "Mean change to wave {}",
+        "sigma": "SD at wave {}",
+        "rho": "Correlation of waves {} and {}",
+        "theta": "Location at wave {}",
+        "change": "Change to wave {}",
+        "difference": "Difference in change to wave {}",
+    }[kind]
+    return phrase.format(*(fit.data.waves[int(number) - 1] for number in numbers))
+
+
+def _item_columns(analysis: Analysis) -> list[Column]:
+    return [Column("Item"), Column("Wording", wrap_cm=3.0)] if analysis.data.wording else [Column("Item")]
+
+
+def _item_cells(analysis: Analysis, item: str) -> list[Cell]:
+    return [item, analysis.data.wording.get(item, "")] if analysis.data.wording else [item]
+
+
+def _test_columns(group: str, adjusted: bool = True) -> list[Column]:
+    columns = [Column("LR", group, 1), Column("df", group), Column("p", group, p_value=True)]
+    return [*columns, Column("Adj. p", group, p_value=True)] if adjusted else columns
+
+
+def _test_cells(test: ItemTest | None) -> list[Cell]:
+    return [test.statistic, test.df, test.p, test.p_adjusted] if test and test.df else [None] * 4
+
+
+def _with_se(value: Estimate) -> WithError:
+    return WithError(value.estimate, value.se)
+
+
+def _scoring_name(analysis: Analysis) -> str:
+    return f"{FITS[analysis.assumption].lower()} model" if analysis.assumption else "final model"
+
+
+def _words(status: str) -> str:
+    return status.replace("_", " ").replace("+", ", ")
