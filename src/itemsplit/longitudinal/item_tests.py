@@ -93,7 +93,7 @@ class Scan:
         ratios = dict(zip(pairs, self._map(compare, list(pairs), task), strict=True))
         tested = [i for i, (_, df, _) in ratios.items() if df > 0]
         adjusted = dict(zip(tested, false_discovery_control([ratios[i][2] for i in tested]), strict=True))
-        return {i: ItemTest(*ratio, float(adjusted.get(i, 1.0))) for i, ratio in ratios.items()}
+        return {i: ItemTest(lr, df, p, float(adjusted.get(i, 1.0))) for i, (lr, df, p) in ratios.items()}
 
     def _refit(self, model: Model, start: Refit | None) -> Refit:
         if model not in self.refits:

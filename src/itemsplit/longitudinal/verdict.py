@@ -65,9 +65,10 @@ def _groups(fit: Fit) -> str:
     for group, estimates in fit.groups.items():
         difference = estimates.get(f"difference{len(fit.data.waves)}")
         if difference and difference.se:
+            clear = "a clear" if _excludes_zero(difference) else "no clear"
             sentences.append(
                 f"The change of group {group} less that of group {fit.data.groups[0]} is "
-                f"{_stated(difference)}, which is {'a' if _excludes_zero(difference) else 'no'} clear difference."
+                f"{_stated(difference)}, which is {clear} difference."
             )
     return " ".join(sentences)
 

@@ -76,7 +76,7 @@ def _write_persons(analysis: Analysis, path: Path) -> None:
     persons = analysis.persons
     ids = persons.index.to_frame(index=False)
     names = [f"id_{name}" if name in persons else str(name) for name in ids] + list(persons)
-    columns = []
+    columns: list[pa.Array] = []
     for _, values in (*ids.items(), *persons.items()):
         column = pa.array(values, from_pandas=True)
         if values.dtype.kind == "f" and len(columns) >= ids.shape[1]:
