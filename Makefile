@@ -52,7 +52,7 @@ lint: $(ENV)
 # For maintainers, after a change that is meant to move Table 2.
 reference: all
 	mkdir -p results/reference
-	cp results/paper/table2.* results/paper/figures/bias.png results/reference/
+	cp results/paper/table2.* results/paper/conclusions.md results/paper/figures/bias.png results/reference/
 
 # For maintainers, after a change to the dependencies in pyproject.toml. Needs uv.
 COMPILE := uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \

@@ -15,7 +15,7 @@ from typing import Any
 
 from itemsplit import atomic
 from itemsplit.errors import InputError
-from itemsplit.study import config, receipts, store
+from itemsplit.study import catalogue, config, receipts, store
 
 PROGRESS_SECONDS = 5
 
@@ -32,7 +32,8 @@ class Job:
         """Once, before parallel jobs would each do it."""
         from itemsplit.study import calls
 
-        for file in dict.fromkeys(method.file for method in self.study.methods):
+        methods = self.study.methods + [catalogue.METHODS["selected"]] * bool(self.study.analyses)
+        for file in dict.fromkeys(method.file for method in methods):
             getattr(calls.module(file), "compile_kernels", lambda: None)()
         return []
 

@@ -9,6 +9,7 @@ from study.runs import Project
 
 import itemsplit
 from itemsplit.cli import main
+from itemsplit.study import sources
 
 OWN = """
 import numpy as np
@@ -104,6 +105,23 @@ def test_the_replay_command_shows_a_failure_and_writes_its_data(project, tmp_pat
     assert data["item01_t1"][0] == 1
     assert np.isnan(data["item03_t2"][0])
     assert main(command) == 2  # the file is not overwritten
+
+
+@pytest.mark.parametrize(
+    ("text", "depends"),
+    [
+        ("import itemsplit as it\ndef f(data): return it.fit(data)", True),
+        ("def f(data):\n    from itemsplit import fit", True),
+        ("from itemsplit.longitudinal.fitting import fit", True),
+        ("import itemsplit\ndef f(model): return itemsplit.DataSet(model.fit())", False),
+    ],
+)
+def test_a_function_that_calls_our_estimator_depends_on_its_source(tmp_path, monkeypatch, text, depends):
+    (tmp_path / "own.py").write_text(text)
+    hashed = []
+    monkeypatch.setattr(sources, "content", lambda file: hashed.append(file) or "")
+    sources.digest(tmp_path / "own.py")
+    assert any(file.parent.name == "kernels" for file in hashed) == depends
 
 
 def test_a_generator_that_returns_nonsense_is_bad_input(tmp_path):

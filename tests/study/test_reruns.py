@@ -1,5 +1,6 @@
 """Never recompute, never go stale."""
 
+import json
 import os
 import shutil
 
@@ -7,6 +8,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from study.runs import Project, fits_made
+
+import itemsplit
+from itemsplit.study.replay import as_frame
 
 DRAWING = {"tables": 1, "figures": 2, "report": 1}
 
@@ -100,6 +104,42 @@ def test_an_edit_to_our_source_reruns_what_depends_on_it(tmp_path):
     project.edit_itemsplit("longitudinal/fitting.py")
     project.change(methods=["mine.py:sums"])
     assert project.summarise() == {"summarise": 1}
+
+
+def test_a_listed_analysis_reruns_when_its_file_or_its_code_changes(tmp_path):
+    def write_answers(seed):
+        frame = as_frame(itemsplit.simulate(persons=200, items=6, n_dependent=1, shift=2, seed=seed), {})
+        frame.loc[:5, "item01_t1"] = -9
+        frame.rename(columns={"id": "who"}).to_csv(tmp_path / "my answers.csv", index=False)
+
+    def analysis(label):
+        return json.loads((project.results / "analyses" / label / "analysis.json").read_text())
+
+    project = Project(tmp_path)
+    mine = {
+        "file": "my answers.csv",
+        "model": "rasch",
+        "options": {"id": "who", "missing": [-9], "one_pass": True},
+    }
+    project.config = {"name": "s"}
+    project.change(analyses={"my data": mine, "practice": {"simulate": {"persons": 113, "items": 6}}})
+    write_answers(1)
+    assert project.work(options=("--cores", "2")) == {"compile": 1, "analyse": 2}
+    assert "item03" in analysis("my data")["split"]
+    assert "practice (simulated data)" in (project.results / "analyses/practice/report.html").read_text()
+    assert not (project.results / "summary.csv").exists()
+
+    first = analysis("my data")
+    write_answers(1)
+    assert project.planned() == {}
+    write_answers(2)
+    assert project.work() == {"compile": 1, "analyse": 1}
+    assert analysis("my data") != first
+    project.edit_itemsplit("longitudinal/persons.py")
+    assert project.planned() == {"compile": 1, "analyse": 2}
+
+    project.change(analyses={"my data": mine | {"options": {"mising": 9}}})
+    assert "analyses: my data: options:" in project.run(status=2)
 
 
 def test_each_setup_gets_replications_until_it_is_precise(tmp_path):

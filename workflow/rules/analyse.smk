@@ -3,6 +3,8 @@
 
 rule analyse:
     """Tables 3 to 6, the figures and the report, in results/<name>/analyses/<label>/."""
+    input:
+        kernels=ancient(rules.compile.output.receipt),
     output:
         receipt=RUN / "analyse-{part}.json",
     log:

@@ -13,7 +13,9 @@ from itemsplit.errors import InputError, did_you_mean
 
 PACKAGE = Path(itemsplit.__file__).parent
 # A change to these cannot change a number.
-_INERT = {PACKAGE / name for name in ("__init__.py", "errors.py", "progress.py", "atomic.py")}
+_INERT = {
+    PACKAGE / name for name in ("__init__.py", "errors.py", "progress.py", "atomic.py", "cli/__init__.py")
+}
 # Our methods import the reader, but are handed answers that need no reading.
 READER = PACKAGE / "responses" / "reader.py"
 
@@ -79,7 +81,7 @@ def _tree(file: Path) -> ast.Module:
 def _imports(file: Path) -> frozenset[Path]:
     ours = file.is_relative_to(PACKAGE)
     candidates = []
-    for module in _module_names(file, ours):
+    for module in _module_names(file):
         level = len(module) - len(module.lstrip("."))
         parts = module[level:].split(".")
         if level:
@@ -95,19 +97,23 @@ def _imports(file: Path) -> frozenset[Path]:
     return frozenset(path for path in set(candidates) if path.is_file() and not (ours and path == READER))
 
 
-def _module_names(file: Path, ours: bool) -> Iterator[str]:
+def _module_names(file: Path) -> Iterator[str]:
     """Everything that the file may import, also inside functions, and also as `itemsplit.fit`."""
-    for node in _statements(_tree(file)) if ours else ast.walk(_tree(file)):
-        names = []
+    aliases, public = set(), set()
+    for node in _statements(_tree(file)):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
+            aliases |= {
+                alias.asname or "itemsplit" for alias in node.names if alias.name.split(".")[0] == "itemsplit"
+            }
         elif isinstance(node, ast.ImportFrom):
             prefix = "." * node.level + (f"{node.module}." if node.module else "")
             yield from (prefix + alias.name for alias in node.names)
-            names = [alias.name for alias in node.names] if node.module == "itemsplit" else []
-        elif isinstance(node, ast.Attribute):
-            names = [node.attr]
-        yield from (f"itemsplit.{itemsplit._HOMES[name]}" for name in names if name in itemsplit._HOMES)
+            public |= {alias.name for alias in node.names if prefix == "itemsplit."}
+    for node in ast.walk(_tree(file)) if aliases else ():
+        if isinstance(node, ast.Attribute) and getattr(node.value, "id", None) in aliases:
+            public.add(node.attr)
+    yield from (f"itemsplit.{home}" for name, home in itemsplit._HOMES.items() if public & {name, "*"})
 
 
 def _statements(node: ast.AST) -> Iterator[ast.AST]:

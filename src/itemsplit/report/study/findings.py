@@ -20,6 +20,8 @@ _KEYS = {
     "n_dependent": "Dependent items",
     "n_dif": "DIF items",
     "dif": "DIF",
+    "n_drifting": "Drifting items",
+    "n_noise": "Noise covariates",
 }
 _ESTIMANDS = {
     "rho12": "Correlation ρ",

@@ -119,10 +119,11 @@ def _by_setup(
     if short := [row for row in findings.rows if row["estimand"] in estimands and row["n_failed"]]:
         worst = max(short, key=lambda row: row["n_failed"])
         notes.append(
-            f"In {len(short)} cells some fits gave no estimate, at worst {worst['n_failed']} of "
-            f"{worst['replications']}. The measures use the others."
+            f"Some fits gave no estimate, at worst {worst['n_failed']} of {worst['replications']} in a cell. "
+            "The measures use the others."
         )
-    size = "" if uneven else f", {settings.replications:,} simulated data sets per setup"
+    count = settings.replications
+    size = "" if uneven else f", {count:,} simulated data set{'s' * (count > 1)} per setup"
     return Table(f"{caption}{size}", columns, blocks, notes)
 
 
