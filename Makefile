@@ -4,7 +4,7 @@ CORES ?= all
 CONFIG ?= config.yaml
 BIN := .venv/bin
 ENV := .venv/installed
-SNAKEMAKE := $(BIN)/python -m snakemake --workflow-profile workflow/profiles/default --cores $(CORES)
+SNAKEMAKE := $(BIN)/python -m snakemake --cores $(CORES)
 
 .PHONY: all env example verify reference test test-cluster lint pins
 
