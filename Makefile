@@ -48,6 +48,7 @@ lint: $(ENV)
 	$(BIN)/python -m ruff format --check .
 	$(BIN)/python -m snakefmt --check Snakefile workflow
 	$(BIN)/python -m mypy
+	$(BIN)/lint-imports
 
 # For maintainers, after a change that is meant to move Table 2.
 reference: all

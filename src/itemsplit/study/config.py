@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
@@ -271,7 +272,7 @@ def _analysis(name: str, values: Any, source: Path) -> Analysis:
 
 
 def _check_folder_name(name: str, key: str) -> None:
-    if not re.fullmatch(r"\w([\w .+-]{0,58}\w)?", name):
+    if not re.fullmatch(r"\w([\w .+-]{0,58}\w)?", unicodedata.normalize("NFC", name)):
         raise InputError(
             f"{key}: {name!r} cannot name a folder under results/. "
             "Use up to 60 letters and digits, with spaces, dots or hyphens between them."
