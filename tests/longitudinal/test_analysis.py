@@ -76,7 +76,55 @@ def test_a_version_without_variance_takes_a_simpler_form():
     answers = data.answers.copy()
     answers[answers[:, 0, 5] == 1, 1, 5] = 1
     final = itemsplit.select(responses(answers)).final
-    assert (final.split_forms["i5"], final.status) == ("symmetric", "ok")
+    assert (final.split_forms["i5"], final.status) == ("penalised", "ok")
+
+
+def test_a_yes_that_stays_a_yes_is_not_taken_for_change():
+    answers = draw(12, persons=2000, items=12, mu=0).answers.copy()
+    answers[:, 1, 4:8] |= answers[:, 0, 4:8]
+    selection = itemsplit.select(responses(answers))
+    change = selection.final.population["mu2"]
+    assert selection.split == ["i4", "i5", "i6", "i7"]
+    assert abs(change.estimate) < 2 * change.se < 0.1
+
+
+def test_each_wave_needs_its_own_anchors():
+    answers = draw(13, persons=500, items=10, waves=3).answers.copy()
+    answers[:, 2, :4] = answers[:, :2, 5:] = -1  # only item 4 is asked at wave 3 and before
+    selection = itemsplit.select(responses(answers), "rasch")
+    assert selection.model.shortage == "wave 3 has 1 anchor, and needs 3"
+    assert selection.final.population["mu3"].estimate is None
+
+
+def test_a_key_that_is_reversed_at_one_wave_is_named():
+    answers = draw(14, persons=800, items=10).answers.copy()
+    answers[:, 1, 5] = 1 - answers[:, 1, 5]
+    for fit in itemsplit.fit(responses(answers), "rasch"), itemsplit.select(responses(answers)).final:
+        assert fit.status == "negative_slope"
+        assert any("i5" in warning and "wave 2" in warning for warning in fit.warnings)
+
+
+def test_wle_is_the_highest_of_several_peaks():
+    fit = itemsplit.fit(
+        draw(15, persons=500, items=10, dependent=range(10), shift=3), "rasch", "all", split_form="symmetric"
+    )
+    theta = np.linspace(-12, 12, 4801)
+    for answers, score in zip(fit.data.answers[:100], itemsplit.person_scores(fit)["theta2"], strict=False):
+        logs = np.array(
+            [oracle.log_probabilities(oracle.version_of(fit, answers, 1, i), theta) for i in range(10)]
+        )
+        weighted = logs[range(10), answers[1]].sum(axis=0) + np.log(np.exp(logs.sum(axis=1)).sum(axis=0)) / 2
+        assert np.interp(score, theta, weighted) == pytest.approx(weighted.max(), abs=1e-4)
+
+
+@pytest.mark.parametrize("second", ["copy", "ones"])
+def test_a_model_that_ran_away_scores_no_change(tmp_path, second):
+    answers = draw(16, persons=100).answers.copy()
+    answers[:, 0], answers[:, 1] = (answers[:, 0], answers[:, 0]) if second == "copy" else (0, 1)
+    analysis = itemsplit.analyze(responses(answers), "rasch")
+    assert analysis.persons["final_change2"].isna().all()
+    assert (analysis.persons["reason"] != "").all()
+    assert "is real" not in itemsplit.write_analysis(analysis, tmp_path).read_text()
 
 
 @pytest.mark.parametrize("method", ["ml", "wle", "eap"])

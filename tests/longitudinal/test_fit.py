@@ -65,6 +65,32 @@ def test_rho_needs_persons_at_both_waves():
     assert (fit.status, known(fit)) == ("not_identified", {"mu2", "sigma1", "sigma2"})
 
 
+@pytest.mark.parametrize(("trait", "apart", "parameters"), [("markov", 1, 14), ("free", 0, 15)])
+def test_a_correlation_that_is_unknown_restricts_no_other(trait, apart, parameters):
+    data = draw(20, persons=3000, waves=3, rho=[[1, 0.9, 0.85], [0.9, 1, 0.93], [0.85, 0.93, 1]])
+    # Wave 2 is a cohort of its own, or it is only never seen with wave 1.
+    data = edited(edited(data, np.s_[:1500, 1], -1), np.s_[1500:, [0, 2] if apart else 0], -1)
+    fit = itemsplit.fit(data, "rasch", trait=trait)
+    rho = fit.population["rho13"]
+    assert (fit.status, fit.n_parameters, "rho12" in known(fit)) == ("not_identified", parameters, False)
+    assert abs(rho.estimate - 0.85) < 3 * rho.se < 0.2
+
+
+def test_groups_without_common_items_are_not_compared():
+    data = draw(21, persons=1000, items=20, effects=[[0, 0], [0.5, 0.8]])
+    data = edited(edited(data, np.s_[::2, :, ::2], -1), np.s_[1::2, :, 1::2], -1)
+    fit = itemsplit.fit(data, "rasch", se=False)
+    assert (fit.status, fit.groups["b"]["mu1"].estimate) == ("not_identified", None)
+    assert fit.groups["b"]["difference2"].estimate == pytest.approx(0.3, abs=0.25)
+
+
+def test_a_mean_that_ran_away_has_no_estimate():
+    fit = itemsplit.fit(edited(draw(22, effects=[[0, 0], [0, 0]]), np.s_[1::2, 1], 1), "rasch")
+    assert fit.status != "ok"
+    assert fit.groups["b"]["difference2"].estimate is None
+    assert fit.groups["a"]["change2"].se < 0.2
+
+
 @pytest.mark.parametrize("se", [False, True])
 def test_one_item_identifies_nothing(se):
     fit = itemsplit.fit(responses(draw(5, persons=1000).answers[:, :, 3:4]), se=se)

@@ -29,6 +29,7 @@ CASES = {
         {"model": "gpcm", **SPLIT, "split_form": "symmetric"},
         101,
     ),
+    "penalised": ({"dependent": [1, 2]}, {**SPLIT, "split_form": "penalised"}, 61),
     "categories": ({"categories": 3, "missing": 0.1}, {"model": "gpcm", **SPLIT}, 81),
     "groups": ({"effects": [[0, 0], [0.4, 0.9], [-0.3, 0]], "missing": 0.1}, SPLIT, 61),
     "one_wave": ({"waves": 1}, {}, 201),

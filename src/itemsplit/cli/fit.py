@@ -36,7 +36,7 @@ def fit(
         Items with their own parameters at each wave.
     split_form
         free (own slopes and thresholds), shared_slope, symmetric (the first thresholds +- d),
-        or shifted (each wave's own thresholds +- d).
+        shifted (each wave's own thresholds +- d), or penalised (shifted, with a weak prior on d).
     trait
         The correlations over waves. Default: free up to 4 waves, markov beyond.
     se

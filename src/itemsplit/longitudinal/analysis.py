@@ -133,7 +133,7 @@ def analyze(
     waves = compare_waves(data, model, complete_cases=complete_cases)
 
     assumption = None
-    if alternatives:  # the shift ties every split item to wave 1; without any, only the anchors can
+    if alternatives:  # the shift ties every split item to wave 1; without any, only anchors can
         assumption = "symmetric_shift" if selection.split else "least_dependent_anchors"
     persons = _both_models(unsplit, alternatives[assumption] if assumption else selection.final, scores)
     if assumption:

@@ -27,6 +27,8 @@ def likelihood_ratio(one: Fit, other: Fit) -> LikelihoodRatio:
         raise InputError("Neither model is a special case of the other, so compare them by AIC or BIC.")
     if null.design.dimension == full.design.dimension:
         raise InputError("The two fits are of the same model, so there is nothing to test.")
+    if null.design.penalised or full.design.penalised:
+        raise InputError("A penalised fit is not at the maximum of its likelihood. Use the form 'shifted'.")
     if not (null.converged and full.converged):
         raise InputError("One of the fits did not converge, so its log-likelihood is not a maximum.")
     return ratio(null, full)

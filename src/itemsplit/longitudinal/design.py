@@ -17,6 +17,7 @@ MAX_PARAMETERS = 6000  # the information matrix is dense
 # Past these bounds a parameter has run away: the likelihood is all but flat there.
 BOUNDS = {"slope": 15.0, "intercept": 2000.0, "shift": 10.0, "mean": 15.0}
 SD_BOUNDS = 0.02, 15.0
+SHIFT_PRIOR = 2.0  # the SD of a penalised shift, in logits
 
 Key = tuple  # a parameter: its kind, then what it belongs to
 
@@ -69,9 +70,14 @@ class Design:
             raise InputError("No item has two different answers, so there is nothing to fit.")
         self.slot_table = np.array([(*slot[:3], slot.scores[0]) for slot in self.fitted])
         self.layout = self._layout()
-        self.identification = Identification(self.fitted, self.layout, sample.first_person)
+        self.identification = Identification(self.fitted, self.layout)
         self.lower, self.upper = self._bounds()
         self.free = self.lower < self.upper
+        redundant = self.correlation.redundant_angles(self.identification.apart)
+        self.n_parameters = int(np.count_nonzero(self.free)) - redundant
+        self.penalised = sorted(
+            {s.shift for s in self.fitted if s.shift and model.treatments[s.item].penalised}
+        )
 
     def _parameter(self, *key: object) -> int:
         return self.index.setdefault(key, len(self.index))
@@ -167,7 +173,10 @@ class Design:
             - len(slot.scores)
             for slot in self.slots
         }
-        return int(self.free.sum()) + sum(lacking.values())
+        return self.n_parameters + sum(lacking.values())
+
+    def penalty(self, x: np.ndarray) -> float:
+        return sum([float(x[p] / SHIFT_PRIOR) ** 2 / 2 for p in self.penalised])
 
     def name(self, slot: Slot) -> str:
         """item05, item05_t2 or item05_t2_prev1."""

@@ -8,8 +8,7 @@ import numpy as np
 
 from itemsplit.longitudinal.design import SD_BOUNDS, Design
 from itemsplit.longitudinal.estimates import correlation_name
-from itemsplit.longitudinal.kernels.layout import ONE
-from itemsplit.longitudinal.solution import SINGULAR, STEEP, Solution, at_bound, interior
+from itemsplit.longitudinal.solution import SINGULAR, Solution, at_bound
 from itemsplit.responses.names import listing
 
 Finding = tuple[str | None, str]  # the flag for `status`, if any, and the warning
@@ -49,19 +48,18 @@ def _identification(design: Design, undetermined: list[str]) -> Iterator[Finding
         if t in known.empty:
             yield "not_identified", f"No item has two different answers at {wave}, so nothing is known of it."
             continue
-        if not known.has_origin(t):
-            yield (
-                "not_identified",
-                f"mu{t + 1} is not identified: no threshold ties {wave} to wave 1. {remedy}",
-            )
-        if not known.has_unit(t):
-            yield "not_identified", f"sigma{t + 1} is not identified: no slope ties {wave} to wave 1."
-        for group, seen in zip(groups, known.seen, strict=False):
-            if not seen[t]:
+        for g, group in enumerate(groups or [""]):
+            mean = f"mu{t + 1} of group {group}" if groups else f"mu{t + 1}"
+            if not known.is_seen(g, t):
+                yield "not_identified", f"{mean} is not identified: the group has no answers at {wave}."
+            elif not known.has_origin(g, t):
+                reference = f"wave 1 of group {groups[0]}" if groups else "wave 1"
                 yield (
                     "not_identified",
-                    f"Group {group} has no answers at {wave}, so its mean there is unknown.",
+                    f"{mean} is not identified: no threshold ties it to {reference}. {remedy}",
                 )
+        if not known.has_unit(t):
+            yield "not_identified", f"sigma{t + 1} is not identified: no slope ties {wave} to wave 1."
     if unknown := [correlation_name(*pair) for pair in design.correlation.unknown(known.apart)]:
         yield (
             "not_identified",
@@ -97,22 +95,8 @@ def _bounds(solution: Solution) -> Iterator[Finding]:
             )
 
 
-def runaway_parameters(solution: Solution) -> list[int]:
-    """Those at the edge of their box, and large ones that the data do not hold in place."""
-    design, x = solution.design, solution.x
-    if solution.covariance is None:  # the solution was plain
-        return []
-    loose = design.free & ~interior(design, x)
-    loose[design.sds] &= x[design.sds] > 1
-    for key, p in design.index.items():
-        size, se = abs(x[p]), math.sqrt(abs(solution.covariance[p, p]))
-        if key[0] in ("slope", "shift"):
-            loose[p] |= size > 2.5 * STEEP or (size > STEEP and se > size / 4) or se > 10
-    return np.flatnonzero(loose).tolist()
-
-
 def _runaways(solution: Solution) -> Iterator[Finding]:
-    if not (runaways := runaway_parameters(solution)):
+    if not (runaways := solution.runaways):
         return
     design, keys = solution.design, list(solution.design.index)
     for p in runaways:
@@ -134,14 +118,27 @@ def _runaways(solution: Solution) -> Iterator[Finding]:
 def _reversed_keys(solution: Solution) -> Iterator[Finding]:
     design, x, items = solution.design, solution.x.tolist(), solution.design.sample.data.items
     if not design.model.has_slopes:  # the slopes cannot show it, but the item-rest covariances do
-        if suspects := [items[i] for i in np.flatnonzero(design.sample.classical[3] < -2)]:
-            remedy = "If a key is reversed, use --reverse."
-            yield "negative_slope", f"These items run against the others: {listing(suspects)}. {remedy}"
+        z = design.sample.classical[3]
+        for i in np.flatnonzero((z.sum(axis=0) < -2 * math.sqrt(len(z))) | (z.min(axis=0) < -3)):
+            if z[:, i].max() > 2:
+                remedy = f" at wave {z[:, i].argmin() + 1}. If that column's key is reversed, recode it"
+            else:
+                remedy = ". If its key is reversed, use --reverse"
+            yield "negative_slope", f"{items[i]} runs against the other items{remedy}."
         return
-    negative = {slot.slope: slot for slot in reversed(design.slots) if slot.slope > ONE and x[slot.slope] < 0}
-    for p, slot in sorted(negative.items()):
-        cause = "Its answers may be few" if slot.version else "If its key is reversed, use --reverse"
-        yield "negative_slope", f"The slope of {design.name(slot)} is negative ({x[p]:.2f}). {cause}."
+    for p, slot in sorted({slot.slope: slot for slot in reversed(design.fitted)}.items()):
+        se = solution.standard_error(p)
+        if x[p] < 0:
+            cause = "If its key is reversed, use --reverse"
+            if slot.version:
+                cause = f"If the key at wave {slot.wave + 1} is reversed, recode that column"
+                cause = cause if x[p] < -2 * se else "Its answers may be few"
+            yield "negative_slope", f"The slope of {design.name(slot)} is negative ({x[p]:.2f}). {cause}."
+        elif x[p] < se and p not in solution.runaways:
+            yield (
+                None,
+                f"The slope of {design.name(slot)} is within an SE of 0, so its threshold means little.",
+            )
 
 
 def _empty_categories(design: Design) -> Iterator[Finding]:
@@ -150,6 +147,10 @@ def _empty_categories(design: Design) -> Iterator[Finding]:
     for i, scores in enumerate(used):
         if not scores:
             yield "no_variance", f"{data.items[i]} has no answers, and is left out."
+        elif 1 < len(scores) < len(codes := data.codes[i]) and (
+            ends := codes[: scores[0]] + codes[scores[-1] + 1 :]
+        ):
+            yield None, f"Nobody answered {listing(ends)} to {data.items[i]}, so it has no threshold there."
     reported = set()
     for slot in design.slots:
         lowest, highest = used[slot.item][0], used[slot.item][-1]

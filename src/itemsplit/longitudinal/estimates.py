@@ -60,6 +60,7 @@ class Estimates:
         self.design, self.covariance, self.x = solution.design, covariance, solution.x.tolist()
         self.known = solution.design.identification
         self.curvature = solution.covariance  # it shows what the data leave open, even if no SE is wanted
+        self.runaways = solution.runaways
         self.undetermined: list[str] = []
 
     def delta(self, value: float, gradient: Iterable[tuple[int, float]]) -> Estimate:
@@ -73,6 +74,8 @@ class Estimates:
     def _population(
         self, name: str, value: float, gradient: list[tuple[int, float]], unit: float = 1
     ) -> Estimate:
+        if any(p in self.runaways for p, _ in gradient):
+            return Estimate()
         if _standard_error(self.curvature, gradient) > UNDETERMINED * unit:
             self.undetermined.append(name)
             return Estimate()
@@ -140,7 +143,7 @@ class Estimates:
         slope, thresholds, intercepts = Estimate(), [Estimate() for _ in steps], [Estimate() for _ in steps]
         if slot.slope and self.known.has_unit(slot.wave):
             slope = self.delta(self.x[slot.slope], [(slot.slope, 1.0)])
-        if slot.slope and self.known.has_origin(slot.wave):
+        if slot.slope and self.known.has_thresholds(slot):
             terms = {
                 y: [(p, 1.0), (slot.shift, slot.shift_weight(y))]
                 for y, p in zip(slot.scores, (ZERO, *slot.intercepts), strict=True)

@@ -1,28 +1,24 @@
 """The model that frees the flagged items, and what can be said when too few anchors remain."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
 from itemsplit.longitudinal.design import Design
-from itemsplit.longitudinal.diagnosis import runaway_parameters
 from itemsplit.longitudinal.fitting import fit_design
-from itemsplit.longitudinal.item_tests import ItemTest
 from itemsplit.longitudinal.model import DRIFT, SPLIT_FORMS, Model, Treatment, Varies
 from itemsplit.longitudinal.results import Fit
 from itemsplit.longitudinal.sample import Sample
 
 OWN_SLOPE = 100  # the answers that each version of an item needs before its slope is tried
-FREE, SHARED_SLOPE, SHIFTED, SYMMETRIC = (
-    SPLIT_FORMS[f] for f in ("free", "shared_slope", "shifted", "symmetric")
-)
-# An item whose estimates are not all finite and sensible takes the next, simpler form.
+# An item whose estimates are not all finite and sensible takes the next, simpler form. None of these ties a
+# threshold to the first wave's, which would make an anchor of a flagged item.
 SIMPLER = {
-    FREE: SHARED_SLOPE,
-    SHARED_SLOPE: SHIFTED,
-    SHIFTED: SYMMETRIC,
+    SPLIT_FORMS["free"]: SPLIT_FORMS["shared_slope"],
+    SPLIT_FORMS["shared_slope"]: SPLIT_FORMS["shifted"],
+    SPLIT_FORMS["shifted"]: SPLIT_FORMS["penalised"],
     DRIFT: Treatment(Varies.NEVER, Varies.BY_WAVE),
 }
 
@@ -32,64 +28,72 @@ class FinalModel:
     fit: Fit
     anchors: list[str]
     alternatives: dict[str, Fit]  # by assumption; none if enough anchors remain
+    shortage: str = ""  # why they are too few
 
 
 def final_model(
-    sample: Sample, unsplit: Model, split: Collection[int], drift: Collection[int], tests: dict[int, ItemTest]
+    sample: Sample, unsplit: Model, split: Mapping[int, float], drift: Mapping[int, float]
 ) -> FinalModel:
-    # Only an item that varies, and that was asked more than once, can tie waves together.
-    asked, scores = sample.frequencies.any(axis=2).sum(axis=0), sample.frequencies.any(axis=0).sum(axis=1)
-    linking = np.flatnonzero((asked > 1) & (scores > 1)).tolist()
-    anchors = [i for i in linking if i not in split and i not in drift]
+    """`split` and `drift` map the flagged items to their test statistics."""
+    # An item can tie a wave to an earlier one if it varies, and was asked at both.
+    asked, varies = sample.frequencies.any(axis=2), sample.frequencies.any(axis=0).sum(axis=1) > 1
+    links = [
+        set(np.flatnonzero(varies & asked[t] & asked[:t].any(axis=0)).tolist()) for t in range(1, len(asked))
+    ]
+    anchors = set().union(*links).difference(split, drift)
     fit = finite_fit(sample, unsplit, split, drift)
-    names = [sample.data.items[i] for i in anchors]
+    names = [sample.data.items[i] for i in sorted(anchors)]
 
-    needed = max(3, math.ceil(len(linking) / 5))
-    if len(anchors) >= needed:
+    kept, shortage = set(anchors), ""
+    least_flagged = [*sorted(split, key=split.__getitem__), *sorted(drift, key=drift.__getitem__)]
+    for wave, linking in zip(sample.data.waves[1:], links, strict=True):
+        needed = max(3, math.ceil(len(linking) / 5))
+        if (count := len(linking & anchors)) < needed and not shortage:
+            shortage = f"wave {wave} has {count or 'no'} anchor{'s' * (count != 1)}, and needs {needed}"
+        spare = [i for i in least_flagged if i in linking - kept]
+        kept.update(spare[: max(needed - len(linking & kept), 0)])
+    if not shortage:
         return FinalModel(fit, names, {})
-    ranked = sorted(linking, key=lambda i: (i not in anchors, i in drift, tests[i].statistic))
-    kept = set(ranked[:needed])
+
     alternatives = {
         "unsplit": fit_design(Design(sample, unsplit)),
         "least_dependent_anchors": finite_fit(sample, unsplit, set(split) - kept, set(drift) - kept),
-        "symmetric_shift": finite_fit(sample, unsplit.treating(dict.fromkeys(split, SYMMETRIC)), (), drift),
     }
-    fit.withhold_means(
-        f"Only {len(anchors)} of {len(linking)} items remain as anchors, and a mean change needs {needed}. "
-        "See the mean change under each assumption in `alternatives`."
-    )
-    return FinalModel(fit, names, alternatives)
+    if split:
+        symmetric = unsplit.treating(dict.fromkeys(split, SPLIT_FORMS["symmetric"]))
+        alternatives["symmetric_shift"] = finite_fit(sample, symmetric, (), drift)
+    fit.withhold_means(f"Too few anchors remain for a mean change: {shortage}. See `alternatives`.")
+    return FinalModel(fit, names, alternatives, shortage)
 
 
 def finite_fit(sample: Sample, base: Model, split: Collection[int], drift: Collection[int]) -> Fit:
     """Free each item in the richest form that its answers support."""
     sizes = sample.counts[1:, :, 1:].sum(axis=3)  # by wave, item and previous answer
     large = np.where(sizes > 0, sizes, OWN_SLOPE).min(axis=(0, 2)) >= OWN_SLOPE
-    forms = {i: FREE if large[i] else SHARED_SLOPE for i in split} | dict.fromkeys(drift, DRIFT)
-    open_items = set(forms)
+    forms = {i: SPLIT_FORMS["free" if large[i] else "shared_slope"] for i in split}
+    forms |= dict.fromkeys(drift, DRIFT)
     while True:
         fit = fit_design(Design(sample, base.treating(forms)))
-        troubled = _troubled(fit) & open_items
-        if not troubled:
+        simpler = {i: SIMPLER[forms[i]] for i in _troubled(fit) if forms.get(i) in SIMPLER}
+        if not simpler:
             return fit
-        for i in troubled:
-            if forms[i] in SIMPLER:
-                forms[i] = SIMPLER[forms[i]]
-            else:  # no form is finite, as when an answer always repeats: assume no more than is needed
-                open_items.remove(i)
-                forms[i] = SHARED_SLOPE if i in split else forms[i]
+        forms |= simpler
 
 
 def _troubled(fit: Fit) -> set[int]:
-    """Items with a later version that lacks a category, or whose own slope or shift is not sensible."""
-    design, x = fit.solution.design, fit.solution.x
-    runaways = set(runaway_parameters(fit.solution))
-    categories = design.sample.frequencies.any(axis=0).sum(axis=1)
-    own_slope = [how.slope > Varies.NEVER for how in design.model.treatments]
-    return {
-        slot.item
-        for slot in design.slots
-        if (slot.version and len(slot.scores) < categories[slot.item])
-        or slot.shift in runaways
-        or (own_slope[slot.item] and (slot.slope in runaways or x[slot.slope] < 0))
-    }
+    """Items with a version that lacks a category of its wave, or whose own slope or shift is not sensible."""
+    solution = fit.solution
+    design, runaways = solution.design, solution.runaways
+    categories = np.count_nonzero(design.sample.frequencies, axis=2)
+    troubled = set()
+    for slot in design.slots:
+        slope, se = solution.x[slot.slope], solution.standard_error(slot.slope)
+        # A slope that is clearly negative is no accident. It stays, and the diagnosis names it.
+        poor_slope = slot.slope in runaways or -2 * se < slope < 0
+        if (
+            (slot.version and len(slot.scores) < categories[slot.wave, slot.item])
+            or slot.shift in runaways
+            or (poor_slope and design.model.treatments[slot.item].slope > Varies.NEVER)
+        ):
+            troubled.add(slot.item)
+    return troubled

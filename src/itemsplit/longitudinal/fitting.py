@@ -49,7 +49,7 @@ def fit(
     split_form
         "free" versions have their own slopes and thresholds. "shared_slope" keeps the item's first slope.
         "symmetric" keeps its first thresholds too, and moves them by d in favour of the previous answer.
-        "shifted" moves each wave's own thresholds by d.
+        "shifted" moves each wave's own thresholds by d, and "penalised" also keeps d finite by a weak prior.
     trait
         "free" correlations (up to 4 waves, and the default there), or "markov" (up to 12).
     complete_cases

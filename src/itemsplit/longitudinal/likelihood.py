@@ -9,7 +9,7 @@ from operator import iadd
 
 import numpy as np
 
-from itemsplit.longitudinal.design import Design
+from itemsplit.longitudinal.design import SHIFT_PRIOR, Design
 from itemsplit.longitudinal.grid import Demand, Grid
 from itemsplit.longitudinal.kernels.information import score_expansion
 from itemsplit.longitudinal.kernels.items import complete_information, item_tables, row_values
@@ -24,7 +24,7 @@ ANGLE_STEP = 1e-6
 
 @dataclass(slots=True)
 class Point:
-    """The log-likelihood at x, as one grid gives it."""
+    """The log-likelihood at x, less any penalty, as one grid gives it."""
 
     x: np.ndarray
     grid: Grid
@@ -63,6 +63,9 @@ class Likelihood:
             else:
                 expectations[-1] = expectations[-1][0] + part[3], expectations[-1][1] + part[4]
         gradient[design.angles] = pullback(weight_gradient)
+        if design.penalised:
+            loglik -= design.penalty(x)
+            gradient[design.penalised] -= x[design.penalised] / SHIFT_PRIOR**2
         return Point(x, grid, loglik, gradient, weights, expectations, information, slot_peak)
 
     def first_grid(self, x: np.ndarray) -> Grid:
@@ -89,6 +92,8 @@ class Likelihood:
 
         for missing in thread_map(missing_information, self.parts):
             information -= missing
+        for p in design.penalised:
+            information[p, p] += SHIFT_PRIOR**-2
 
         # Louis's formula fails for a correlation at rho = 1, so those rows are differences of the gradient.
         for p, moved in self._moved_angles(x, ANGLE_STEP):

@@ -25,6 +25,7 @@ class Treatment(NamedTuple):
     intercepts: Varies = Varies.NEVER
     shift: bool = False  # Andrich and Kreiner's d draws the answer towards the previous one
     paired: bool = False  # an answer counts only if the previous one is there
+    penalised: bool = False  # a weak normal prior keeps the shift finite
 
     @property
     def splits(self) -> bool:
@@ -42,6 +43,7 @@ SPLIT_FORMS = {
     "free": Treatment(Varies.BY_PREVIOUS, Varies.BY_PREVIOUS, paired=True),
     "shared_slope": Treatment(Varies.NEVER, Varies.BY_PREVIOUS, paired=True),
     "shifted": Treatment(Varies.NEVER, Varies.BY_WAVE, shift=True, paired=True),
+    "penalised": Treatment(Varies.NEVER, Varies.BY_WAVE, shift=True, paired=True, penalised=True),
     "symmetric": Treatment(shift=True, paired=True),
 }
 

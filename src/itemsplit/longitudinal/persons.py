@@ -6,6 +6,7 @@ import pandas as pd
 from itemsplit.errors import require_choice
 from itemsplit.longitudinal.estimates import Z95
 from itemsplit.longitudinal.kernels.items import row_values
+from itemsplit.longitudinal.kernels.layout import Layout
 from itemsplit.longitudinal.kernels.persons import locate, posterior_moments
 from itemsplit.longitudinal.kernels.posterior import BLOCK
 from itemsplit.longitudinal.likelihood import Likelihood
@@ -14,6 +15,7 @@ from itemsplit.parallel import serial_blas, thread_map
 from itemsplit.progress import track
 
 METHODS = ("wle", "ml", "eap")
+WIDE = 0.55  # a posterior SD, in SDs of the trait
 
 
 def person_scores(fit: Fit, method: str = "wle") -> pd.DataFrame:
@@ -36,10 +38,15 @@ def person_scores(fit: Fit, method: str = "wle") -> pd.DataFrame:
     reason = np.full(len(fitted), "", object)
     columns: dict[str, object] = {}
     reason[~fitted] = np.where(answered[~fitted].any(axis=1), "; not a complete case", "; no answers")
+    group = np.zeros(len(fitted), int) if data.group is None else data.group
+    runaways = fit.solution.runaways
     for t in range(design.waves):
+        means = [own[f"mu{t + 1}"] for own in fit.groups.values()] or [fit.population.get(f"mu{t + 1}")]
+        adrift = design.sds[t] in runaways or any(s.wave == t and s.shift in runaways for s in design.fitted)
         causes = {
             "no answers": ~answered[:, t],
-            "no tie to the scale of wave 1": np.full(len(fitted), not design.identification.has_origin(t)),
+            "a model that ran away": np.full(len(fitted), adrift),
+            "no known scale": np.array([mean is not None and mean.estimate is None for mean in means])[group],
             "the lowest possible score": theta[t] == -np.inf,
             "the highest possible score": theta[t] == np.inf,
             "no answer that the model uses": np.isnan(theta[t]),
@@ -83,7 +90,7 @@ def _locations(fit: Fit, method: str) -> np.ndarray:
             if method == "eap":
                 z[layout.masks[layout.first_mask[:-1], start:stop] == 0] = np.nan
             else:  # the search starts from the posterior mean
-                curvature = [locate(value, layout, t, start, z[t], method == "wle") for t in range(len(z))]
+                curvature = [_best_mode(value, layout, t, start, z[t], se[t], method) for t in range(len(z))]
                 se, correlation = np.maximum(curvature, 1e-12) ** -0.5, np.zeros(z.shape)
             person = design.sample.person[start:stop]
             found[:, :, person[person >= 0]] = np.array([means + sds * z, sds * se, correlation])[
@@ -93,3 +100,21 @@ def _locations(fit: Fit, method: str) -> np.ndarray:
     parts = Likelihood(design).parts
     list(track(thread_map(score, parts), "Scoring persons", len(parts)))
     return found
+
+
+def _best_mode(
+    value: np.ndarray, layout: Layout, wave: int, start: int, z: np.ndarray, spread: np.ndarray, method: str
+) -> np.ndarray:
+    """Move z from the posterior mean to the maximum, and return the curvature there."""
+    # Where the answers say little, Warm's weight can have a peak on either side.
+    others = [z - 3 * spread, z + 3 * spread] if method == "wle" and spread.max() > WIDE else []
+    curvature, height = locate(value, layout, wave, start, z, method == "wle")
+    for other in others:
+        other_curvature, other_height = locate(value, layout, wave, start, other, True)
+        better = other_height > height + 1e-6
+        z[better], curvature[better], height[better] = (
+            other[better],
+            other_curvature[better],
+            other_height[better],
+        )
+    return curvature

@@ -27,8 +27,8 @@ class Fit:
         design, sample = solution.design, solution.design.sample
         self.solution, self.data, self.se = solution, sample.data, se
         self.model = design.model.name
-        self.loglik = float(solution.point.loglik)
-        self.n_parameters = int(np.count_nonzero(design.free))
+        self.loglik = float(solution.point.loglik) + design.penalty(solution.x)
+        self.n_parameters = design.n_parameters
         self.n_persons, self.n_responses, self.n_left_out = (
             sample.n_persons,
             design.n_responses,

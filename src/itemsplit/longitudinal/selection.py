@@ -127,7 +127,11 @@ def select(
             dependence, drift = scan.dependence(base, rules.test), test_drift(base)
         if sizes:
             dependence = scan.with_sizes(base, dependence)
-        final = final_model(scan.sample, unsplit, following.split, following.drift, dependence)
+        evidence = (
+            {i: dependence[i].statistic for i in following.split},
+            {i: drift[i].statistic for i in following.drift},
+        )
+        final = final_model(scan.sample, unsplit, *evidence)
     tests = by_name(data, dependence), by_name(data, drift)
     flagged = names(data, following.split), names(data, following.drift)
     return Selection(rules, *flagged, *tests, len(history), settled, final)

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from itemsplit.longitudinal.comparison import LikelihoodRatio, ratio
-from itemsplit.longitudinal.diagnosis import runaway_parameters
 from itemsplit.longitudinal.fitting import as_responses, fit
 from itemsplit.longitudinal.results import Fit
 from itemsplit.longitudinal.sample import Sample
@@ -69,7 +68,7 @@ def item_stability(comparisons: list[WaveComparison], model: str = "2pl") -> pd.
 
 def _usable_items(alone: Fit) -> dict[str, tuple]:
     """Item -> (slope, mean threshold)."""
-    design, runaways = alone.solution.design, runaway_parameters(alone.solution)
+    design, runaways = alone.solution.design, alone.solution.runaways
     usable = {}
     for slot in design.fitted:
         version = alone.versions[design.name(slot)]

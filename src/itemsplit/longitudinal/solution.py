@@ -1,6 +1,8 @@
 """A design's maximum likelihood estimates, with their covariance."""
 
+import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.linalg.lapack import dpotrf, dpotri
@@ -14,7 +16,7 @@ STEEP = 4.0  # a slope above this is looked into
 SINGULAR = 1e-4  # a correlation matrix with an eigenvalue below this is at its bound
 
 
-@dataclass(slots=True)
+@dataclass
 class Solution:
     design: Design
     point: Point
@@ -25,6 +27,22 @@ class Solution:
     @property
     def x(self) -> np.ndarray:
         return self.point.x
+
+    def standard_error(self, p: int) -> float:
+        return 0.0 if self.covariance is None else math.sqrt(abs(self.covariance.item(p, p)))
+
+    @cached_property
+    def runaways(self) -> list[int]:
+        """The parameters at the edge of their box, and large ones that the data do not hold in place."""
+        if self.covariance is None:  # the solution was plain
+            return []
+        design, size, se = self.design, np.abs(self.x), np.sqrt(np.abs(self.covariance.diagonal()))
+        loose = design.free & ~interior(design, self.x)
+        loose[design.sds] &= size[design.sds] > 1
+        wild = np.flatnonzero((size > 2.5 * STEEP) | ((size > STEEP) & (se > size / 4)) | (se > 10)).tolist()
+        keys = list(design.index)
+        loose[[p for p in wild if keys[p][0] in ("slope", "shift") and p not in design.penalised]] = True
+        return np.flatnonzero(loose).tolist()
 
 
 def solve(design: Design, se: bool, start: np.ndarray | None = None) -> Solution:
@@ -63,7 +81,7 @@ def _is_plain(design: Design, x: np.ndarray) -> bool:
     return (
         min(map(int.__sub__, first_slot[1:], first_slot)) >= 8
         and design.n_responses >= 8 * 100 * design.waves
-        and np.abs(x[design.slopes]).max(initial=0) < STEEP
+        and np.abs(x[design.slopes] - STEEP / 2).max(initial=0) < STEEP / 2
         and x[design.sds].min() > 0.4
         and np.array_equal(interior(design, x), design.free)
         and not at_bound(design, x)

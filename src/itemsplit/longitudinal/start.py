@@ -36,7 +36,8 @@ def _moment_estimates(design: Design) -> np.ndarray:
     # The logistic slope is steeper than the linear one, by the share of variance that the trait explains.
     # An item's own estimate is shrunk towards the typical one, as far as its noise warrants.
     own = item_products / typical
-    trust = z**2 / (z**2 + (2.5 * own / typical) ** 2 + 1e-9) if design.model.has_slopes else 0
+    evidence = z.sum(axis=0) ** 2 / design.waves
+    trust = evidence / (evidence + (2.5 * own / typical) ** 2 + 1e-9) if design.model.has_slopes else 0
     linear = typical + trust * (own - typical)
     slopes = linear / np.maximum(1 - linear**2 * variance, 0.25)
     unit = 1.0 if design.model.has_slopes else float(slopes @ variance / variance.sum()) * spread[0] / typical

@@ -13,6 +13,7 @@ from itertools import combinations
 import numpy as np
 
 from itemsplit.longitudinal.grid import Grid, sharpening
+from itemsplit.longitudinal.identification import components
 from itemsplit.longitudinal.kernels.posterior import transitions
 
 BLUR = 0.9  # the variance that a blurred grid adds to a difference of two waves, in squared spacings
@@ -44,9 +45,16 @@ class Correlation(ABC):
     def unknown(self, apart: list[Pair]) -> list[Pair]:
         """The correlations that are not identified when nobody was seen at both waves of these pairs."""
 
+    @abstractmethod
     def unseen_angles(self, apart: list[Pair]) -> list[int]:
-        """The angles that the likelihood then does not depend on."""
-        return [k for k, pair in enumerate(self.pairs) if pair in self.unknown(apart)] if apart else []
+        """The angles that are then fixed. The likelihood does not depend on them."""
+
+    @abstractmethod
+    def n_identified(self, apart: list[Pair]) -> int: ...
+
+    def redundant_angles(self, apart: list[Pair]) -> int:
+        """How many of the others act only in combination. To fix one would restrict what is identified."""
+        return self.size - len(self.unseen_angles(apart)) - self.n_identified(apart) if apart else 0
 
     def jacobian(self, angles: np.ndarray) -> np.ndarray:
         """d matrix[s, t] / d angles[k] at [k, s, t], by a complex step, which has no rounding error."""
@@ -83,12 +91,22 @@ class MarkovCorrelation(Correlation):
         return weights, lambda gradient: np.einsum("tij,tij->t", gradient, derivative)
 
     def unknown(self, apart: list[Pair]) -> list[Pair]:
-        # Persons seen at s and t give the product of the steps between them, and products combine.
-        linked = list(range(self.waves))
-        for s, t in combinations(range(self.waves), 2):
-            if (s, t) not in apart:
-                linked = [linked[s] if label == linked[t] else label for label in linked]
+        linked = self._linked(apart) if apart else []
         return [(s, t) for s, t in apart if linked[s] != linked[t]]
+
+    def unseen_angles(self, apart: list[Pair]) -> list[int]:
+        seen = self._seen(apart)
+        return [step for step in range(self.size) if not any(s <= step < t for s, t in seen)]
+
+    def n_identified(self, apart: list[Pair]) -> int:
+        return self.waves - len(set(self._linked(apart)))
+
+    def _seen(self, apart: list[Pair]) -> list[Pair]:
+        return [pair for pair in combinations(range(self.waves), 2) if pair not in apart]
+
+    def _linked(self, apart: list[Pair]) -> list[int]:
+        """Persons seen at s and t give the product of the steps between them, and products combine."""
+        return components(self.waves, [(wave, pair) for pair in self._seen(apart) for wave in pair])
 
 
 class FreeCorrelation(Correlation):
@@ -150,3 +168,9 @@ class FreeCorrelation(Correlation):
 
     def unknown(self, apart: list[Pair]) -> list[Pair]:
         return apart
+
+    def unseen_angles(self, apart: list[Pair]) -> list[int]:
+        return list(range(self.size)) if len(apart) == self.size else []
+
+    def n_identified(self, apart: list[Pair]) -> int:
+        return self.size - len(apart)

@@ -9,7 +9,7 @@ from itemsplit.responses.names import listing
 
 ASSUMPTIONS = {
     "unsplit": "no item depends on its earlier answer or drifts",
-    "least_dependent_anchors": "the least dependent items are sound anchors",
+    "least_dependent_anchors": "the items with the weakest signs of dependence or drift are sound anchors",
     "symmetric_shift": "an earlier answer pulls equally hard either way and split items do not drift",
 }
 
@@ -49,15 +49,13 @@ def _change(selection: Selection, unsplit: Fit) -> str:
 
 
 def _competing_changes(selection: Selection) -> str:
-    items, anchors = selection.final.data.items, selection.model.anchors
     name = f"mu{len(selection.final.data.waves)}"
     changes = {key: fit.population[name] for key, fit in selection.model.alternatives.items()}
     cases = [f"{_stated(change)} if {ASSUMPTIONS[key]}" for key, change in changes.items() if change.se]
-    text = (
-        f"There is no single mean change to report: {len(anchors) or 'none'} of the {len(items)} items "
-        f"remain{'s' if len(anchors) < 2 else ''} to anchor the scale, which is too few."
-    )
-    return f"{text} The mean change is {'; '.join(cases)}." if cases else text
+    flagged = [key.replace("_", " ") for key, fit in selection.model.alternatives.items() if fit.flags]
+    text = f"There is no single mean change to report: {selection.model.shortage}."
+    text += f" The mean change is {'; '.join(cases)}." if cases else ""
+    return text + (f" These fits are flagged: {listing(flagged)}." if flagged else "")
 
 
 def _groups(fit: Fit) -> str:

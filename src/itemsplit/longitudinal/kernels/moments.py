@@ -14,11 +14,11 @@ from itemsplit.longitudinal.kernels.layout import INTERCEPT, ONE, SLOPE, TRAIT, 
 
 @kernel
 def classical_moments(by_item: np.ndarray, mean: np.ndarray, variance: np.ndarray) -> tuple[np.ndarray, ...]:
-    """The mean and covariance of s z over waves; each item's s_i times s; and its item-rest z statistic."""
+    """The mean and covariance of s z over waves; s_i times s by item; item-rest z by wave and item."""
     waves, items, persons = by_item.shape
     residual, size = np.zeros((waves, persons)), np.zeros((waves, persons))
     centre, covariance = np.zeros(waves), np.zeros((waves, waves))
-    product, exposure, noise = np.zeros(items), np.zeros(items), np.zeros(items)
+    product, exposure, z = np.zeros(items), np.zeros(items), np.zeros((waves, items))
     for t in range(waves):
         total, whole = residual[t], size[t]
         for i in range(items):
@@ -40,7 +40,7 @@ def classical_moments(by_item: np.ndarray, mean: np.ndarray, variance: np.ndarra
                 item_exposure += v * (whole[n] - v) if y[n] >= 0 else 0.0
             product[i] += item_product
             exposure[i] += item_exposure
-            noise[i] += item_noise
+            z[t, i] = item_product / math.sqrt(item_noise + 1e-9)
             wave_product += item_product
             wave_exposure += item_exposure
         covariance[t, t] = wave_product / (wave_exposure + 1e-9)
@@ -51,9 +51,8 @@ def classical_moments(by_item: np.ndarray, mean: np.ndarray, variance: np.ndarra
                 overlap += size[s, n] * whole[n]
             covariance[s, t] = covariance[t, s] = cross / (overlap + 1e-9)
     for i in range(items):
-        noise[i] = product[i] / math.sqrt(noise[i] + 1e-9)
         product[i] /= exposure[i] + 1e-9
-    return centre, covariance, product, noise
+    return centre, covariance, product, z
 
 
 @kernel

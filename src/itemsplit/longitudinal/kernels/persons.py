@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from itemsplit.compiled import kernel
-from itemsplit.longitudinal.kernels.elementary import exp
+from itemsplit.longitudinal.kernels.elementary import exp, log
 from itemsplit.longitudinal.kernels.information import covariance_root, polynomials
 from itemsplit.longitudinal.kernels.items import item_tables
 from itemsplit.longitudinal.kernels.layout import Layout
@@ -42,12 +42,13 @@ def posterior_moments(
 
 @kernel
 def loglik_derivatives(value: np.ndarray, layout: Layout, wave: int, start: int, z: np.ndarray) -> np.ndarray:
-    """At each person's own z: the score, the information I, and I's first two derivatives.
+    """At each person's own z: the score, the information I, I', I'', and the log-likelihood.
 
-    They are sums over the answered slots of A (y - mean), and of A^k times the k-th cumulant of y.
+    The first four are sums over the answered slots of A (y - mean), and of A^k times y's k-th cumulant.
+    The last lacks its terms in the items alone.
     """
     persons = z.size
-    sums, top, moments = np.zeros((4, persons)), np.empty(persons), np.empty((5, persons))
+    sums, top, moments = np.zeros((5, persons)), np.empty(persons), np.empty((5, persons))
     for s in range(layout.first_slot[wave], layout.first_slot[wave + 1]):
         head, end = layout.first_row[s], layout.first_row[s + 1]
         slope, answer = value[head], layout.scores[s, start : start + persons]
@@ -88,14 +89,17 @@ def loglik_derivatives(value: np.ndarray, layout: Layout, wave: int, start: int,
             sums[1, n] += a * a * variance
             sums[2, n] += a * a * a * third
             sums[3, n] += a * a * a * a * fourth
+        for n in range(persons):
+            sums[4, n] += answer[n] * slope * z[n] - top[n] - log(moments[0, n]) if answer[n] >= 0 else 0.0
     return sums
 
 
 @kernel
-def locate(value: np.ndarray, layout: Layout, wave: int, start: int, z: np.ndarray, warm: bool) -> np.ndarray:
+def locate(value: np.ndarray, layout: Layout, wave: int, start: int, z: np.ndarray, warm: bool) -> tuple:
     """Move z to the maximum of the likelihood or, for Warm (1989), of the likelihood times sqrt(I).
 
-    Returns the curvature there. Without a maximum, z becomes NaN or, for an extreme score, infinite.
+    Returns the curvature there, and the height. Without a maximum, z becomes NaN or, for an extreme score,
+    infinite.
     """
     persons = z.size
     above, below = np.zeros(persons, np.bool_), np.zeros(persons, np.bool_)  # the lowest, the highest score
@@ -108,7 +112,7 @@ def locate(value: np.ndarray, layout: Layout, wave: int, start: int, z: np.ndarr
 
     # Newton's method, kept inside a bracket of the root.
     lower, upper, curvature = np.full(persons, -np.inf), np.full(persons, np.inf), np.zeros(persons)
-    searching = np.empty(persons, np.bool_)
+    height, searching = np.zeros(persons), np.empty(persons, np.bool_)
     for n in range(persons):
         searching[n] = above[n] | below[n] if warm else above[n] & below[n]
     for iteration in range(200):
@@ -117,10 +121,11 @@ def locate(value: np.ndarray, layout: Layout, wave: int, start: int, z: np.ndarr
             if not searching[n]:
                 continue
             gradient, information = sums[0, n], max(sums[1, n], 1e-12)
-            curvature[n] = information
+            curvature[n], height[n] = information, sums[4, n]
             if warm:
                 skew = sums[2, n] / information
                 gradient += skew / 2
+                height[n] += log(information) / 2
                 curvature[n] = max(
                     information - (sums[3, n] / information - skew * skew) / 2, information / 4
                 )
@@ -141,4 +146,4 @@ def locate(value: np.ndarray, layout: Layout, wave: int, start: int, z: np.ndarr
             z[n] = np.nan
         elif not warm and above[n] != below[n]:
             z[n] = np.inf if above[n] else -np.inf
-    return curvature
+    return curvature, height

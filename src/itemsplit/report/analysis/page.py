@@ -26,7 +26,6 @@ def write_analysis(analysis: Analysis, folder: str | Path, title: str | None = N
         _write_persons(analysis, folder / "persons.csv")
 
         made = {
-            "table3": tables.table3(analysis),
             "table4": tables.table4(analysis),
             "drift": tables.drift_table(analysis),
             "table5": tables.table5(analysis),
@@ -34,6 +33,8 @@ def write_analysis(analysis: Analysis, folder: str | Path, title: str | None = N
             "agreement": tables.agreement_table(analysis),
             "items": tables.items_table(analysis),
         }
+        if analysis.waves:
+            made["table3"] = tables.table3(analysis)
         if analysis.alternatives:
             made["assumptions"] = tables.assumptions_table(analysis)
         drawn = {
@@ -94,6 +95,7 @@ def _remove_outdated(folder: Path, current: set[str]) -> None:
     """An earlier analysis in this folder may have made a table or figure that this one has no use for."""
     optional = [
         "tables/assumptions",
+        "tables/table3",
         "figures/figure2",
         "figures/figure3",
         *(f"figures/curves{k}" for k in range(1, 22)),

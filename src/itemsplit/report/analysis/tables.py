@@ -19,7 +19,7 @@ FORMS = {
     "free": "own slopes and thresholds",
     "shared_slope": "the first wave's slope and own thresholds",
     "shifted": "the first wave's slope, and each wave's thresholds moved by one shift",
-    "symmetric": "the first wave's slope and thresholds, moved by one shift",
+    "penalised": "the first wave's slope, and each wave's thresholds moved by a shift with a weak prior",
 }
 
 
@@ -125,7 +125,7 @@ def assumptions_table(analysis: Analysis) -> Table:
     least = analysis.alternatives["least_dependent_anchors"]
     anchors = [item for item in least.data.items if item not in least.split + least.drift]
     notes.append(f"The least dependent anchors are {', '.join(anchors)}.")
-    return _population_table("The mean change under three assumptions", fits, notes)
+    return _population_table("The mean change under each assumption", fits, notes)
 
 
 def table6(analysis: Analysis) -> Table:
