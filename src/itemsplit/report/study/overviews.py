@@ -88,7 +88,7 @@ def item_parameters(findings: Findings) -> Figure | None:
     if not rows:
         return None
     drawn = figure.new_figure(max(5, 2.8 * len(kinds) + 0.8), 1.9 * len(arms) + 0.4)
-    grid = drawn.subplots(len(arms), len(kinds), sharex="col", sharey="col", squeeze=False)
+    grid = drawn.subplots(len(arms), len(kinds), sharex="col", squeeze=False)
     for row_of_axes, arm in zip(grid, arms, strict=True):
         for axes, kind in zip(row_of_axes, kinds, strict=True):
             chosen = [row for row in rows if (row["model"], row["method"]) == arm and kind in row["estimand"]]
