@@ -57,6 +57,7 @@ DESIGNS = [
         "The richest 15% are 3 logits abler, hard test", 1000, 20, "income", "income > 1.04", 3, ability=-3
     ),
     Design("Rare levels, hard test", covariates="country", ability=-2.5),
+    Design("One of 16 levels, many rare", covariates="country", focal="country == 'b'", dif=1.0),
 ]
 
 

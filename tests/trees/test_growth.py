@@ -72,6 +72,20 @@ def test_few_trees_split_without_dif(mean, impact, least):
     assert least <= splits <= 23  # 5% of 300, and two standard errors
 
 
+def test_rare_levels_neither_feign_nor_hide_dif():
+    rng, shares = np.random.default_rng(4), 0.6 ** np.arange(16)
+
+    def root(mean, dif):
+        x = rng.choice(16, 500, p=shares / shares.sum())
+        difficulty = np.linspace(-2, 2, 20) + dif * np.outer(x == 1, np.arange(20) % 7 == 6)
+        data = responses(draw(rng, rng.normal(mean, size=500), difficulty))
+        return itemsplit.tree(data, pd.DataFrame({"x": x}), nominal=["x"], max_depth=1).root
+
+    assert sum(bool(root(-2.5, 0).children) for _ in range(300)) <= 23  # 5%, and two standard errors
+    changed = [bool(node.children) for node in (root(0, 1) for _ in range(150)) if node.tests["x"].corrected]
+    assert sum(changed) > 2 * (len(changed) - sum(changed))
+
+
 def test_persons_without_a_covariate_are_kept_or_dropped_but_always_counted(frame):
     holes = frame.assign(age=frame.age.mask(frame.index % 10 == 0))
     kept, dropped = (itemsplit.tree(holes, COVARIATES, missing_covariates=rule) for rule in ("keep", "drop"))

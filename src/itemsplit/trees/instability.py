@@ -54,6 +54,13 @@ class _Statistic:
     ends: np.ndarray  # group g is order[ends[g - 1] : ends[g]]
     fractions: np.ndarray | None = None  # the positions over which it is the maximum
 
+    @property
+    def sparse(self) -> bool:
+        """Whether a large node has many rare levels. Their noise hides real DIF as well as it feigns some."""
+        sizes = np.diff(self.ends, prepend=0)
+        large = len(self.order) >= 10 * self.scores.shape[1]
+        return self.fractions is None and large and np.count_nonzero(sizes < 5) >= max(2, len(sizes) / 6)
+
     def log_p(self, value: float) -> float:
         if self.fractions is None:
             return log_chi_square_tail(value, self.df)
@@ -115,14 +122,13 @@ def instability_tests(
 
     for name, statistic in statistics.items():
         log_p, corrected = statistic.log_p(statistic.value), False
-        if (
-            adjusted(log_p, len(statistics)) <= alpha
-            and (value := statistic.standardised()) < statistic.value
-        ):
-            checked = statistic.log_p(value)
-            if adjusted(checked, len(statistics)) > alpha:
+        significant = adjusted(log_p, len(statistics)) <= alpha
+        if significant or statistic.sparse:
+            checked = statistic.log_p(statistic.standardised())
+            if (adjusted(checked, len(statistics)) <= alpha) != significant:
                 log_p, corrected = checked, True
-                notes.append(f"{name} is not significant once its groups' unequal variances are allowed for.")
+                verdict = "is not significant" if significant else "is significant only"
+                notes.append(f"{name} {verdict} once its groups' unequal variances are allowed for.")
         tests[name] = InstabilityTest(
             statistic.value, statistic.df, log_p, adjusted(log_p, len(statistics)), corrected
         )

@@ -72,6 +72,8 @@ class Sample:
         drop_determined(*self.layout, totals, counts)
         eta = np.log(totals + 0.5) if start is None else start.copy()
         loglik, converged = maximise(*self.layout, totals, counts, eta, tolerance)
+        if not converged and start is not None:  # a start that has run away lies where the likelihood is flat
+            return self.maximum(totals, counts, None, tolerance)
         return Maximum(loglik, eta, totals, counts, converged)
 
 

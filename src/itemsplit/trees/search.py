@@ -95,6 +95,8 @@ class _Search:
         # The fewer items a person answers, the more the correlations between them depend on the raw score.
         length = self.totals.sum() / max(1.0, self.counts.sum())
         self.slack = 0.15 + 3 / max(1.0, length - 1) ** 2
+        if not model.sample.answered.all():  # and a side may have answered other items than the node
+            self.slack *= 3
         self.spread = np.sqrt(np.maximum(np.diag(model.information), 1e-12))
         values, vectors = np.linalg.eigh(model.information / np.outer(self.spread, self.spread))
         self.precision = (vectors / np.where(values > 1e-6, values, 1.0)) @ vectors.T

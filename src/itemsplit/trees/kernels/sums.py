@@ -80,7 +80,8 @@ def _ceiling(
         for t in range(len(z)):
             row += precision[s, t] * z[t]
         statistic += row * z[s]
-    factor = (1.0 + moved / pearson) * (1.0 + slack * (1.0 + 10.0 / math.sqrt(sums[3, 1] + 1.0)))
+    n = sums[3, 1] + 1.0
+    factor = (1.0 + moved / pearson) * (1.0 + slack * (1.0 + 10.0 / math.sqrt(n) + 60.0 / n))
     return min(0.0, loglik + factor * statistic / 2)
 
 
