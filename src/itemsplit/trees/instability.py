@@ -59,7 +59,7 @@ class _Statistic:
         """Whether a large node has many rare levels. Their noise hides real DIF as well as it feigns some."""
         sizes = np.diff(self.ends, prepend=0)
         large = len(self.order) >= 10 * self.scores.shape[1]
-        return self.fractions is None and large and np.count_nonzero(sizes < 5) >= max(2, len(sizes) / 6)
+        return self.fractions is None and large and int((sizes < 5).sum()) >= max(2, len(sizes) / 6)
 
     def log_p(self, value: float) -> float:
         if self.fractions is None:
