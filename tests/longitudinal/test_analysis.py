@@ -220,6 +220,8 @@ def test_the_command_writes_everything_and_keeps_text_as_text(tmp_path, capsys):
 
     assert main(["analyze", str(path), "--out", str(path)]) == 2
     assert "is a file" in capsys.readouterr().err
+    assert main(["analyze", str(path.rename(tmp_path / "persons.csv")), "--out", str(tmp_path)]) == 2
+    assert "overwrite" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(

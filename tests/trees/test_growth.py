@@ -216,6 +216,7 @@ def test_stability_tells_real_splits_from_noise(frame):
         ["0", "1 day", "2 days", "14 days"],
         ["-2", "-1", "0.5", "3"],
         ["Low", "Medium", "High"],
+        ["never", "<1/month", "1-3/month", "1/week", "2-3/week", "daily"],
         ["A", "B", "C", "D"],
     ],
 )
@@ -225,7 +226,7 @@ def test_levels_are_ordered_where_their_text_tells(frame, levels):
 
 
 @pytest.mark.parametrize(
-    "levels", [["S", "M", "L"], ["1/week", "2/month", "3/week"], ["900", "1,200", "15,000"]]
+    "levels", [["S", "M", "L"], ["1 cup", "2 pots", "3 cups"], ["900", "1,200", "15,000"]]
 )
 def test_an_unknown_order_is_asked_for_and_then_used(frame, levels):
     coded = frame.assign(x=np.array(levels)[np.where(frame.sex == "m", 2, frame.index % 2)])

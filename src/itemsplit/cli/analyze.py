@@ -55,8 +55,9 @@ def analyze(
         The report's title.
     """
     import itemsplit
+    from itemsplit.report.analysis.page import FILES
 
-    require_folder(out)
+    require_folder(out, file, FILES)
     data = itemsplit.read(file, **(reading or ReadOptions()).keywords())
     procedure = {"test": test, "drift_test": drift_test, "one_pass": one_pass, "alpha": alpha, "seed": seed}
     result = itemsplit.analyze(

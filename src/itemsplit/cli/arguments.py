@@ -1,5 +1,6 @@
 """Kinds of argument that several commands take."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
 
@@ -11,7 +12,9 @@ Flag = Annotated[bool, Parameter(negative=(), show_default=False)]
 Names = Annotated[list[str] | None, Parameter(negative=(), json_list=False)]
 
 
-def require_folder(out: Path) -> None:
-    """Refuse a place that cannot hold results, before the work is done."""
-    if (obstacle := next(path for path in (out, *out.parents) if path.exists())).is_file():
-        raise InputError(f"--out needs a folder, and {obstacle} is a file.")
+def require_folder(out: Path, file: Path, written: Iterable[str]) -> None:
+    """Refuse at once a place that cannot hold the results, or where they would replace the input."""
+    if not (nearest := next(path for path in (out, *out.parents) if path.exists())).is_dir():
+        raise InputError(f"--out needs a folder, and {nearest} is a file.")
+    if file.resolve() in [(out / name).resolve() for name in written]:
+        raise InputError(f"The report would overwrite {file}. Choose another folder for --out.")

@@ -6,10 +6,9 @@ from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
+from itemsplit.cli.arguments import Names, require_folder
 from itemsplit.cli.options import SingleWaveOptions, split_list
 from itemsplit.errors import InputError
-
-Names = Annotated[list[str] | None, Parameter(negative=(), json_list=False)]
 
 
 def tree(
@@ -79,7 +78,9 @@ def tree(
     if stability is not None:
         check_refits(stability, seed=seed)
     if out is not None:
-        _check_folder(out, file)
+        from itemsplit.report.tree import FILES, write_tree_report
+
+        require_folder(out, file, FILES)
     elif item_groups:
         raise InputError("--item-groups colours the plots, which need --out.")
     orders = _named_lists(levels, "--levels", "use=never,weekly,daily")
@@ -100,22 +101,11 @@ def tree(
     )
     refits = None if stability is None else result.stability(stability, seed=seed)
     if out is not None:
-        from itemsplit.report.tree import write_tree_report
-
         page = write_tree_report(result, out, item_groups=groups, stability=refits)
     if as_json:
         print(json.dumps(result.to_dict(refits), allow_nan=False))
     else:
         print(result, *([refits] if refits else []), *([f"Report: {page}"] if out else []), sep="\n\n")
-
-
-def _check_folder(out: Path, file: Path) -> None:
-    from itemsplit.report.tree import FILES
-
-    if not (nearest := next(path for path in (out, *out.parents) if path.exists())).is_dir():
-        raise InputError(f"--out needs a folder, and {nearest} is a file.")
-    if file.resolve() in [(out / name).resolve() for name in FILES]:
-        raise InputError(f"The report would overwrite {file}. Choose another folder for --out.")
 
 
 def _named_lists(values: list[str] | None, option: str, example: str) -> dict[str, list[str]]:

@@ -27,7 +27,11 @@ _ABOVE = re.compile(r">=?|≥|\+|\b(?:over|above|more than|(?:or|and) (?:more|ol
 _LADDERS = (
     ("none", "very low", "low", "mid|middle|medium|moderate", "high", "very high"),
     ("never", "rarely|seldom", "sometimes", "often", "very often", "always"),
-    ("never", "yearly", "monthly", "weekly", "daily"),
+)
+_PER_YEAR = {"year": 1, "month": 12, "week": 52, "day": 365}
+_RATES = {"never": "0/year", "yearly": "1/year", "monthly": "1/month", "weekly": "1/week", "daily": "1/day"}
+_RATE = re.compile(
+    rf"(?P<side>[<>]?) ?(?P<times>\d+)(?: ?- ?\d+)?(?: ?/ ?| per | times a )(?P<unit>{'|'.join(_PER_YEAR)})"
 )
 
 
@@ -128,7 +132,7 @@ def factor(name: str, column: pd.Series, kind: Kind, stated: Sequence[Any] | Non
         levels = [text for text in dict.fromkeys(map(as_text, column.cat.categories)) if text in present]
     elif by_number := _by_number(present, column):
         levels = by_number
-    elif kind == "ordered" and (by_word := _by_word(present)):
+    elif kind == "ordered" and (by_word := _by_word(present) or _by_rate(present)):
         levels = by_word
     elif kind == "nominal" or len(present) <= 2:
         levels = sorted(present)
@@ -187,3 +191,13 @@ def _by_word(levels: list[str]) -> list[str] | None:
         if len(set(places.values())) == len(levels):
             return sorted(levels, key=places.__getitem__)
     return None
+
+
+def _by_rate(levels: list[str]) -> list[str] | None:
+    """The levels in order, if they say how often, such as never, <1/month, 2-3/week and daily."""
+    places = {}
+    for level in levels:
+        if not (rate := _RATE.fullmatch(_RATES.get(level.lower(), level.lower()))):
+            return None
+        places[level] = int(rate["times"]) * _PER_YEAR[rate["unit"]], {"<": -1, "": 0, ">": 1}[rate["side"]]
+    return sorted(levels, key=places.__getitem__) if len(set(places.values())) == len(levels) else None

@@ -14,8 +14,20 @@ from itemsplit.longitudinal.results import MODEL_NAMES
 from itemsplit.progress import working
 from itemsplit.report import escape, figure, page
 from itemsplit.report.analysis import figures, tables
+from itemsplit.responses.data import MAX_ITEMS
 
 LISTED = 50  # of the persons on whom the models disagree
+_TABLES = ("table3", "table4", "drift", "table5", "assumptions", "table6", "agreement", "items")
+_FIGURES = (
+    "figure2",
+    "figure3",
+    *(f"curves{k + 1}" for k in range(MAX_ITEMS // figures.CURVES_PER_FIGURE + 1)),
+)
+FILES = (
+    *("report.html", "analysis.json", "persons.csv"),
+    *(f"tables/{name}.{suffix}" for name in _TABLES for suffix in ("csv", "tex")),
+    *(f"figures/{name}.{suffix}" for name in _FIGURES for suffix in ("png", "pdf")),
+)
 
 
 def write_analysis(analysis: Analysis, folder: str | Path, title: str | None = None) -> Path:
@@ -51,7 +63,9 @@ def write_analysis(analysis: Analysis, folder: str | Path, title: str | None = N
             for name, drawing in drawn.items()
             if drawing
         }
-        _remove_outdated(folder, {*made, *images})
+        for path in (folder / name for name in FILES if "/" in name):
+            if path.stem not in made and path.stem not in images:  # left by an earlier analysis
+                path.unlink(missing_ok=True)
 
         forms: dict[str, list[str]] = {}
         for item, form in analysis.final.split_forms.items():
@@ -89,17 +103,3 @@ def _write_persons(analysis: Analysis, path: Path) -> None:
         columns.append(column)
     with atomic.replacing(path) as temporary:
         csv.write_csv(pa.table(columns, names=[*map(escape.spreadsheet, names)]), temporary)
-
-
-def _remove_outdated(folder: Path, current: set[str]) -> None:
-    """An earlier analysis in this folder may have made a table or figure that this one has no use for."""
-    optional = [
-        "tables/assumptions",
-        "tables/table3",
-        "figures/figure2",
-        "figures/figure3",
-        *(f"figures/curves{k}" for k in range(1, 22)),
-    ]
-    for stem in (folder / name for name in optional):
-        for suffix in ("csv", "tex", "png", "pdf") if stem.name not in current else ():
-            stem.with_suffix(f".{suffix}").unlink(missing_ok=True)
