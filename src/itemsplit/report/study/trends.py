@@ -92,7 +92,7 @@ def _trends(
 
 def _positions(findings: Findings) -> tuple[dict[Any, float], bool]:
     """Where each level of the main factor stands, and whether it is a quantity."""
-    levels = findings.factors[findings.main_factor] if findings.main_factor else [None]
+    levels: list[Any] = findings.factors[findings.main_factor] if findings.main_factor else [None]
     if not all(isinstance(level, int | float) for level in levels):
         return {level: at for at, level in enumerate(levels)}, False
     doubling = min(levels) > 0 and max(levels) > 8 * min(levels) and len(levels) < 7
