@@ -31,9 +31,9 @@ class Slot(NamedTuple):
     version: tuple[int, ...]  # (), (wave,) or (wave, previous)
     counts: list[int]  # its answers by score
     scores: list[int]  # the scores that it gives a probability. With only one, it has no parameters
-    slope: int = ZERO  # this and the next two are indices into x
-    intercepts: tuple[int, ...] = ()  # for scores[1:]
-    shift: int = ZERO
+    slope: int  # this and the next two are indices into x; ZERO if there is no such parameter
+    intercepts: tuple[int, ...]  # for scores[1:]
+    shift: int
 
     def shift_weight(self, score: int) -> int:
         """The shift's share in an intercept: each step away from the previous answer costs one shift."""
@@ -55,9 +55,9 @@ class Design:
         self.angles = slice(self.sds[-1] + 1, self.sds[-1] + 1 + len(angles))
 
         slots = []
-        counts, frequencies = sample.counts.tolist(), sample.frequencies.transpose(1, 0, 2).tolist()
+        frequencies = sample.frequencies.transpose(1, 0, 2).tolist()
         for i, treatment in enumerate(model.treatments):
-            slots += self._item_slots(i, treatment, counts, frequencies[i])
+            slots += self._item_slots(i, treatment, frequencies[i])
         self.slots = slots
         self.n_responses = sum([sum(slot.counts) for slot in slots])
         self.n_left_out = int(sample.frequencies.sum()) - self.n_responses  # for want of a previous answer
@@ -68,10 +68,12 @@ class Design:
         self.fitted = sorted([slot for slot in slots if slot.slope])
         if not self.fitted:
             raise InputError("No item has two different answers, so there is nothing to fit.")
-        self.slot_table = np.array([(*slot[:3], slot.scores[0]) for slot in self.fitted])
+        self.slot_table = np.array([n for slot in self.fitted for n in (*slot[:3], slot.scores[0])]).reshape(
+            -1, 4
+        )
         self.layout = self._layout()
         self.identification = Identification(self.fitted, self.layout)
-        self.lower, self.upper = self._bounds()
+        self.box = self.lower, self.upper = self._bounds()
         self.free = self.lower < self.upper
         redundant = self.correlation.redundant_angles(self.identification.apart)
         self.n_parameters = int(np.count_nonzero(self.free)) - redundant
@@ -82,40 +84,44 @@ class Design:
     def _parameter(self, *key: object) -> int:
         return self.index.setdefault(key, len(self.index))
 
-    def _item_slots(self, i: int, treatment: Treatment, counts: list, frequencies: list) -> list[Slot]:
+    def _item_slots(self, i: int, treatment: Treatment, frequencies: list) -> list[Slot]:
         """One item's slots, with their parameters."""
-        asked = [t for t, row in enumerate(frequencies) if any(row)]
-        cells = []  # (wave, previous, answers by score)
-        for t in asked:
-            if t == asked[0] or not treatment.paired:
-                cells.append((t, ANY, frequencies[t]))
-            elif treatment.splits:
-                cells += [(t, previous, row) for previous, row in enumerate(counts[t][i][1:]) if any(row)]
-            elif any(row := [sum(column) for column in zip(*counts[t][i][1:], strict=True)]):
-                cells.append((t, ANSWERED, row))
+        cells = [(t, ANY, row) for t, row in enumerate(frequencies) if any(row)]  # the answers by score
+        if treatment.paired:
+            cells[1:] = self._paired_cells(i, [t for t, _, _ in cells[1:]], treatment.splits)
         if treatment.shift and len({previous for _, previous, _ in cells[1:]}) < 2:
             # After a single previous answer, a shift cannot be told from drift.
             treatment = treatment._replace(shift=False, intercepts=Varies.BY_WAVE)
 
-        # Slots with the same owner share intercepts. A score that none of them shows has probability 0.
-        places = [(t, previous) if t > asked[0] else () for t, previous, _ in cells]
-        seen: dict[tuple, set[int]] = {}
-        for place, (_, _, row) in zip(places, cells, strict=True):
-            seen.setdefault(place[: treatment.intercepts], set()).update([y for y, n in enumerate(row) if n])
+        # A later cell's place is its wave and previous answer. A parameter's owner is as much of the place
+        # as the parameter varies with, so () is the first wave and all that is tied to it.
+        owners: dict[tuple, list] = {}
+        for t, previous, row in cells:
+            place = (t, previous) if t > cells[0][0] else ()
+            owners.setdefault(place[: treatment.intercepts], []).append((row, t, previous, place))
 
-        slots = []
+        slots, index, has_slopes = [], self.index, self.model.has_slopes
         detail = Varies.BY_PREVIOUS if treatment.splits else treatment.intercepts
-        for place, (t, previous, row) in zip(places, cells, strict=True):
-            owner = place[: treatment.intercepts]
-            scores = sorted(seen[owner])
-            if len(scores) < 2:
-                slots.append(Slot(t, i, previous, place[:detail], row, scores))
-                continue
-            slope = self._parameter("slope", i, place[: treatment.slope]) if self.model.has_slopes else ONE
-            intercepts = tuple([self._parameter("intercept", i, owner, y) for y in scores[1:]])
-            shift = self._parameter("shift", i) if treatment.shift and place else ZERO
-            slots.append(Slot(t, i, previous, place[:detail], row, scores, slope, intercepts, shift))
+        for owner, members in owners.items():
+            # A score that none of an owner's cells shows has probability 0.
+            scores = sorted({y for member in members for y, count in enumerate(member[0]) if count})
+            intercepts = tuple([index.setdefault(("intercept", i, owner, y), len(index)) for y in scores[1:]])
+            for row, t, previous, place in members:
+                slope = shift = ZERO
+                if intercepts:
+                    slope = self._parameter("slope", i, place[: treatment.slope]) if has_slopes else ONE
+                    shift = self._parameter("shift", i) if treatment.shift and place else ZERO
+                slots.append(Slot(t, i, previous, place[:detail], row, scores, slope, intercepts, shift))
         return slots
+
+    def _paired_cells(self, i: int, waves: list[int], splits: bool) -> list[tuple]:
+        """The answers that follow a previous one: by that answer if the item `splits`, or else together."""
+        cells: list[tuple] = []
+        for t in waves:
+            table = self.sample.counts[t, i, 1:]
+            rows = enumerate(table.tolist()) if splits else [(ANSWERED, table.sum(axis=0).tolist())]
+            cells += [(t, previous, row) for previous, row in rows if any(row)]
+        return cells
 
     def _layout(self) -> Layout:
         rows: list[int] = []  # six numbers a row: the four links, u and w
@@ -124,7 +130,7 @@ class Design:
             rows += slot.slope, self.sds[slot.wave], ZERO, ZERO, 1, 0
             for y, intercept in zip(slot.scores[1:], slot.intercepts, strict=True):
                 rows += slot.slope, self.means[0][slot.wave], intercept, slot.shift
-                rows += y - slot.scores[0], slot.shift_weight(y)
+                rows += y - slot.scores[0], slot.shift and slot.shift_weight(y)
             first_row.append(len(rows) // 6)
         table, first_rows = np.array(rows).reshape(-1, 6), np.array(first_row)
         links = np.repeat(table[None, :, :4], self.groups, axis=0)
@@ -174,6 +180,9 @@ class Design:
             for slot in self.slots
         }
         return self.n_parameters + sum(lacking.values())
+
+    def within_bounds(self, x: np.ndarray) -> np.ndarray:
+        return np.minimum(np.maximum(x, self.lower), self.upper)
 
     def penalty(self, x: np.ndarray) -> float:
         return sum([float(x[p] / SHIFT_PRIOR) ** 2 / 2 for p in self.penalised])

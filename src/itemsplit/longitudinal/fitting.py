@@ -8,6 +8,7 @@ import numpy as np
 from itemsplit.errors import require_choice
 from itemsplit.longitudinal.design import Design
 from itemsplit.longitudinal.estimates import Estimate, correlation_name
+from itemsplit.longitudinal.kernels.steps import hold
 from itemsplit.longitudinal.likelihood import Likelihood
 from itemsplit.longitudinal.model import state_model
 from itemsplit.longitudinal.profile import profile_limit
@@ -94,3 +95,4 @@ def compile_kernels() -> None:
     random = np.random.default_rng(0)
     answers = (random.normal(size=(64, 1, 1)) + random.normal(size=(64, 2, 5)) > 0).astype(np.int8)
     fit(Responses(answers, tuple("abcde"), ("1", "2"), (("0", "1"),) * 5), "rasch")
+    hold(np.eye(2), 0)  # only a fit that meets a bound calls it

@@ -38,6 +38,12 @@ class Grid:
     def finer(self) -> "Grid":
         return Grid(self.spacing / FINER, min(self.reach + WIDER, 12.0), self.blurred)
 
+    def meeting(self, other: "Grid") -> "Grid":
+        """A grid that can do what either can."""
+        return Grid(
+            min(self.spacing, other.spacing), max(self.reach, other.reach), self.blurred or other.blurred
+        )
+
     def at_most(self, size: int) -> "Grid":
         """This grid, thinned if it has too many nodes."""
         if self.size <= size:
@@ -55,8 +61,8 @@ class Demand:
     pooled_waves: int  # how many waves' likelihoods the filter meets as one product
 
     def grid(self, wave_information: float, slot_information: float, least_eigenvalue: float) -> Grid:
-        exponent = 7 + math.log(self.persons) / 2  # errors add up over persons like a random walk
-        reach = math.sqrt(2 * math.log(150 * self.persons * self.waves))
+        exponent = 8.5 + math.log(self.persons) / 2  # errors add up over persons like a random walk
+        reach = math.sqrt(2 * math.log(30 * self.persons * self.waves))
 
         # Posterior variances under equal correlations: of a contrast of waves, and of a single wave.
         least = max(least_eigenvalue, 1e-12)

@@ -81,6 +81,7 @@ class Likelihood:
         """The observed information. Degree 1 gives a cheap one that is good enough to steer by."""
         design, x, grid = self.design, point.x, point.grid
         degree = degree or self.sufficient_degree(point)
+        precision = np.float32 if degree == 1 else np.float64
         groups = [group for group, _, _, leads in self.parts if leads]
         information = np.zeros((x.size, x.size))
         for group, (rows, counts) in zip(groups, point.expectations, strict=True):
@@ -88,7 +89,8 @@ class Likelihood:
 
         def missing_information(part: tuple[int, int, int, bool]) -> np.ndarray:
             expansions = self._expansions(x, grid, point.weights, part, degree)
-            return reduce(iadd, (factor @ factor.T for factor, _ in expansions))
+            factors = (factor.astype(precision, copy=False) for factor, _ in expansions)
+            return reduce(iadd, (factor @ factor.T for factor in factors))
 
         for missing in thread_map(missing_information, self.parts):
             information -= missing

@@ -7,15 +7,19 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg.lapack import dpotrf, dpotrs
+from scipy.linalg.lapack import dpotrf, dtrtri
 
+from itemsplit.longitudinal.design import Design
 from itemsplit.longitudinal.grid import Grid
+from itemsplit.longitudinal.kernels.steps import bfgs_update, hold, newton_step
 from itemsplit.longitudinal.likelihood import Likelihood, Point
 
 # The decrement g' H^-1 g is the squared distance to the maximum, in standard errors.
 CONVERGED = 5e-7
 NEAR = 1e-4  # from here on, the next step is taken on a finer grid, which checks the present one
 GRID_ERROR = 2e-3  # a grid that is off by less leaves the finer one off by a tenth of it or less
+STALE = 12  # steps after which the information is computed afresh
+POOR = 0.9  # as it is after a step whose gain missed the forecast by this fraction
 MAX_ITERATIONS = 300
 
 
@@ -24,111 +28,83 @@ class Maximum:
     point: Point
     converged: bool
     accurate: bool  # whether two grids agreed
-    iterations: int
-
-
-class Curvature:
-    """An inverse information over the parameters that may move: a Cholesky factor, then BFGS updates."""
-
-    def __init__(self, information: np.ndarray, moving: np.ndarray) -> None:
-        self.information, self.moving = information, moving
-        self.updates: list[tuple[np.ndarray, np.ndarray, float]] = []
-        matrix = information * moving * moving[:, None]
-        diagonal = matrix.diagonal() + ~moving
-        # Far from the maximum the information can be indefinite. Marquardt's damping mends that.
-        for damping in (1e-9, 1e-3, 0.01, 0.05, 0.2, 1.0, 4.0, 30.0, 1e3, 1e6):
-            matrix.flat[:: len(matrix) + 1] = np.abs(diagonal) * (1 + damping) + damping
-            self.root, failed = dpotrf(matrix.T, lower=True)
-            if not failed:
-                break
-
-    def solve(self, gradient: np.ndarray) -> np.ndarray:
-        vector, shares = gradient * self.moving, []
-        for step, change, curvature in reversed(self.updates):
-            shares.append(step.dot(vector) / curvature)
-            vector -= shares[-1] * change
-        vector = dpotrs(self.root, vector, lower=True)[0]
-        for (step, change, curvature), share in zip(self.updates, reversed(shares), strict=True):
-            vector += (share - change.dot(vector) / curvature) * step
-        return vector
-
-    def update(self, step: np.ndarray, change: np.ndarray) -> None:
-        if (curvature := step.dot(change)) > 0:
-            self.updates.append((step, change * self.moving, curvature))
 
 
 def maximise(likelihood: Likelihood, x: np.ndarray, grid: Grid | None = None, exact: bool = False) -> Maximum:
     """Climb from x. An `exact` search steers by the full information, as ill-conditioned models need."""
     design = likelihood.design
-    max_nodes = design.correlation.max_nodes
-    here = likelihood.at(x, (grid or likelihood.first_grid(x)).at_most(max_nodes))
-    while not math.isfinite(here.loglik) and here.grid.size < max_nodes:
-        here = likelihood.at(x, here.grid.finer().at_most(max_nodes))
-    curvature, age, verified, accurate = None, 0, False, True
+    here = _on_a_fine_enough_grid(likelihood, x, grid or likelihood.first_grid(x))
+    inverse, age, verified, accurate = np.empty(0), STALE, False, True
 
     for iteration in range(MAX_ITERATIONS):
-        moving = np.where(here.gradient > 0, here.x < design.upper, here.x > design.lower)
-        if curvature is None or age > 8 or (curvature.moving > moving).any():
-            degree = None if exact or iteration > 10 else 1
-            curvature, age = Curvature(likelihood.information(here, degree), moving), 0
-        step = curvature.solve(here.gradient)
-        room = np.where(step > 0, design.upper - here.x, here.x - design.lower)
-        while (blocked := (room == 0) & (step != 0)).any():  # at a bound, and led outward by the others
-            curvature = Curvature(curvature.information, curvature.moving & ~blocked)
-            step = curvature.solve(here.gradient)
-        decrement = float(step.dot(here.gradient))
-        if decrement < CONVERGED and verified:
-            return Maximum(here, True, accurate, iteration)
-
-        if decrement < NEAR and not verified:
+        if age >= STALE:
+            information = likelihood.information(here, None if exact or iteration > 15 else 1)
+            inverse, age = _steering_inverse(information, _moving(design, here)), 0
+        step, decrement, blocking = newton_step(inverse, here.gradient, here.x, *design.box, design.angles)
+        if blocking >= 0:
+            hold(inverse, blocking)
+        elif decrement < NEAR and not verified:
             here, verified, accurate = _verify(likelihood, here, step, decrement)
-            continue
-
-        there = _line_search(likelihood, here, step, room)
-        if there is None:
+        elif decrement < CONVERGED:
+            if age == 0 or not (_moving(design, here) & (inverse.diagonal() == 0)).any():
+                return Maximum(here, True, accurate)
+            age = STALE  # a parameter that was held at its bound now wants to leave it
+        elif (there := _line_search(likelihood, here, step)) is None:
             if age == 0:
-                return Maximum(here, decrement < 1e-2, verified and accurate, iteration)
-            curvature = None
+                return Maximum(here, decrement < 1e-2, verified and accurate)
+            age = STALE
         elif there.grid is not here.grid:
             here, verified = there, False
         else:
             gain = (there.loglik - here.loglik) / (decrement / 2)
-            curvature.update(there.x - here.x, here.gradient - there.gradient)
-            here, age = there, age + 1
-            if decrement > 1 and not 0.7 < gain < 1.3:  # the quadratic was a poor guide
-                curvature = None
-    return Maximum(here, False, verified and accurate, MAX_ITERATIONS)
+            bfgs_update(inverse, there.x - here.x, here.gradient - there.gradient)
+            here, age = there, STALE if decrement > 1 and abs(gain - 1) > POOR else age + 1
+    return Maximum(here, False, verified and accurate)
 
 
-def _line_search(likelihood: Likelihood, here: Point, step: np.ndarray, room: np.ndarray) -> Point | None:
+def _moving(design: Design, here: Point) -> np.ndarray:
+    """The parameters that no bound keeps from following the gradient."""
+    return np.where(here.gradient > 0, here.x < design.upper, here.x > design.lower)
+
+
+def _steering_inverse(information: np.ndarray, moving: np.ndarray) -> np.ndarray:
+    """Far from the maximum the information can be indefinite. Marquardt's damping mends that."""
+    information *= np.outer(moving, moving)
+    diagonal = np.abs(information.diagonal()) + ~moving
+    for damping in (1e-9, 1e-3, 0.01, 0.05, 0.2, 1.0, 4.0, 30.0, 1e3, 1e6):
+        information.flat[:: len(moving) + 1] = diagonal * (1 + damping) + damping
+        root, failed = dpotrf(information.T, lower=True)
+        if not failed:
+            break
+    root = dtrtri(root, lower=True, overwrite_c=True)[0] * moving
+    return root.T @ root
+
+
+def _on_a_fine_enough_grid(likelihood: Likelihood, x: np.ndarray, grid: Grid) -> Point:
+    """On a blurred grid that is too coarse, a person's likelihood can come out negative."""
+    max_nodes = likelihood.design.correlation.max_nodes
+    point = likelihood.at(x, grid.at_most(max_nodes))
+    while not math.isfinite(point.loglik) and point.grid.size < max_nodes:
+        point = likelihood.at(x, point.grid.finer().at_most(max_nodes))
+    return point
+
+
+def _line_search(likelihood: Likelihood, here: Point, step: np.ndarray) -> Point | None:
     """A higher point along the step; or the same point on a finer grid, if the step needs one."""
-    design = likelihood.design
-    # A step goes as far as the first bound, and not so far that the quadratic means nothing.
-    reach = 0.7 * (1 + np.abs(here.x))
-    reach[design.angles] = 0.35
-    length = 1 / max(float((np.abs(step) / np.minimum(reach, room + 1e-9)).max()), 1.0)
+    design, grid = likelihood.design, here.grid
     for _ in range(12):
-        x = np.minimum(np.maximum(here.x + length * step, design.lower), design.upper)
-        there = likelihood.at(x, here.grid)
+        there = likelihood.at(design.within_bounds(here.x + step), grid)
         # Too coarse a grid can make a likelihood look far higher than it is, most of all near rho = 1.
-        needed = likelihood.needed_grid(x, there.wave_information, there.slot_information)
-        if here.grid.blurred and not math.isfinite(there.loglik):
-            needed = here.grid.finer().finer()
-        coarse = needed.spacing < 0.8 * here.grid.spacing and here.grid.size < design.correlation.max_nodes
-        if coarse or (needed.blurred and not here.grid.blurred):
-            grid = Grid(
-                min(needed.spacing, here.grid.spacing),
-                max(needed.reach, here.grid.reach),
-                needed.blurred or here.grid.blurred,
-            ).at_most(design.correlation.max_nodes)
-            while not math.isfinite((again := likelihood.at(here.x, grid)).loglik):
-                if grid.size >= design.correlation.max_nodes:
-                    return None
-                grid = grid.finer().at_most(design.correlation.max_nodes)
-            return again
+        needed = likelihood.needed_grid(there.x, there.wave_information, there.slot_information)
+        if grid.blurred and not math.isfinite(there.loglik):
+            needed = grid.finer().finer()
+        coarse = needed.spacing < 0.8 * grid.spacing and grid.size < design.correlation.max_nodes
+        if coarse or needed.blurred > grid.blurred:
+            again = _on_a_fine_enough_grid(likelihood, here.x, grid.meeting(needed))
+            return again if math.isfinite(again.loglik) else None
         if there.loglik >= here.loglik - 1e-13 * abs(here.loglik):
             return there
-        length /= 3
+        step = step / 3
     return None
 
 
@@ -136,11 +112,10 @@ def _verify(
     likelihood: Likelihood, here: Point, step: np.ndarray, decrement: float
 ) -> tuple[Point, bool, bool]:
     """A last short step on a finer grid: the point, whether to stop refining, and whether it is accurate."""
-    design = likelihood.design
-    x = np.minimum(np.maximum(here.x + step, design.lower), design.upper)
-    expected = here.loglik + decrement / 2
-    if here.grid.size < design.correlation.max_nodes:
-        there = likelihood.at(x, here.grid.finer().at_most(design.correlation.max_nodes))
+    max_nodes = likelihood.design.correlation.max_nodes
+    x, expected = likelihood.design.within_bounds(here.x + step), here.loglik + decrement / 2
+    if here.grid.size < max_nodes:
+        there = likelihood.at(x, here.grid.finer().at_most(max_nodes))
         if math.isfinite(there.loglik):
             return there, abs(there.loglik - expected) < GRID_ERROR, True
     # No finer grid fits in memory. A slightly coarser one overstates the error of this one.

@@ -43,7 +43,7 @@ def profile_limit(solution: Solution, pair: Pair) -> float:
         x, shrink = solution.x.copy(), min(distance, 0.9)
         x[design.angles] = correlation.angles((1 - shrink) * matrix + shrink * np.eye(design.waves))
         pulled = Pulled(design, pair, bound * (1 - distance), 30 / distance**2)
-        point = maximise(pulled, np.clip(x, design.lower, design.upper)).point
+        point = maximise(pulled, design.within_bounds(x)).point
         stretch = pulled.stretch(point.x)
         drop = solution.point.loglik - point.loglik - pulled.stiffness * stretch**2 / 2
         if distance == 2 and drop < DROP:

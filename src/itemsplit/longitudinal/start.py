@@ -12,7 +12,7 @@ def starting_values(design: Design, similar: Values | None = None) -> np.ndarray
     """A similar model's estimates where there are any, and otherwise moment estimates."""
     x = _moment_estimates(design)
     if similar:
-        x = np.clip([*map(similar.get, design.index, x.tolist())], design.lower, design.upper)
+        x = design.within_bounds(np.array([*map(similar.get, design.index, x.tolist())]))
         x[design.angles] = off_the_bound(design, x)
     return x
 
@@ -51,7 +51,7 @@ def _moment_estimates(design: Design) -> np.ndarray:
     x[design.means[0][0] : design.sds[0]] = np.tile((centre - centre[0]) / spread[0] * unit, design.groups)
     x[design.sds] = spread / spread[0] * unit
     x[design.angles] = design.correlation.angles(correlation)
-    x = np.minimum(np.maximum(x, design.lower), design.upper)
+    x = design.within_bounds(x)
     carry = np.concatenate([[0.0], correlation.diagonal(1)])
     start_items(x, design.layout, design.slot_table, np.minimum(np.maximum(slopes, -3.0), 3.0), mean, carry)
     return x
