@@ -107,7 +107,7 @@ class Likelihood:
         variance = float(((1 + point.wave_information) ** -1 @ point.grid.normal).max())
         needed = 1 + math.ceil(7 * math.sqrt(point.slot_information * variance))
         # In a short test more of the information is missing, and more degrees cost little.
-        return min(max(needed, 3, 100 // len(self.design.fitted)), 16)
+        return min(max(needed, 100 // len(self.design.fitted)), 16, point.grid.size // 2)
 
     def score_products(self, point: Point) -> np.ndarray:
         """The sum of the outer products of the persons' scores: the filling of the sandwich."""

@@ -5,6 +5,7 @@ import math
 import re
 import unicodedata
 from decimal import Decimal
+from functools import lru_cache
 
 # "None" is absent on purpose: it is an answer on many symptom scales.
 _MISSING = re.compile(r"|na|n/a|n\.a\.|nan|null|<na>|#n/a|#null!|\.[a-z]?", re.IGNORECASE)
@@ -42,6 +43,7 @@ def fold(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
+@lru_cache(maxsize=1024)  # the same few codes return in every column
 def as_code(text: str) -> Code:
     """One value for all spellings of an answer: `1`, `1.0` and `1,0`, or `Yes` and `yes`."""
     number = as_number(text)

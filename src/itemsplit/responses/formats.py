@@ -80,7 +80,7 @@ def _read_frame(frame: pd.DataFrame, max_rows: int) -> Table:
         # `pivot` labels its columns (item, wave).
         name = "_".join(filter(None, map(as_text, label if isinstance(label, tuple) else [label])))
         try:
-            index, values = pd.factorize(cells)  # -1 where missing
+            index, values = cells.array.factorize()  # -1 where missing
         except TypeError:  # cells that hold lists
             index, values = pd.factorize(cells.astype(str))
         column = Column.of_values(name, [*values.tolist(), None], index)

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from itemsplit.trees.kernels.sums import eigh
 from itemsplit.trees.kernels.symmetric import moments
 from itemsplit.trees.sample import Sample
 
@@ -175,7 +176,7 @@ class Model:
 
     def estimates(self, names: tuple[str, ...]) -> ConditionalFit:
         """Thresholds and their covariance, for the steps whose differences the data determine."""
-        values, vectors = np.linalg.eigh(self.information)
+        values, vectors = eigh(self.information)
         known = values > _NO_INFORMATION
         linked = _largest_linked_set(vectors[:, ~known] / self.steps.width[:, None])
         steps = Steps(self.steps.item[linked], self.steps.lower[linked], self.steps.upper[linked])

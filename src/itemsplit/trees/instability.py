@@ -9,7 +9,7 @@ import numpy as np
 
 from itemsplit.trees.conditional import Model
 from itemsplit.trees.covariates import Covariate, Grouping
-from itemsplit.trees.kernels.sums import squared_sums
+from itemsplit.trees.kernels.sums import eigh, squared_sums
 from itemsplit.trees.pvalues import adjusted, log_chi_square_tail, log_p_maximum
 
 _BLOCK = 8192  # persons whose scores are transformed at a time, so that no second copy is held
@@ -137,7 +137,7 @@ def instability_tests(
 
 def _decorrelated(scores: np.ndarray) -> np.ndarray:
     """Scores whose outer products sum to the identity, in the directions in which they vary. Overwrites."""
-    values, vectors = np.linalg.eigh(scores.T @ scores)
+    values, vectors = eigh(scores.T @ scores)
     varies = values > 1e-7 + 1e-12 * values.max(initial=0)
     root = vectors[:, varies] / np.sqrt(values[varies])
     n, rank = len(scores), root.shape[1]

@@ -12,7 +12,7 @@ import numpy as np
 
 from itemsplit.trees.conditional import Model
 from itemsplit.trees.covariates import Grouping
-from itemsplit.trees.kernels.sums import ceilings
+from itemsplit.trees.kernels.sums import ceilings, eigh
 from itemsplit.trees.sample import Maximum
 
 EXACT_LEVELS = 18  # a nominal covariate with more levels in a node gets a local search
@@ -98,7 +98,7 @@ class _Search:
         if not model.sample.answered.all():  # and a side may have answered other items than the node
             self.slack *= 3
         self.spread = np.sqrt(np.maximum(np.diag(model.information), 1e-12))
-        values, vectors = np.linalg.eigh(model.information / np.outer(self.spread, self.spread))
+        values, vectors = eigh(model.information / np.outer(self.spread, self.spread))
         self.precision = (vectors / np.where(values > 1e-6, values, 1.0)) @ vectors.T
 
     def admissible(self, n_left: np.ndarray) -> np.ndarray:

@@ -170,3 +170,9 @@ def cross_tabulate(
                 stratum += score + leverage * (score - expected[ability, j])
             if score >= 0:
                 out[side, j, score, min(max(int(stratum + 0.5), 0), highest)] += 1.0
+
+
+@kernel
+def eigh(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """NumPy's, without the interpreter's lock: NumPy keeps it for a small matrix, and other threads wait."""
+    return np.linalg.eigh(matrix)
