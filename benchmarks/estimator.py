@@ -21,7 +21,7 @@ import itemsplit
 
 DATA = Path(__file__).parents[1] / "tests" / "data" / "longitudinal"
 FAST_MIRT = {"quadpts": 21, "technical": {"theta_lim": [-5, 5]}}
-FAST_PYPI = {"n_quadpts": 21, "tol": 1e-3, "accelerate": "squarem"}
+FAST_PYPI = {"n_quadpts": 21, "tol": 1e-3}
 # file, model, whether with SEs, peer, its settings
 CASES = [
     ("paper", "2pl", False, "mirt", {}),

@@ -1,6 +1,6 @@
 """Every feature on small and large inputs, one extreme at a time.
 
-    python benchmarks/features.py {fits,analyses,formats,trees,cores,commands} [INPUT ...]
+    python benchmarks/features.py {fits,peers,analyses,formats,trees,cores,commands} [INPUT ...]
 
 Times are CPU seconds on one thread with the kernels compiled, except under `cores` and `commands`, which give
 wall time. Each row has a process of its own, whose peak memory includes the interpreter and the data.
@@ -18,6 +18,7 @@ from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 
+from peer_programs import call, columns, mirt_scores
 from tabulate import tabulate
 
 import itemsplit
@@ -40,6 +41,7 @@ INPUTS = {
 TREES = {
     "50 x 20": {"n": 50, "m": 20},
     "5,000 x 45": {},
+    "25,000 x 45": {"n": 25_000},
     "100,000 x 45": {"n": 100_000},
     "1,000,000 x 45": {"n": 1_000_000},
     "4 items": {"m": 4},
@@ -95,6 +97,27 @@ def fits(name, folder):
     }
 
 
+def peers(name, folder):
+    """Beside R mirt at its defaults, which gets 100 s."""
+    data, model, split = study_data("500 x 24" if name == "Person scores" else name)
+    ours = partial(itemsplit.fit, data, model, split, se=False)
+    fit, gain = ours(), None
+    if name == "Person scores":
+        theirs = mirt_scores(fit, precise=False)["wle"]["cpu_seconds"]
+        ours = partial(itemsplit.person_scores, fit)
+        ours()
+    else:
+        request = {"columns": columns(fit), "slopes": True, "se": False, "program": "mirt", "settings": {}}
+        try:
+            answer = call("longitudinal.R", request, timeout=100)
+            theirs, gain = answer["cpu_seconds"], fit.loglik - answer["loglik"]
+        except subprocess.TimeoutExpired:
+            theirs = None
+    own = seconds(ours)
+    ratio = f"{theirs / own:,.0f}" if theirs else f"over {90 / own:,.0f}"  # 10 s allow for R's start-up
+    return {"itemsplit": own, "R mirt": theirs, "Ratio": ratio, "Our log-likelihood less mirt's": gain}
+
+
 def analyses(name, folder):
     warm_up(folder)
     data, model, _ = study_data(name)
@@ -107,6 +130,7 @@ def analyses(name, folder):
 
 
 def formats(name, folder):
+    import pandas as pd
     import pyreadstat
 
     frame = study_data(name)[0].to_frame().astype("int8")
@@ -123,7 +147,7 @@ def formats(name, folder):
         if suffix != "xlsx" or len(frame) <= 10_000:  # writing a larger workbook takes minutes
             write(path := folder / f"answers.{suffix}")
             row[suffix] = seconds(partial(itemsplit.read, path))
-    return row
+    return row | {"pandas.read_csv": seconds(partial(pd.read_csv, folder / "answers.csv"))}
 
 
 def trees(name, folder):
@@ -142,8 +166,8 @@ def trees(name, folder):
 
 def cores(name, folder):
     if name.startswith("Stability"):
-        frame, covariates, _ = tree_frame("5,000 x 45")
-        task = partial(itemsplit.tree(frame, covariates).stability, 100)
+        frame, covariates, _ = tree_frame(name.partition(": ")[2])
+        task = partial(itemsplit.tree(frame, covariates).stability, 40)
     else:
         data, model, split = study_data(name.partition(": ")[2])
         task = partial(
@@ -180,10 +204,23 @@ def commands(name, folder):
 
 TABLES = {
     "fits": (fits, list(INPUTS)),
+    "peers": (
+        peers,
+        [*(name for name in INPUTS if "00,000" not in name and name != "12 waves"), "Person scores"],
+    ),
     "analyses": (analyses, [name for name in INPUTS if name != "1,000,000 x 30"]),
     "formats": (formats, ["500 x 24", "10,000 x 30", "100,000 x 30"]),
     "trees": (trees, list(TREES)),
-    "cores": (cores, ["Fit: 1,000,000 x 30", "Item scan: 10,000 x 30", "Stability: 5,000 x 45"]),
+    "cores": (
+        cores,
+        [
+            "Fit: 1,000,000 x 30",
+            "Item scan: 500 x 24",
+            "Item scan: 10,000 x 30",
+            "Stability: 5,000 x 45",
+            "Stability: 25,000 x 45",
+        ],
+    ),
     "commands": (
         commands,
         ["--help", "fit: 500 x 24", "fit: 1,000,000 x 30", "analyze: 500 x 24", "tree: 5,000 x 45"],
@@ -198,7 +235,11 @@ def peak(who):
 def measure(table, name):
     with tempfile.TemporaryDirectory() as folder:
         row = {"Input": name} | TABLES[table][0](name, Path(folder))
-    return row if table in ("formats", "cores", "commands") else row | {"Peak MB": peak(resource.RUSAGE_SELF)}
+    return (
+        row
+        if table in ("peers", "formats", "cores", "commands")
+        else row | {"Peak MB": peak(resource.RUSAGE_SELF)}
+    )
 
 
 def main(table, *names):

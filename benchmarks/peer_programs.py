@@ -16,7 +16,7 @@ RSCRIPT = os.environ.get("RSCRIPT_MIRT", "Rscript")
 PYTHON = os.environ.get("PYTHON_MIRT", "python")
 
 
-def call(script, request):
+def call(script, request, timeout=None):
     """Run a peer's script on one thread. It reads a request and prints its answer, both as JSON."""
     with tempfile.NamedTemporaryFile("w", suffix=".json") as file:
         json.dump(request, file)
@@ -24,7 +24,9 @@ def call(script, request):
         threads = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "RAYON_NUM_THREADS"], "1")
         command = [RSCRIPT if script.endswith(".R") else PYTHON, PEERS / script, file.name]
         return json.loads(
-            subprocess.run(command, stdout=subprocess.PIPE, check=True, env=os.environ | threads).stdout
+            subprocess.run(
+                command, stdout=subprocess.PIPE, check=True, timeout=timeout, env=os.environ | threads
+            ).stdout
         )
 
 

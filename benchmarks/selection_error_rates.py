@@ -16,13 +16,13 @@ import itemsplit
 from itemsplit.parallel import thread_count
 
 PROCEDURES = {"default": {}, "free split": {"test": "free"}, "paper's": {"test": "free", "one_pass": True}}
+SPREAD, MIDDLE = tuple(range(2, 24, 3)), tuple(range(8, 18))
 # persons, dependent items, procedure
 CASES = [
-    *((113, count, name) for count in (0, 8) for name in PROCEDURES),
-    (500, 0, "default"),
-    (500, 10, "default"),
-    (2000, 10, "default"),
-    (2000, 10, "paper's"),
+    *((113, items, name) for items in ((), SPREAD) for name in PROCEDURES),
+    (500, (), "default"),
+    (500, MIDDLE, "default"),
+    (2000, MIDDLE, "default"),
 ]
 
 
@@ -35,10 +35,9 @@ def is_finite(fit):
     )
 
 
-def replicate(persons, count, procedure, replication):
-    first = 13 - count // 2
-    dependent = {f"item{number:02d}" for number in range(first, first + count)}
-    data = itemsplit.simulate(persons=persons, n_dependent=count, mu=0.5, replication=replication)
+def replicate(persons, items, procedure, replication):
+    dependent, count = {f"item{number:02d}" for number in items}, len(items)
+    data = itemsplit.simulate(persons=persons, dependent=list(items), mu=0.5, replication=replication)
     selection = itemsplit.select(data, **PROCEDURES[procedure])
     found = set(selection.split)
     return (
@@ -47,7 +46,7 @@ def replicate(persons, count, procedure, replication):
         len(found & dependent) / count if count else np.nan,
         bool(selection.drift),
         is_finite(selection.final),
-        is_finite(itemsplit.fit(data, split=selection.split)) if count else np.nan,
+        is_finite(itemsplit.fit(data, split=selection.split)) if count and persons < 200 else np.nan,
         selection.final.population["rho12"].estimate - 0.5,
     )
 
@@ -62,7 +61,13 @@ def main(replications=500):
             *rates, bias = results.mean(axis=0)
             error = results[:, -1].std(ddof=1) / np.sqrt(replications)
             rows.append(
-                [*case, *("" if np.isnan(r) else f"{r:.1%}" for r in rates), f"{bias:+.4f} ({error:.4f})"]
+                [
+                    case[0],
+                    len(case[1]),
+                    case[2],
+                    *("" if np.isnan(r) else f"{r:.1%}" for r in rates),
+                    f"{bias:+.4f} ({error:.4f})",
+                ]
             )
             print(*rows[-1], file=sys.stderr, flush=True)
     headers = ["Persons", "Dependent items", "Procedure", "Any false split", "False discovery rate", "Power"]

@@ -93,9 +93,15 @@ def default(*, cores: int = 2, replications: int = 100) -> None:
 
 
 @app.command
-def large(*, cores: int = 2, replications: int = 5000) -> None:
-    """The paper's 30 setups with many replications."""
-    with study(replications=replications) as folder:
+def large(*, cores: int = 2, replications: int = 5000, persons: int = 500, model: str = "2pl") -> None:
+    """The paper's 30 setups with many replications. Cheaper fits make the share of CPU in fits harder."""
+    setups = {
+        "persons": persons,
+        "mu": [0, 0.5],
+        "n_dependent": [2, 4, 6, 8, 10],
+        "location": ["middle", "easy", "hard"],
+    }
+    with study(replications=replications, setups=setups, model=model) as folder:
         planned = run(folder, "study.yaml", cores, "--dry-run")
         whole = run(folder, "study.yaml", cores)
         replanned = run(folder, "study.yaml", cores, "--dry-run")

@@ -34,7 +34,7 @@ def person_scores(fit: Fit, method: str = "wle") -> pd.DataFrame:
 
     fitted = np.zeros(len(data.answers), bool)
     fitted[design.sample.person[design.sample.person >= 0]] = True
-    answered = data.answers.max(axis=2) >= 0
+    answered = np.asarray(data.answers.max(axis=2) >= 0)
     reason = np.full(len(fitted), "", object)
     columns: dict[str, object] = {}
     reason[~fitted] = np.where(answered[~fitted].any(axis=1), "; not a complete case", "; no answers")
