@@ -6,7 +6,7 @@ BIN := .venv/bin
 ENV := .venv/installed
 SNAKEMAKE := $(BIN)/python -m snakemake --cores $(CORES)
 
-.PHONY: all env example verify reference test test-cluster lint pins
+.PHONY: all env example verify reference test test-wheel test-cluster lint pins
 
 # The study in config.yaml, or another: make CONFIG=workflow/studies/smoke.yaml
 all: $(ENV)
@@ -38,6 +38,10 @@ $(ENV): requirements.txt pyproject.toml
 
 test: $(ENV)
 	$(BIN)/python -m pytest
+
+# Builds the wheel, installs it elsewhere, and runs every command from there.
+test-wheel: $(ENV)
+	$(BIN)/python -m pytest tests/installed.py
 
 # Needs root and Debian's Slurm packages: see docs/cluster.md.
 test-cluster: .venv-slurm/installed

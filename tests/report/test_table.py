@@ -79,3 +79,20 @@ def test_an_interrupted_write_leaves_the_old_file(tmp_path):
     with pytest.raises(KeyboardInterrupt):
         interrupted()
     assert [path.read_text() for path in tmp_path.iterdir()] == ["whole"]
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+@pytest.mark.parametrize("numbers", [3, 11])
+def test_latex_with_long_text_stays_on_the_page(tmp_path, numbers):
+    columns = [Column("Wording", wrap_cm=3), *[Column("Value", digits=2)] * numbers]
+    rows = [["I stay at home most of the time, since a walk would hurt. " * 2, *[-1.5] * numbers]] * 24
+    preamble = r"\documentclass{article}\usepackage{booktabs,longtable}\begin{document}"
+    (tmp_path / "paper.tex").write_text(
+        preamble + Table("Long", columns, [Block(rows)]).latex() + r"\end{document}"
+    )
+    run = subprocess.run(
+        ["pdflatex", "-halt-on-error", "paper"], cwd=tmp_path, capture_output=True, input=b""
+    )
+    assert run.returncode == 0
+    assert b"Float too large" not in run.stdout
+    assert b"Overfull" not in run.stdout

@@ -1,5 +1,6 @@
 """The command: it parses, calls and prints."""
 
+import os
 import sys
 
 from cyclopts import App, CycloptsError
@@ -33,3 +34,9 @@ def main(arguments: list[str] | None = None) -> int:
     except (InputError, CycloptsError) as error:
         print(f"itemsplit: {error}", file=sys.stderr)
         return 2
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except OSError as error:
+        print(f"itemsplit: {error}", file=sys.stderr)
+        return 1

@@ -1,8 +1,10 @@
 """`itemsplit fit`."""
 
-import json as json_module
+import json
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
+
+from cyclopts import Parameter
 
 from itemsplit.cli.arguments import Flag, Names
 from itemsplit.cli.options import ReadOptions, split_list
@@ -19,7 +21,7 @@ def fit(
     trait: Literal["free", "markov"] | None = None,
     se: Literal["observed", "sandwich", "none"] = "observed",
     complete_cases: Flag = False,
-    json: Flag = False,
+    as_json: Annotated[Flag, Parameter(name="--json")] = False,
     reading: ReadOptions | None = None,
 ) -> None:
     """Fit one stated model to a file of answers.
@@ -43,7 +45,7 @@ def fit(
         The kind of standard errors.
     complete_cases
         Use only persons who gave every answer.
-    json
+    as_json
         Print the result as JSON.
     """
     import itemsplit
@@ -59,4 +61,4 @@ def fit(
         trait=trait,
         complete_cases=complete_cases,
     )
-    print(json_module.dumps(result.to_dict(), indent=2, allow_nan=False) if json else f"{data}\n\n{result}")
+    print(json.dumps(result.to_dict(), indent=2, allow_nan=False) if as_json else f"{data}\n\n{result}")

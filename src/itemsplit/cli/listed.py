@@ -38,7 +38,7 @@ def command(study: Study, label: str) -> Callable[[], object]:
 def _words(name: str, value: Any) -> Iterator[str]:
     option = name.replace("_", "-")
     if isinstance(value, bool):
-        yield f"--{option}" if value else f"--no-{option}"
+        yield from [f"--{option}"] * value  # every flag is off by default
         return
     values = value if isinstance(value, list) else [value]
     for entries in values if any(isinstance(entry, list) for entry in values) else [values]:

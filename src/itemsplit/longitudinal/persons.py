@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from itemsplit.errors import require_choice
-from itemsplit.longitudinal.estimates import Z95
+from itemsplit.longitudinal.estimates import Z95, Estimate
 from itemsplit.longitudinal.kernels.items import row_values
 from itemsplit.longitudinal.kernels.layout import Layout
 from itemsplit.longitudinal.kernels.persons import locate, posterior_moments
@@ -41,12 +41,14 @@ def person_scores(fit: Fit, method: str = "wle") -> pd.DataFrame:
     group = np.zeros(len(fitted), int) if data.group is None else data.group
     runaways = fit.solution.runaways
     for t in range(design.waves):
-        means = [own[f"mu{t + 1}"] for own in fit.groups.values()] or [fit.population.get(f"mu{t + 1}")]
+        means = [own[f"mu{t + 1}"] for own in fit.groups.values()] or [
+            fit.population.get(f"mu{t + 1}", Estimate(0))
+        ]
         adrift = design.sds[t] in runaways or any(s.wave == t and s.shift in runaways for s in design.fitted)
         causes = {
             "no answers": ~answered[:, t],
             "a model that ran away": np.full(len(fitted), adrift),
-            "no known scale": np.array([mean is not None and mean.estimate is None for mean in means])[group],
+            "no known scale": np.array([mean.estimate is None for mean in means])[group],
             "the lowest possible score": theta[t] == -np.inf,
             "the highest possible score": theta[t] == np.inf,
             "no answer that the model uses": np.isnan(theta[t]),

@@ -4,8 +4,8 @@ import csv
 import io
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import groupby
+from dataclasses import dataclass, replace
+from itertools import count, groupby
 from numbers import Integral
 from pathlib import Path
 from typing import NamedTuple
@@ -16,6 +16,7 @@ from itemsplit import atomic
 from itemsplit.report import escape
 
 ROWS_ON_A_PAGE = 36
+COLUMNS_ON_A_PAGE = 10
 
 
 class WithError(NamedTuple):
@@ -101,6 +102,18 @@ class Table:
 
     def latex(self) -> str:
         """A float, or a longtable if it would not fit on a page."""
+        wide = len(self.columns) > COLUMNS_ON_A_PAGE
+        wrapped = [at for at, column in enumerate(self.columns) if column.wrap_cm]
+        if not (wide and wrapped):
+            return self._latex(wide, {})
+        # A wide table has no room for a column of long text, so that goes under its row.
+        at, rows = wrapped[0], [row for block in self.blocks for row in block.rows]
+        blocks = [replace(b, rows=[[*row[:at], *row[at + 1 :]] for row in b.rows]) for b in self.blocks]
+        narrower = replace(self, columns=[*self.columns[:at], *self.columns[at + 1 :]], blocks=blocks)
+        return narrower._latex(wide, {number: shown(row[at]) for number, row in enumerate(rows) if row[at]})
+
+    def _latex(self, wide: bool, under: dict[int, str]) -> str:
+        """`under` holds the text that follows a row, by the row's number."""
 
         def row(cells: Sequence[str]) -> str:
             return " & ".join(map(escape.latex, cells)) + r" \\"
@@ -117,8 +130,20 @@ class Table:
         head += [row([column.heading for column in self.columns]), r"\midrule"]
 
         body: list[str] = []
+        numbers, height = count(), sum(math.ceil(len(text) / 80) for text in (*under.values(), *self.notes))
         for block in self.blocks:
-            lines = [row(cells) for cells in self._shown(block)]
+            lines = []
+            for cells, number in zip(self._shown(block), numbers, strict=False):
+                lines.append(row(cells))
+                if text := under.get(number):
+                    span = rf"\multicolumn{{{len(cells)}}}{{p{{0.9\linewidth}}}}"
+                    lines[-1] += rf"* {span}{{\quad\emph{{{escape.latex(text)}}}}} \\"
+                widths = (
+                    len(cell) / 5 / c.wrap_cm
+                    for c, cell in zip(self.columns, cells, strict=True)
+                    if c.wrap_cm
+                )
+                height += math.ceil(max([1, *widths]))  # a centimetre holds about five letters
             if block.title:
                 title = escape.latex(block.title)
                 lines.insert(0, rf"\multicolumn{{{len(self.columns)}}}{{l}}{{\emph{{{title}}}}} \\")
@@ -128,8 +153,12 @@ class Table:
 
         caption = rf"\caption{{{escape.latex(self.caption)}}}"
         notes = [rf"\par\noindent{{\footnotesize {escape.latex(note)}\par}}" for note in self.notes]
-        size = r"\footnotesize\setlength{\tabcolsep}{4pt}"
-        if sum(len(block.rows) + bool(block.title) for block in self.blocks) > ROWS_ON_A_PAGE:
+        size = (
+            r"\scriptsize\setlength{\tabcolsep}{2.5pt}"
+            if wide
+            else r"\footnotesize\setlength{\tabcolsep}{4pt}"
+        )
+        if height + sum(bool(block.title) for block in self.blocks) > ROWS_ON_A_PAGE:
             lines = [r"% Needs \usepackage{booktabs,longtable}", r"\begingroup" + size]
             lines += [rf"\begin{{longtable}}{{{alignment}}}", caption + r" \\", *head, r"\endfirsthead"]
             lines += [*head, r"\endhead", r"\bottomrule", r"\endfoot", *body, r"\end{longtable}"]

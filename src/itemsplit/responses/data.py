@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from itemsplit.errors import InputError, did_you_mean
+from itemsplit.errors import InputError, require_choice
 from itemsplit.responses.names import listing
 
 if TYPE_CHECKING:
@@ -77,8 +77,7 @@ class Responses:
 
 def require_model(data: Responses, model: str) -> None:
     """Refuse an unknown model, and a model for two categories where an item has more."""
-    if model not in MODELS:
-        raise InputError(f"There is no model {model!r}. {did_you_mean(model, MODELS)}")
+    require_choice("model", model, MODELS)
     if model in ("pcm", "gpcm") or (data.categories <= 2).all():
         return
     counts = {
