@@ -3,36 +3,49 @@
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
-from typing import TypeVar
+from contextlib import ExitStack, contextmanager
+from typing import TYPE_CHECKING, TypeVar
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
 
 Step = TypeVar("Step")
 
 PATIENCE = 1.0  # seconds before anything is shown
-_display = threading.Lock()
+_displays: list["Progress"] = []  # the one that is open, if any
 
 
 @contextmanager
 def working(description: str, total: int | None = None) -> Iterator[Callable[[], None]]:
-    """Show the outermost piece of work on standard error. The value is called once per finished step."""
-    if not (sys.stderr and sys.stderr.isatty() and _display.acquire(blocking=False)):
+    """Show a piece of work on standard error, under any that it is part of. Also a decorator.
+
+    The value is called once per finished step.
+    """
+    if not (sys.stderr and sys.stderr.isatty() and threading.current_thread() is threading.main_thread()):
         yield lambda: None
         return
-    from rich.console import Console
-    from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+    with ExitStack() as stack:
+        display = _displays[0] if _displays else stack.enter_context(_display())
+        task = display.add_task(description, total=total)
+        stack.callback(display.remove_task, task)
+        yield lambda: display.advance(task)
 
-    columns = TextColumn(description, markup=False), BarColumn(), TimeElapsedColumn()
-    bar = Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
-    task = bar.add_task(description, total=total)
-    timer = threading.Timer(PATIENCE, bar.start)
+
+@contextmanager
+def _display() -> Iterator["Progress"]:
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TimeElapsedColumn
+
+    columns = "{task.description}", BarColumn(), TimeElapsedColumn()
+    _displays.append(Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False))
+    timer = threading.Timer(PATIENCE, _displays[0].start)
     timer.start()
     try:
-        yield lambda: bar.advance(task)
+        yield _displays[0]
     finally:
         timer.cancel()
         timer.join()
-        bar.stop()
-        _display.release()
+        _displays.pop().live.stop()
 
 
 def track(steps: Iterable[Step], description: str, total: int) -> Iterator[Step]:

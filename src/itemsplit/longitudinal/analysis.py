@@ -16,6 +16,7 @@ from itemsplit.longitudinal.selection import Selection, select
 from itemsplit.longitudinal.separate_waves import WaveComparison, compare_waves, item_stability
 from itemsplit.longitudinal.verdict import verdict
 from itemsplit.parallel import serial_blas
+from itemsplit.progress import working
 from itemsplit.responses.data import Responses
 
 
@@ -97,6 +98,7 @@ class Analysis:
         }
 
 
+@working("Analysing")
 def analyze(
     data: Responses | Any,
     model: str = "2pl",

@@ -18,7 +18,7 @@ from itemsplit.longitudinal.sample import Sample
 from itemsplit.longitudinal.solution import STEEP, solve
 from itemsplit.longitudinal.start import Values, starting_values, values_of
 from itemsplit.parallel import serial_blas, thread_map
-from itemsplit.progress import track
+from itemsplit.progress import track, working
 from itemsplit.responses.data import MISSING, Responses
 from itemsplit.responses.names import Listed
 
@@ -107,6 +107,7 @@ class Scan:
         return list(track(mapped, task, len(items)))
 
 
+@working("Testing items")
 def dependence_tests(
     data: Responses | Any,
     model: str = "2pl",
@@ -133,6 +134,7 @@ def dependence_tests(
         return by_name(data, scan.with_sizes(base, tests))
 
 
+@working("Testing items")
 def drift_tests(
     data: Responses | Any,
     model: str = "2pl",

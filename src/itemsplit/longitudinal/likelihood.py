@@ -81,7 +81,7 @@ class Likelihood:
         """The observed information. Degree 1 gives a cheap one that is good enough to steer by."""
         design, x, grid = self.design, point.x, point.grid
         degree = degree or self.sufficient_degree(point)
-        precision: type = np.float32 if degree == 1 else np.float64
+        precision = "float32" if degree == 1 else "float64"
         groups = [group for group, _, _, leads in self.parts if leads]
         information = np.zeros((x.size, x.size))
         for group, (rows, counts) in zip(groups, point.expectations, strict=True):

@@ -21,6 +21,7 @@ from itemsplit.longitudinal.model import DRIFT, Model, state_model
 from itemsplit.longitudinal.results import Fit
 from itemsplit.longitudinal.sample import Sample
 from itemsplit.parallel import serial_blas
+from itemsplit.progress import working
 from itemsplit.responses.data import Responses
 
 MAX_PASSES = 30
@@ -76,6 +77,7 @@ class Selection:
         return self.model.fit
 
 
+@working("Selecting items")
 def select(
     data: Responses | Any,
     model: str = "2pl",

@@ -7,6 +7,7 @@ import numpy as np
 
 from itemsplit import atomic
 from itemsplit.errors import InputError
+from itemsplit.progress import working
 from itemsplit.report import figure, page
 from itemsplit.report.table import Block, Cell, Column, Table, WithError
 from itemsplit.report.tree_figures import ItemGroups, plot_model_test, plot_tree
@@ -22,6 +23,7 @@ FILES = (
 _ITEM = Column("Item", names=("item",))
 
 
+@working("Writing the report")
 def write_tree_report(
     tree: Tree,
     folder: str | Path,

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from itemsplit.errors import InputError
+from itemsplit.progress import working
 from itemsplit.responses import long, wide
 from itemsplit.responses.cells import Code, as_code, as_text, fold
 from itemsplit.responses.codes import Coder
@@ -33,6 +34,7 @@ _UNNAMED = re.compile(r"|Unnamed: \d+|\.\.\.\d+|__index_level_\d+__")
 _ROW_NUMBERS = ("x", "index", "row", "rownames", "#")
 
 
+@working("Reading")
 def read(
     source: Source,
     *,
@@ -110,6 +112,7 @@ def read(
     )
 
 
+@working("Reading")
 def read_single_wave(
     source: Source,
     *,

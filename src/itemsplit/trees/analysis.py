@@ -9,6 +9,7 @@ import pandas as pd
 
 from itemsplit.errors import InputError, did_you_mean
 from itemsplit.parallel import serial_blas
+from itemsplit.progress import working
 from itemsplit.responses.data import MISSING, Responses, require_model
 from itemsplit.responses.names import as_list
 from itemsplit.responses.reader import read_single_wave
@@ -27,6 +28,7 @@ MAX_STEPS = 2000  # a node holds several matrices of this order
 Source: TypeAlias = str | Path | pd.DataFrame | Responses
 
 
+@working("Finding groups")
 def tree(
     data: Source,
     covariates: Sequence[str] | pd.DataFrame,

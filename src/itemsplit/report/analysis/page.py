@@ -30,60 +30,58 @@ FILES = (
 )
 
 
+@working("Writing the report")
 def write_analysis(analysis: Analysis, folder: str | Path, title: str | None = None) -> Path:
     """Write report.html, analysis.json, persons.csv, tables/ and figures/. Returns the page's path."""
     folder = Path(folder)
-    with working("Writing the report"):
-        atomic.write(folder / "analysis.json", json.dumps(analysis.to_dict(), indent=1, allow_nan=False))
-        _write_persons(analysis, folder / "persons.csv")
+    atomic.write(folder / "analysis.json", json.dumps(analysis.to_dict(), indent=1, allow_nan=False))
+    _write_persons(analysis, folder / "persons.csv")
 
-        made = {
-            "table4": tables.table4(analysis),
-            "drift": tables.drift_table(analysis),
-            "table5": tables.table5(analysis),
-            "table6": tables.table6(analysis),
-            "agreement": tables.agreement_table(analysis),
-            "items": tables.items_table(analysis),
-        }
-        if analysis.waves:
-            made["table3"] = tables.table3(analysis)
-        if analysis.alternatives:
-            made["assumptions"] = tables.assumptions_table(analysis)
-        drawn = {
-            "figure2": figures.stability_figure(analysis, "threshold"),
-            "figure3": figures.stability_figure(analysis, "slope"),
-        }
-        curves = figures.curve_figures(analysis.scoring_fit, analysis.scoring_fit.split)
-        drawn |= {f"curves{number}": drawing for number, drawing in enumerate(curves, start=1)}
+    made = {
+        "table4": tables.table4(analysis),
+        "drift": tables.drift_table(analysis),
+        "table5": tables.table5(analysis),
+        "table6": tables.table6(analysis),
+        "agreement": tables.agreement_table(analysis),
+        "items": tables.items_table(analysis),
+    }
+    if analysis.waves:
+        made["table3"] = tables.table3(analysis)
+    if analysis.alternatives:
+        made["assumptions"] = tables.assumptions_table(analysis)
+    drawn = {
+        "figure2": figures.stability_figure(analysis, "threshold"),
+        "figure3": figures.stability_figure(analysis, "slope"),
+    }
+    curves = figures.curve_figures(analysis.scoring_fit, analysis.scoring_fit.split)
+    drawn |= {f"curves{number}": drawing for number, drawing in enumerate(curves, start=1)}
 
-        for name, table in made.items():
-            table.write(folder / "tables" / name, ["csv", "tex"])
-        images = {
-            name: figure.save(drawing, folder / "figures" / name)
-            for name, drawing in drawn.items()
-            if drawing
-        }
-        for path in (folder / name for name in FILES if "/" in name):
-            if path.stem not in made and path.stem not in images:  # left by an earlier analysis
-                path.unlink(missing_ok=True)
+    for name, table in made.items():
+        table.write(folder / "tables" / name, ["csv", "tex"])
+    images = {
+        name: figure.save(drawing, folder / "figures" / name) for name, drawing in drawn.items() if drawing
+    }
+    for path in (folder / name for name in FILES if "/" in name):
+        if path.stem not in made and path.stem not in images:  # left by an earlier analysis
+            path.unlink(missing_ok=True)
 
-        forms: dict[str, list[str]] = {}
-        for item, form in analysis.final.split_forms.items():
-            forms.setdefault(tables.FORMS[form], []).append(item)
-        disagreeing = analysis.persons.index[analysis.persons["disagree"].fillna(False)]
-        text = page.render(
-            "analysis.html.j2",
-            title=title or "Is the measured change real?",
-            analysis=analysis,
-            model=MODEL_NAMES[analysis.final.model],
-            tables=made,
-            images=images,
-            forms=forms,
-            own_slope=OWN_SLOPE,
-            disagreeing=[" / ".join(map(str, row)) for row in disagreeing[:LISTED].to_frame().to_numpy()],
-            n_disagreeing=len(disagreeing),
-        )
-        atomic.write(folder / "report.html", text)
+    forms: dict[str, list[str]] = {}
+    for item, form in analysis.final.split_forms.items():
+        forms.setdefault(tables.FORMS[form], []).append(item)
+    disagreeing = analysis.persons.index[analysis.persons["disagree"].fillna(False)]
+    text = page.render(
+        "analysis.html.j2",
+        title=title or "Is the measured change real?",
+        analysis=analysis,
+        model=MODEL_NAMES[analysis.final.model],
+        tables=made,
+        images=images,
+        forms=forms,
+        own_slope=OWN_SLOPE,
+        disagreeing=[" / ".join(map(str, row)) for row in disagreeing[:LISTED].to_frame().to_numpy()],
+        n_disagreeing=len(disagreeing),
+    )
+    atomic.write(folder / "report.html", text)
     return folder / "report.html"
 
 
