@@ -33,6 +33,7 @@ def once(method, model, setup, **settings):
         ),
         ("oversplit_2", "gpcm", {"categories": 3, "missing": 0.1}),
         ("split_shared_slope", "2pl", {"waves": 3, "sigma": 0.8}),
+        ("split", "rasch", {"waves": 10, "mu": 0.1, "persons": 2000}),
         ("split_symmetric", "rasch", {"shift": 0.6}),
     ],
 )

@@ -7,7 +7,7 @@ from itertools import combinations
 import numpy as np
 
 from itemsplit.longitudinal.design import SD_BOUNDS, Design
-from itemsplit.longitudinal.estimates import correlation_name
+from itemsplit.longitudinal.names import correlation_name
 from itemsplit.longitudinal.solution import SINGULAR, Solution, at_bound
 from itemsplit.responses.names import listing
 

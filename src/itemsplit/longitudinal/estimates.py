@@ -10,6 +10,7 @@ import numpy as np
 
 from itemsplit.longitudinal.design import Slot
 from itemsplit.longitudinal.kernels.layout import ZERO
+from itemsplit.longitudinal.names import correlation_name
 from itemsplit.longitudinal.solution import SINGULAR, Solution
 
 Z95 = 1.959963984540054
@@ -179,11 +180,6 @@ class Estimates:
         return self.delta(
             value, [*((p, weight / slope) for p, weight in terms), (slot.slope, -value / slope)]
         )
-
-
-def correlation_name(s: int, t: int) -> str:
-    """rho12; and rho1_10, where rho110 could be misread."""
-    return f"rho{s + 1}{'_' if t >= 9 else ''}{t + 1}"
 
 
 def _standard_error(covariance: np.ndarray | None, gradient: list[tuple[int, float]]) -> float:

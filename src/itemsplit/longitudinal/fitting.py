@@ -7,10 +7,11 @@ import numpy as np
 
 from itemsplit.errors import require_choice
 from itemsplit.longitudinal.design import Design
-from itemsplit.longitudinal.estimates import Estimate, correlation_name
+from itemsplit.longitudinal.estimates import Estimate
 from itemsplit.longitudinal.kernels.steps import hold
 from itemsplit.longitudinal.likelihood import Likelihood
 from itemsplit.longitudinal.model import state_model
+from itemsplit.longitudinal.names import correlation_name
 from itemsplit.longitudinal.profile import profile_limit
 from itemsplit.longitudinal.results import Fit
 from itemsplit.longitudinal.sample import Sample

@@ -2,7 +2,8 @@
 
 import pandas as pd
 
-from itemsplit.longitudinal.estimates import Estimate, correlation_name
+from itemsplit.longitudinal.estimates import Estimate
+from itemsplit.longitudinal.names import correlation_name
 from itemsplit.longitudinal.results import Fit
 from itemsplit.longitudinal.selection import Selection
 from itemsplit.responses.names import listing

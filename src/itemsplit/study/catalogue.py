@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from itemsplit.errors import InputError, did_you_mean
+from itemsplit.longitudinal.names import correlation_name
 from itemsplit.study import sources
 from itemsplit.study.setups import LongitudinalSetup, Setup, TreeSetup
 
@@ -66,7 +67,7 @@ RATES["selected_one_pass"] = RATES["selected"]
 def estimands(method: Function, waves: int) -> list[str]:
     """What a built-in method can estimate, in the order of the results."""
     later = range(2, waves + 1) if method.family == "longitudinal" else range(0)
-    population = [f"rho{earlier}{wave}" for wave in later for earlier in range(1, wave)]
+    population = [correlation_name(earlier - 1, wave - 1) for wave in later for earlier in range(1, wave)]
     population += [f"{name}{wave}" for name in ("mu", "sigma") for wave in later]
     return population + list(RATES.get(method.name, ()) if method.family else ())
 

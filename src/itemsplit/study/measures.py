@@ -39,9 +39,8 @@ def performance(
 
 def _mean(values: np.ndarray) -> tuple[float, float]:
     n = len(values)
-    return float(values.mean()) if n else math.nan, float(values.std(ddof=1)) / math.sqrt(
-        n
-    ) if n > 1 else math.nan
+    mcse = float(values.std(ddof=1)) / math.sqrt(n) if n > 1 else math.nan
+    return float(values.mean()) if n else math.nan, mcse
 
 
 def _root_mean_square(values: np.ndarray) -> tuple[float, float]:

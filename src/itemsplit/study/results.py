@@ -44,7 +44,7 @@ def read(stored: Stored, cell: Cell, count: int) -> Fits:
     found = [name for name in columns if not name.endswith((*PARTS[1:], "_truth"))]
     known = catalogue.estimands(cell.method, getattr(setup, "waves", 2))
     # The population has its rows even if no fit estimates it. A rate has one where it is defined.
-    names = [name for name in known if name in found or re.fullmatch(r"(rho|mu|sigma)\d+", name)]
+    names = [name for name in known if name in found or re.fullmatch(r"(rho|mu|sigma)[\d_]+", name)]
     names += sorted(set(found) - set(names), key=_natural)
     names = names or known[:1] or ["none"]
 

@@ -3,6 +3,7 @@
 import math
 import re
 
+from itemsplit.longitudinal.names import correlation_name
 from itemsplit.study.setups import LongitudinalSetup, Setup
 
 ITEM_PARAMETER = re.compile(r"item(\d+)(?:_t(\d+))?(?:_prev(\d+))?_(?:slope|threshold(\d+))")
@@ -27,7 +28,10 @@ def true_value(setup: Setup | None, model: str, estimand: str) -> float:
     population = {"sigma1": unit}
     for wave in range(2, setup.waves + 1):
         population |= {f"mu{wave}": unit * setup.mu * (wave - 1), f"sigma{wave}": unit * setup.sigma}
-        population |= {f"rho{earlier}{wave}": setup.rho ** (wave - earlier) for earlier in range(1, wave)}
+        population |= {
+            correlation_name(earlier - 1, wave - 1): setup.rho ** (wave - earlier)
+            for earlier in range(1, wave)
+        }
     return population.get(estimand, math.nan)
 
 
