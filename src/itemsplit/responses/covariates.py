@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from itemsplit.errors import InputError
 from itemsplit.responses.cells import Code, as_code, as_number, fold, is_missing
+from itemsplit.responses.names import listing
 from itemsplit.responses.table import Column, Table
 
 if TYPE_CHECKING:
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 
 _MAYBE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2},\d{3}")
 _OPEN_ENDED = re.compile(r"[<>≤≥]=? ?\d+|\d+ ?\+")
+_SLIPS = re.compile(r"[\s_\x00-\x1f]|[.,;:](?!\d)")  # but 1.5 is not 15
 _UNKNOWN = re.compile(r"\W+|#.*|-?inf|unknown|missing|refused", re.IGNORECASE)
 
 
@@ -72,8 +74,23 @@ def as_series(table: Table, column: Column, missing: Collection[Code]) -> pd.Ser
         )
     # `Female` and `female` are one level, written as most rows write it.
     usual = {fold(value): value for value in sorted(given, key=lambda value: (column.counts[value], value))}
+    require_distinct(column, usual.values(), "levels")
+    rare = [value for value in usual.values() if column.counts[value] == 1]
+    if rare and len(table.rows) >= 20 * len(usual):
+        table.notes.append(f"In column {column.name!r}, only one person has {listing(map(repr, rare))}.")
     cells = column.spread([usual[fold(value)] if value in texts else None for value in column.values], object)
     return pd.Series(cells, dtype="str")
+
+
+def require_distinct(column: Column, names: Iterable[str], kind: str) -> None:
+    """A slip in typing must not make a group or a level of one person."""
+    seen: dict[str, str] = {}
+    for name in names:
+        if (other := seen.setdefault(_SLIPS.sub("", fold(name)), name)) != name:
+            raise InputError(
+                f"Column {column.name!r} has the {kind} {other!r} and {name!r}. "
+                "Write them alike if they are one, and more unlike if they are two."
+            )
 
 
 def _require_plain_numbers(table: Table, column: Column, values: list[str]) -> None:

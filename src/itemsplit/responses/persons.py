@@ -8,7 +8,7 @@ import numpy as np
 
 from itemsplit.errors import InputError, did_you_mean
 from itemsplit.responses.cells import Code, as_code, fold, is_missing
-from itemsplit.responses.covariates import missing_values
+from itemsplit.responses.covariates import missing_values, require_distinct
 from itemsplit.responses.data import MAX_GROUPS, MAX_PERSONS
 from itemsplit.responses.names import listing
 from itemsplit.responses.table import Column, Table
@@ -75,17 +75,6 @@ def require_one_row_each(persons: Persons, advice: str) -> None:
         )
 
 
-def _require_distinct(column: Column, names: Sequence[str]) -> None:
-    """A slip in typing must not make an arm of one person."""
-    seen: dict[str, str] = {}
-    for name in names:
-        if (other := seen.setdefault(re.sub(r"[\s.,;:_]", "", fold(name)), name)) != name:
-            raise InputError(
-                f"Column {column.name!r} has the groups {other!r} and {name!r}. "
-                "Write them alike if they are one, and more unlike if they are two."
-            )
-
-
 def find_groups(
     persons: Persons, column: Column, reference: object, missing: Collection[Code]
 ) -> tuple[tuple[str, ...], np.ndarray]:
@@ -94,7 +83,7 @@ def find_groups(
     written: dict[Code, str] = {}
     for value in sorted(column.counts.keys() - absent):
         written.setdefault(as_code(value), value)
-    _require_distinct(column, [value for code, value in written.items() if isinstance(code, str)])
+    require_distinct(column, [value for code, value in written.items() if isinstance(code, str)], "groups")
     if not 2 <= len(written) <= MAX_GROUPS:
         raise InputError(
             f"--group needs 2 to {MAX_GROUPS} groups, and column {column.name!r} has {len(written)}: "
