@@ -194,17 +194,22 @@ def version_label(version: Version, fit: Fit) -> str:
 
 
 def _population_table(caption: str, fits: dict[str, Fit], notes: list[str]) -> Table:
+    brief = len(fits) > 2  # three fits with their standard errors would not fit across a page
     columns = [Column("Parameter")]
     for name in fits:
-        columns += [
-            Column("Estimate (SE)", name, names=(f"{name} estimate", f"{name} SE")),
-            Column("95% interval", name),
-        ]
+        heading, names = "Estimate" if brief else "Estimate (SE)", (f"{name} estimate", f"{name} SE")
+        columns += [Column(heading, name, 2 if brief else 3, names=names), Column("95% interval", name, 2)]
 
     def block(estimates: list[dict[str, Estimate]], title: str = "") -> Block:
         rows: list[list[Cell]] = []
         for name in estimates[0]:
-            pairs = ((_with_se(own[name]), Interval(own[name].lower, own[name].upper)) for own in estimates)
+            pairs = (
+                (
+                    own[name].estimate if brief else _with_se(own[name]),
+                    Interval(own[name].lower, own[name].upper),
+                )
+                for own in estimates
+            )
             rows.append([_label(name, first, bool(title)), *(cell for pair in pairs for cell in pair)])
         return Block(rows, title)
 
@@ -241,9 +246,9 @@ def _label(name: str, fit: Fit, of_group: bool = False) -> str:
     kind, digits = re.split(r"(?<=[a-z])(?=\d)", name)
     numbers = (digits.split("_") if "_" in digits else list(digits)) if kind == "rho" else [digits]
     phrase = {
-        "mu": "Mean at wave {}" if of_group else "Mean change to wave {}",
+        "mu": "Mean at wave {}" if of_group else "Mean change, wave {}",
         "sigma": "SD at wave {}",
-        "rho": "Correlation of waves {} and {}",
+        "rho": "ρ, waves {} and {}",
         "theta": "Location at wave {}",
         "change": "Change to wave {}",
         "difference": "Difference in change to wave {}",
