@@ -25,6 +25,10 @@ class Estimate(NamedTuple):
     lower: float | None = None
     upper: float | None = None
 
+    @classmethod
+    def normal(cls, value: float, se: float) -> "Estimate":
+        return cls(value, se, value - Z95 * se, value + Z95 * se)
+
 
 @dataclass(frozen=True)
 class Version:
@@ -70,7 +74,7 @@ class Estimates:
             return Estimate()
         if not (se := _standard_error(self.covariance, list(gradient))):
             return Estimate(value)
-        return Estimate(value, se, value - Z95 * se, value + Z95 * se)
+        return Estimate.normal(value, se)
 
     def _population(
         self, name: str, value: float, gradient: list[tuple[int, float]], unit: float = 1

@@ -69,8 +69,8 @@ def fit(
         return fit_design(design, se if isinstance(se, str) else "observed" if se else None)
 
 
-def fit_design(design: Design, se: str | None = "observed", start: np.ndarray | None = None) -> Fit:
-    solution = solve(design, se is not None, start)
+def fit_design(design: Design, se: str | None = "observed") -> Fit:
+    solution = solve(design, se is not None)
     covariance = solution.covariance if se else None
     if se == "sandwich" and covariance is not None:
         covariance = covariance @ Likelihood(design).score_products(solution.point) @ covariance

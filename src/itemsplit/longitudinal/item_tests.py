@@ -1,5 +1,6 @@
 """Likelihood ratio tests of each item, for dependence and for drift."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -9,13 +10,13 @@ import numpy as np
 from itemsplit.errors import InputError, require_choice
 from itemsplit.longitudinal.comparison import chi_square
 from itemsplit.longitudinal.design import Design
-from itemsplit.longitudinal.estimates import Estimate, Estimates
+from itemsplit.longitudinal.estimates import Estimate
 from itemsplit.longitudinal.fitting import as_responses
 from itemsplit.longitudinal.likelihood import Likelihood
-from itemsplit.longitudinal.maximise import maximise
+from itemsplit.longitudinal.maximise import maximise, on_a_fine_enough_grid
 from itemsplit.longitudinal.model import ANCHOR, DRIFT, SPLIT_FORMS, Model, Treatment, state_model
 from itemsplit.longitudinal.sample import Sample
-from itemsplit.longitudinal.solution import STEEP, solve
+from itemsplit.longitudinal.solution import STEEP, interior, invert
 from itemsplit.longitudinal.start import Values, starting_values, values_of
 from itemsplit.parallel import serial_blas, thread_map
 from itemsplit.progress import track, working
@@ -41,6 +42,7 @@ class Refit(NamedTuple):
 
     loglik: float
     dimension: int
+    x: np.ndarray
     values: Values
 
 
@@ -69,10 +71,13 @@ class Scan:
             design = Design(self.sample, model := base.treating({i: DEPENDENCE["shift"]}))
             if (p := design.index.get(("shift", i))) is None:
                 return Estimate()
-            solution = solve(design, True, starting_values(design, self.refits.get(model, start).values))
-            shift = Estimates(solution, solution.covariance).delta(float(solution.x[p]), [(p, 1.0)])
+            # Little of a shift's information is missing, so the first grid and a low degree give its SE.
+            likelihood, x = Likelihood(design), self._refit(model, start).x
+            point = on_a_fine_enough_grid(likelihood, x, likelihood.first_grid(x))
+            degree = max(2, likelihood.sufficient_degree(point) - 2)
+            se = math.sqrt(invert(likelihood.information(point, degree), interior(design, x))[0][p, p])
             # If no answer ever changes in one direction, the shift is infinite.
-            return shift if shift.se is not None and shift.se < STEEP else Estimate()
+            return Estimate.normal(float(x[p]), se) if 0 < se < STEEP else Estimate()
 
         start = self._refit(base, None)
         sizes = self._map(size, list(tests), "Measuring dependence")
@@ -99,7 +104,7 @@ class Scan:
         if model not in self.refits:
             design = Design(self.sample, model)
             point = maximise(Likelihood(design), starting_values(design, start and start.values)).point
-            self.refits[model] = Refit(point.loglik, design.dimension, values_of(design, point.x))
+            self.refits[model] = Refit(point.loglik, design.dimension, point.x, values_of(design, point.x))
         return self.refits[model]
 
     def _map(self, function: Any, items: Sequence[int], task: str) -> list:

@@ -33,7 +33,7 @@ class Maximum:
 def maximise(likelihood: Likelihood, x: np.ndarray, grid: Grid | None = None, exact: bool = False) -> Maximum:
     """Climb from x. An `exact` search steers by the full information, as ill-conditioned models need."""
     design = likelihood.design
-    here = _on_a_fine_enough_grid(likelihood, x, grid or likelihood.first_grid(x))
+    here = on_a_fine_enough_grid(likelihood, x, grid or likelihood.first_grid(x))
     inverse, age, verified, accurate = np.empty(0), STALE, False, True
 
     for iteration in range(MAX_ITERATIONS):
@@ -80,7 +80,7 @@ def _steering_inverse(information: np.ndarray, moving: np.ndarray) -> np.ndarray
     return root.T @ root
 
 
-def _on_a_fine_enough_grid(likelihood: Likelihood, x: np.ndarray, grid: Grid) -> Point:
+def on_a_fine_enough_grid(likelihood: Likelihood, x: np.ndarray, grid: Grid) -> Point:
     """On a blurred grid that is too coarse, a person's likelihood can come out negative."""
     max_nodes = likelihood.design.correlation.max_nodes
     point = likelihood.at(x, grid.at_most(max_nodes))
@@ -100,7 +100,7 @@ def _line_search(likelihood: Likelihood, here: Point, step: np.ndarray) -> Point
             needed = grid.finer().finer()
         coarse = needed.spacing < 0.8 * grid.spacing and grid.size < design.correlation.max_nodes
         if coarse or needed.blurred > grid.blurred:
-            again = _on_a_fine_enough_grid(likelihood, here.x, grid.meeting(needed))
+            again = on_a_fine_enough_grid(likelihood, here.x, grid.meeting(needed))
             return again if math.isfinite(again.loglik) else None
         if there.loglik >= here.loglik - 1e-13 * abs(here.loglik):
             return there

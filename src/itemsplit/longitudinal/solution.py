@@ -45,10 +45,10 @@ class Solution:
         return np.flatnonzero(loose).tolist()
 
 
-def solve(design: Design, se: bool, start: np.ndarray | None = None) -> Solution:
+def solve(design: Design, se: bool) -> Solution:
     """Maximise. The covariance is computed if `se` asks for it, or if the diagnosis may need it."""
     likelihood = Likelihood(design)
-    maximum = maximise(likelihood, starting_values(design) if start is None else start)
+    maximum = maximise(likelihood, starting_values(design))
     if not se and maximum.converged and _is_plain(design, maximum.point.x):
         return Solution(design, maximum.point, True, maximum.accurate, None)
 
