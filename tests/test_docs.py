@@ -29,7 +29,7 @@ def script(page):
     return "\n".join(steps)
 
 
-@pytest.mark.parametrize("page", filter(script, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*filter(script, PAGES)], ids=lambda page: page.name)
 def test_examples_run_in_an_empty_folder(page, tmp_path):
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     command = [sys.executable, "-c", script(page)]

@@ -43,7 +43,7 @@ def content(file: Path) -> str:
 
 
 def forget() -> None:
-    """For a session that outlives an edit."""
+    """For an interpreter that outlives an edit."""
     for cached in digest, content, _tree, _imports:
         cached.cache_clear()
 
