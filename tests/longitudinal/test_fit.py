@@ -12,7 +12,7 @@ from scipy.optimize import minimize
 import itemsplit
 from itemsplit import InputError
 from itemsplit.cli import main
-from itemsplit.longitudinal.likelihood import Likelihood
+from itemsplit.marginal.likelihood import Likelihood
 
 
 def edited(data, where, value):

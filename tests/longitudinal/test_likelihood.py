@@ -8,14 +8,14 @@ import pytest
 from oracle import draw
 
 import itemsplit
-from itemsplit.longitudinal import likelihood as likelihood_module
-from itemsplit.longitudinal.design import Design
-from itemsplit.longitudinal.estimates import Estimates
-from itemsplit.longitudinal.grid import Grid
-from itemsplit.longitudinal.kernels.elementary import exp, log
-from itemsplit.longitudinal.likelihood import Likelihood
-from itemsplit.longitudinal.maximise import maximise
-from itemsplit.longitudinal.start import starting_values
+from itemsplit.marginal import likelihood as likelihood_module
+from itemsplit.marginal.design import Design
+from itemsplit.marginal.estimates import Estimates
+from itemsplit.marginal.grid import Grid
+from itemsplit.marginal.kernels.elementary import exp, log
+from itemsplit.marginal.likelihood import Likelihood
+from itemsplit.marginal.maximise import maximise
+from itemsplit.marginal.start import starting_values
 
 SPLIT = {"split": ["i1", "i2"], "drift": ["i3"]}
 NEAR_ONE = [[1, 0.98, 0.6], [0.98, 1, 0.6], [0.6, 0.6, 1]]

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from itemsplit import InputError, read
-from itemsplit.responses.data import require_model
+from itemsplit.data.responses import require_model
 
 
 def in_words(sample, words):

@@ -8,7 +8,7 @@ import pyreadstat
 import pytest
 
 from itemsplit import read
-from itemsplit.responses import reader
+from itemsplit.reading import reader
 
 WRITERS = {
     "csv": lambda frame, path: frame.to_csv(path, index=False),

@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 from itemsplit import InputError
-from itemsplit.responses.reader import read_single_wave
+from itemsplit.reading.reader import read_single_wave
 
 
 def read(levels):

@@ -4,7 +4,7 @@ from dataclasses import fields
 from cyclopts import App
 
 from itemsplit.cli.options import ReadOptions, SingleWaveOptions
-from itemsplit.responses.reader import read, read_single_wave
+from itemsplit.reading.reader import read, read_single_wave
 
 
 def parse(line):

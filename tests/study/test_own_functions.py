@@ -112,7 +112,7 @@ def test_the_replay_command_shows_a_failure_and_writes_its_data(project, tmp_pat
     [
         ("import itemsplit as it\ndef f(data): return it.fit(data)", True),
         ("def f(data):\n    from itemsplit import fit", True),
-        ("from itemsplit.longitudinal.fitting import fit", True),
+        ("from itemsplit.marginal.fitting import fit", True),
         ("import itemsplit\ndef f(model): return itemsplit.DataSet(model.fit())", False),
     ],
 )

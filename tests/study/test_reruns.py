@@ -92,16 +92,16 @@ def test_an_edit_to_our_source_reruns_what_depends_on_it(tmp_path):
     shutil.rmtree(project.folder / ".snakemake")
     everything = {"compile": 1, "generate": 1, "fit": 1, "summarise": 1} | DRAWING
     for file, jobs in {
-        "longitudinal/kernels/__init__.py": everything,
+        "marginal/kernels/__init__.py": everything,
         "study/generate.py": everything,
         "study/measures.py": {"summarise": 1} | DRAWING,
         "report/figure.py": {"figures": 2, "report": 1},
-        "trees/conditional.py": {},
+        "conditional/conditional.py": {},
     }.items():
         project.edit_itemsplit(file)
         assert project.planned() == jobs, file
 
-    project.edit_itemsplit("longitudinal/fitting.py")
+    project.edit_itemsplit("marginal/fitting.py")
     project.change(methods=["mine.py:sums"])
     assert project.summarise() == {"summarise": 1}
 
@@ -135,7 +135,7 @@ def test_a_listed_analysis_reruns_when_its_file_or_its_code_changes(tmp_path):
     write_answers(2)
     assert project.work() == {"compile": 1, "analyse": 1}
     assert analysis("my data") != first
-    project.edit_itemsplit("longitudinal/persons.py")
+    project.edit_itemsplit("inference/persons.py")
     assert project.planned() == {"compile": 1, "analyse": 2}
 
     project.change(analyses={"my data": mine | {"options": {"mising": 9}}})

@@ -4,8 +4,8 @@ from scipy.special import logsumexp
 from trees.twins import as_frame, draw, person_logliks, responses, supremum
 
 import itemsplit
-from itemsplit.trees.conditional import Model
-from itemsplit.trees.sample import Sample
+from itemsplit.conditional.conditional import Model
+from itemsplit.conditional.sample import Sample
 
 
 @pytest.mark.parametrize(("categories", "m", "missing"), [(2, 5, 0), (2, 5, 0.2), (4, 3, 0), (3, 4, 0.2)])

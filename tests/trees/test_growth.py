@@ -6,8 +6,8 @@ import pytest
 from trees.twins import as_frame, draw, responses, three_groups
 
 import itemsplit
-from itemsplit.trees.conditional import Model
-from itemsplit.trees.sample import Sample
+from itemsplit.conditional.conditional import Model
+from itemsplit.conditional.sample import Sample
 
 COVARIATES = ["age", "sex", "school"]
 

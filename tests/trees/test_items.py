@@ -4,9 +4,9 @@ from scipy import stats
 from trees.twins import draw, responses
 
 import itemsplit
-from itemsplit.trees.item_tests import item_tests
-from itemsplit.trees.mantel_haenszel import EffectSizes, effect_sizes
-from itemsplit.trees.sample import Sample
+from itemsplit.conditional.item_tests import item_tests
+from itemsplit.conditional.mantel_haenszel import EffectSizes, effect_sizes
+from itemsplit.conditional.sample import Sample
 
 
 def two_groups(rng, n, dif, categories=2, missing=0.0):

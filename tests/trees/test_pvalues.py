@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from itemsplit.trees import pvalues
+from itemsplit.partition import pvalues
 
 
 def test_the_limit_matches_the_exact_values():

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from trees.twins import draw, responses
 
-from itemsplit.trees import search
-from itemsplit.trees.conditional import Model
-from itemsplit.trees.covariates import Covariate
-from itemsplit.trees.sample import Sample
+from itemsplit.conditional.conditional import Model
+from itemsplit.conditional.sample import Sample
+from itemsplit.partition import search
+from itemsplit.partition.covariates import Covariate
 
 
 def awkward_node(seed):

@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.optimize import minimize
 from scipy.special import logsumexp
 
-from itemsplit.responses.data import Responses
+from itemsplit.data.responses import Responses
 
 
 def draw(rng, ability, difficulty, categories=2, missing=0.0):

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from cyclopts import Group, Parameter
 
-from itemsplit.responses.names import as_list
+from itemsplit.data.names import as_list
 
 _READING = Group("Reading the file")
 

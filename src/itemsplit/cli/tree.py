@@ -72,8 +72,8 @@ def tree(
     out
         A folder for the report, the plot and the tables.
     """
-    from itemsplit.trees import analysis
-    from itemsplit.trees.stability import check_refits
+    from itemsplit.analyses.rasch_tree import analysis
+    from itemsplit.partition.stability import check_refits
 
     if stability is not None:
         check_refits(stability, seed=seed)

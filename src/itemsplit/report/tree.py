@@ -6,14 +6,14 @@ from pathlib import Path
 import numpy as np
 
 from itemsplit import atomic
+from itemsplit.analyses.rasch_tree.result import Tree
 from itemsplit.errors import InputError
+from itemsplit.partition.nodes import Node
+from itemsplit.partition.stability import Stability
 from itemsplit.progress import working
 from itemsplit.report import figure, page
 from itemsplit.report.table import Block, Cell, Column, Table, WithError
 from itemsplit.report.tree_figures import ItemGroups, plot_model_test, plot_tree
-from itemsplit.trees.nodes import Node
-from itemsplit.trees.result import Tree
-from itemsplit.trees.stability import Stability
 
 FILES = (
     *("report.html", "tree.json", "tree.png", "tree.pdf", "items.csv", "persons.csv"),

@@ -9,13 +9,13 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
+from itemsplit.analyses.rasch_tree.result import Tree
+from itemsplit.conditional.andersen import AndersenTest
+from itemsplit.conditional.conditional import ConditionalFit
+from itemsplit.data.names import as_list, choose
 from itemsplit.errors import InputError
+from itemsplit.partition.nodes import Node
 from itemsplit.report.figure import COLOURS, GREY, MARKERS, new_figure, style
-from itemsplit.responses.names import as_list, choose
-from itemsplit.trees.andersen import AndersenTest
-from itemsplit.trees.conditional import ConditionalFit
-from itemsplit.trees.nodes import Node
-from itemsplit.trees.result import Tree
 
 MOST_PANELS = 24
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from itemsplit.errors import InputError, did_you_mean
-from itemsplit.longitudinal.names import correlation_name
+from itemsplit.model.names import correlation_name
 from itemsplit.study import sources
 from itemsplit.study.setups import LongitudinalSetup, Setup, TreeSetup
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from itemsplit.responses.data import Responses
+from itemsplit.data.responses import Responses
 
 
 @dataclass(frozen=True, eq=False)

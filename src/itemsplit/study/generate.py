@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from itemsplit.responses.data import MISSING, Responses
+from itemsplit.data.responses import MISSING, Responses
 from itemsplit.study.datasets import DataSet, draw_scores, scored, stream
 from itemsplit.study.setups import LongitudinalSetup
 

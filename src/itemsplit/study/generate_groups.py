@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from itemsplit.responses.data import MISSING
+from itemsplit.data.responses import MISSING
 from itemsplit.study.datasets import DataSet, draw_scores, scored
 from itemsplit.study.setups import TreeSetup
 

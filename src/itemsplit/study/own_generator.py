@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from itemsplit.data.responses import MAX_CATEGORIES, MISSING, Responses
 from itemsplit.errors import InputError
-from itemsplit.responses.data import MAX_CATEGORIES, MISSING, Responses
 from itemsplit.study.datasets import DataSet, scored
 
 
@@ -33,7 +33,7 @@ def _responses(answers: Any) -> Responses:
     if isinstance(answers, Responses):
         return answers
     if hasattr(answers, "columns"):
-        from itemsplit.responses.reader import read
+        from itemsplit.reading.reader import read
 
         return read(answers)
     if not (isinstance(answers, np.ndarray) and answers.ndim == 3 and answers.size):

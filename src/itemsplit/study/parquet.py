@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from itemsplit.responses.data import MISSING
+from itemsplit.data.responses import MISSING
 from itemsplit.study.datasets import DataSet, scored
 from itemsplit.study.store import FORMAT, Shelf
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from itemsplit.data.responses import Responses
 from itemsplit.errors import InputError, did_you_mean
-from itemsplit.responses.data import Responses
 from itemsplit.study import calls, config, outcomes, parquet, sources
 from itemsplit.study.config import Condition, Study
 from itemsplit.study.datasets import DataSet

@@ -17,7 +17,7 @@ _INERT = {
     PACKAGE / name for name in ("__init__.py", "errors.py", "progress.py", "atomic.py", "cli/__init__.py")
 }
 # Our methods import the reader, but are handed answers that need no reading.
-READER = PACKAGE / "responses" / "reader.py"
+READER = PACKAGE / "reading" / "reader.py"
 
 
 def key(*parts: object) -> str:

@@ -3,7 +3,7 @@
 import math
 import re
 
-from itemsplit.longitudinal.names import correlation_name
+from itemsplit.model.names import correlation_name
 from itemsplit.study.setups import LongitudinalSetup, Setup
 
 ITEM_PARAMETER = re.compile(r"item(\d+)(?:_t(\d+))?(?:_prev(\d+))?_(?:slope|threshold(\d+))")

@@ -8,8 +8,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
-from itemsplit.longitudinal.analysis import Analysis
-from itemsplit.longitudinal.results import Fit
+from itemsplit.analyses.change.analysis import Analysis
+from itemsplit.marginal.results import Fit
 from itemsplit.report.figure import COLOURS, GREY, MARKERS, new_figure, style
 
 LABELLED = 10  # the items farthest from the diagonal; more names would hide each other

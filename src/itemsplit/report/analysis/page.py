@@ -8,13 +8,13 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from itemsplit import atomic
-from itemsplit.longitudinal.analysis import Analysis
-from itemsplit.longitudinal.final_model import OWN_SLOPE
-from itemsplit.longitudinal.results import MODEL_NAMES
+from itemsplit.analyses.change.analysis import Analysis
+from itemsplit.analyses.change.final_model import OWN_SLOPE
+from itemsplit.data.responses import MAX_ITEMS
+from itemsplit.marginal.results import MODEL_NAMES
 from itemsplit.progress import working
 from itemsplit.report import escape, figure, page
 from itemsplit.report.analysis import figures, tables
-from itemsplit.responses.data import MAX_ITEMS
 
 LISTED = 50  # of the persons on whom the models disagree
 _TABLES = ("table3", "table4", "drift", "table5", "assumptions", "table6", "agreement", "items")

@@ -2,11 +2,11 @@
 
 import re
 
-from itemsplit.longitudinal.analysis import Analysis
-from itemsplit.longitudinal.estimates import Estimate, Version
-from itemsplit.longitudinal.item_tests import ItemTest
-from itemsplit.longitudinal.results import MODEL_NAMES, Fit
-from itemsplit.longitudinal.verdict import ASSUMPTIONS
+from itemsplit.analyses.change.analysis import Analysis
+from itemsplit.analyses.change.verdict import ASSUMPTIONS
+from itemsplit.inference.item_tests import ItemTest
+from itemsplit.marginal.estimates import Estimate, Version
+from itemsplit.marginal.results import MODEL_NAMES, Fit
 from itemsplit.report.table import Block, Cell, Column, Interval, Table, WithError
 
 FITS = {

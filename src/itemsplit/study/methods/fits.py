@@ -1,6 +1,6 @@
 """Longitudinal fits that are told the dependent items."""
 
-from itemsplit.longitudinal.fitting import Fit, compile_kernels, fit
+from itemsplit.marginal.fitting import Fit, compile_kernels, fit
 from itemsplit.study.datasets import DataSet
 
 __all__ = ["compile_kernels"]

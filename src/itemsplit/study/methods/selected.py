@@ -3,8 +3,8 @@
 from collections.abc import Collection
 from statistics import fmean
 
-from itemsplit.longitudinal.fitting import compile_kernels
-from itemsplit.longitudinal.selection import Selection, select
+from itemsplit.analyses.change.selection import Selection, select
+from itemsplit.marginal.fitting import compile_kernels
 from itemsplit.study.datasets import DataSet
 from itemsplit.study.outcomes import Outcome
 

@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
+from itemsplit.analyses.rasch_tree import analysis
+from itemsplit.analyses.rasch_tree.analysis import compile_kernels
 from itemsplit.study.datasets import DataSet
 from itemsplit.study.outcomes import Outcome
-from itemsplit.trees import analysis
-from itemsplit.trees.analysis import compile_kernels
 
 __all__ = ["compile_kernels"]
 

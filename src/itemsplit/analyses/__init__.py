@@ -1,0 +1,1 @@
+"""Whole analyses, from answers to a finding."""

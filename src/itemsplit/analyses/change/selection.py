@@ -1,0 +1,148 @@
+"""Which items to split and which to let drift."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from itemsplit.analyses.change.final_model import FinalModel, final_model
+from itemsplit.data.responses import Responses
+from itemsplit.errors import InputError, require_choice
+from itemsplit.inference.item_tests import (
+    DEPENDENCE,
+    DRIFT_TESTS,
+    ItemTest,
+    Scan,
+    by_name,
+    names,
+    one_wave_scan,
+    without_splits,
+)
+from itemsplit.marginal.fitting import as_responses
+from itemsplit.marginal.results import Fit
+from itemsplit.marginal.sample import Sample
+from itemsplit.model.model import DRIFT, Model, state_model
+from itemsplit.parallel import serial_blas
+from itemsplit.progress import working
+
+MAX_PASSES = 30
+
+
+@dataclass(frozen=True)
+class Procedure:
+    """How items are tested and flagged.
+
+    test: "shift" (one parameter of dependence) or "free" (the paper's split).
+    drift_test: "full", or "one_wave" (the paper's: a random wave of each person, drawn with `seed`).
+    one_pass: as in the paper, test each item once against the unsplit model, with unadjusted p-values.
+    """
+
+    test: str = "shift"
+    drift_test: str = "full"
+    one_pass: bool = False
+    alpha: float = 0.05
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        require_choice("test of dependence", self.test, DEPENDENCE)
+        require_choice("test of drift", self.drift_test, DRIFT_TESTS)
+        if not 0 < self.alpha < 1:
+            raise InputError(f"--alpha must lie between 0 and 1, not {self.alpha}.")
+
+    def flagged(self, tests: dict[int, ItemTest]) -> frozenset[int]:
+        return frozenset(
+            i for i, t in tests.items() if (t.p if self.one_pass else t.p_adjusted) <= self.alpha
+        )
+
+
+class Freed(NamedTuple):
+    split: frozenset[int] = frozenset()
+    drift: frozenset[int] = frozenset()
+
+
+@dataclass(frozen=True)
+class Selection:
+    procedure: Procedure
+    split: list[str]
+    drift: list[str]
+    dependence: dict[str, ItemTest]
+    drift_tests: dict[str, ItemTest]  # those that decided
+    passes: int
+    settled: (
+        bool  # False if the flagged set went round in a circle; then the largest set of the circle stands
+    )
+    model: FinalModel
+
+    @property
+    def final(self) -> Fit:
+        return self.model.fit
+
+
+@working("Selecting items")
+def select(
+    data: Responses | Any,
+    model: str = "2pl",
+    *,
+    trait: str | None = None,
+    complete_cases: bool = False,
+    sizes: bool = False,
+    **procedure: Any,
+) -> Selection:
+    """Test the items, free those that are flagged, and fit the final model.
+
+    `sizes` adds each item's size of dependence. The other keywords are the fields of `Procedure`.
+    """
+    data, rules = as_responses(data), Procedure(**procedure)
+    unsplit = state_model(data, model, trait=trait)
+    with serial_blas():
+        scan = Scan(Sample(data, complete_cases))
+        drift_scan = one_wave_scan(scan.sample, rules.seed) if rules.drift_test == "one_wave" else scan
+
+        def test_drift(base: Model) -> dict[int, ItemTest]:
+            return drift_scan.drift(base if drift_scan is scan else without_splits(base))
+
+        def freeing(freed: Freed) -> Model:
+            changes = dict.fromkeys(freed.split, DEPENDENCE[rules.test]) | dict.fromkeys(freed.drift, DRIFT)
+            return unsplit.treating(changes)
+
+        history = [Freed()]
+        while True:
+            freed, base = history[-1], freeing(history[-1])
+            dependence = scan.dependence(base, rules.test)
+            split = rules.flagged(dependence)
+            if rules.one_pass:
+                drift = test_drift(freeing(Freed(split)))
+                following = Freed(split, rules.flagged(drift) - split)
+            elif split != freed.split:  # dependence looks like drift, so it must settle first
+                following = Freed(split, freed.drift - split)
+            else:
+                drift = test_drift(base)
+                following = Freed(split, _drifting(rules.flagged(drift) - split, drift, freed))
+            if rules.one_pass or following in history or len(history) == MAX_PASSES:
+                break
+            history.append(following)
+
+        settled = rules.one_pass or following == freed
+        if not settled:
+            circle = history[history.index(following) :] if following in history else history[-2:]
+            following = max(circle, key=lambda freed: (len(freed.split), len(freed.drift)))
+            base = freeing(following)
+            dependence, drift = scan.dependence(base, rules.test), test_drift(base)
+        if sizes:
+            dependence = scan.with_sizes(base, dependence)
+        evidence = (
+            {i: dependence[i].statistic for i in following.split},
+            {i: drift[i].statistic for i in following.drift},
+        )
+        final = final_model(scan.sample, unsplit, *evidence)
+    tests = by_name(data, dependence), by_name(data, drift)
+    flagged = names(data, following.split), names(data, following.drift)
+    return Selection(rules, *flagged, *tests, len(history), settled, final)
+
+
+def _drifting(flagged: frozenset[int], tests: dict[int, ItemTest], freed: Freed) -> frozenset[int]:
+    """The flagged items, but at most a third of the anchors at once.
+
+    Drifting anchors displace the scale, and in a large sample that flags the sound anchors too.
+    """
+    new = sorted(flagged - freed.drift, key=lambda i: -tests[i].statistic / tests[i].df)
+    return flagged - set(new[math.ceil((len(tests) - len(freed.drift)) / 3) :])

@@ -1,0 +1,78 @@
+"""Each wave fitted by itself: the paper's Table 3, and its Figures 2 and 3."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from itemsplit.data.responses import MISSING, Responses, require_model
+from itemsplit.inference.comparison import LikelihoodRatio, ratio
+from itemsplit.marginal.fitting import as_responses, fit
+from itemsplit.marginal.results import Fit
+from itemsplit.marginal.sample import Sample
+
+VAGUE = 3.0  # a threshold with a larger standard error would only distort the centre of the others
+
+
+@dataclass(frozen=True)
+class WaveComparison:
+    wave: str
+    rasch: Fit  # or the partial credit model
+    two_pl: Fit  # or its generalization
+    test: LikelihoodRatio
+
+
+def compare_waves(
+    data: Responses | Any, model: str = "2pl", *, complete_cases: bool = False
+) -> list[WaveComparison]:
+    """Equal slopes against free slopes, at each wave whose answers vary."""
+    data = as_responses(data)
+    require_model(data, model)
+    sample = Sample(data, complete_cases)
+    unused = np.ones(len(data.answers), bool)
+    unused[sample.person[sample.person >= 0]] = False
+
+    comparisons = []
+    for t in np.flatnonzero((np.count_nonzero(sample.frequencies, axis=2) > 1).any(axis=1)):
+        answers = data.answers[:, [t]]
+        answers[unused] = MISSING
+        alone = replace(data, answers=answers, waves=(data.waves[t],))
+        equal, free = (
+            fit(alone, name) for name in (("rasch", "2pl") if model in ("rasch", "2pl") else ("pcm", "gpcm"))
+        )
+        comparisons.append(WaveComparison(data.waves[t], equal, free, ratio(equal.solution, free.solution)))
+    return comparisons
+
+
+def item_stability(comparisons: list[WaveComparison], model: str = "2pl") -> pd.DataFrame:
+    """Each later wave's item parameters beside the first wave's, on a common scale.
+
+    Over the items that are well estimated at both waves, slopes are scaled to a geometric mean of 1,
+    and thresholds are put in that unit and centred. An item with several thresholds is placed at their mean.
+    """
+    rows = []
+    for later in comparisons[1:]:
+        pair = comparisons[0], later
+        for parameter in ("threshold", "slope"):
+            free = parameter == "slope" or model in ("2pl", "gpcm")
+            fits = [_usable_items(wave.two_pl if free else wave.rasch) for wave in pair]
+            if not (items := [item for item in fits[0] if item in fits[1]]):
+                continue
+            slopes, thresholds = np.array([[own[item] for own in fits] for item in items]).transpose(2, 0, 1)
+            unit = np.exp(np.log(slopes).mean(axis=0))
+            values = slopes / unit if parameter == "slope" else (thresholds - thresholds.mean(axis=0)) * unit
+            rows += [(parameter, later.wave, item, *both) for item, both in zip(items, values, strict=True)]
+    return pd.DataFrame(rows, columns=["parameter", "wave", "item", "first", "later"])
+
+
+def _usable_items(alone: Fit) -> dict[str, tuple]:
+    """Item -> (slope, mean threshold)."""
+    design, runaways = alone.solution.design, alone.solution.runaways
+    usable = {}
+    for slot in design.fitted:
+        version = alone.versions[design.name(slot)]
+        thresholds, slope = version.thresholds[slot.scores[0] : slot.scores[-1]], version.slope.estimate or 0
+        if slope > 0 and slot.slope not in runaways and all((b.se or VAGUE) < VAGUE for b in thresholds):
+            usable[version.item] = slope, version.location
+    return usable

@@ -1,0 +1,1 @@
+"""For whom do items work differently?"""

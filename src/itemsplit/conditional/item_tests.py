@@ -1,0 +1,72 @@
+"""Which items differ between two groups: Wald tests, after the two scales are aligned on an anchor."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import chdtrc
+
+from itemsplit.conditional.conditional import ConditionalFit, Steps, item_means
+
+_ROUNDS = 20
+
+
+@dataclass(frozen=True, eq=False)
+class ItemTests:
+    """One value for each item; NaN for an item that is not estimated on both sides."""
+
+    difference: np.ndarray  # the difficulty on the right, less that on the left
+    se: np.ndarray
+    statistic: np.ndarray  # of all the item's thresholds
+    df: np.ndarray
+    p: np.ndarray
+    p_adjusted: np.ndarray  # by Holm's method
+    anchor: np.ndarray  # 1 for an item of the anchor
+
+
+def item_tests(left: ConditionalFit, right: ConditionalFit) -> ItemTests:
+    """The anchor starts as the item that the Gini criterion picks, and becomes all that agree with it."""
+    columns = np.full((7, len(left.names)), np.nan)
+    keys = [(fit.steps.item * 128 + fit.steps.lower) * 128 + fit.steps.upper for fit in (left, right)]
+    _, a, b = np.intersect1d(*keys, return_indices=True)
+    steps = Steps(left.steps.item[a], left.steps.lower[a], left.steps.upper[a])
+    items, item_of = np.unique(steps.item, return_inverse=True)
+    if len(items) < 2:
+        return ItemTests(*columns)
+    gaps = right.thresholds[b] - left.thresholds[a]
+    covariance = left.covariance[np.ix_(a, a)] + right.covariance[np.ix_(b, b)]
+    means = item_means(steps)
+    shifts, shift_covariance = means @ gaps, means @ covariance @ means.T
+
+    # The Gini point is one item's, with that item's noise. So the first anchor is the items that lie near it.
+    variances = np.maximum(np.diag(shift_covariance), 1e-12)
+    anchor = np.abs(shifts - shifts[_gini_item(shifts)]) <= 1.96 * np.sqrt(variances)
+    tried = set()
+    while True:
+        weights = anchor / variances / (anchor / variances).sum()
+        aligned = np.eye(len(gaps)) - weights @ means
+        differences, spread = aligned @ gaps, aligned @ covariance @ aligned.T
+        # One matrix holds every item's own block. A lone anchor has no variance, and gets the statistic 0.
+        blocks = spread * (item_of[:, None] == item_of) + 1e-10 * np.eye(len(gaps))
+        statistic = np.bincount(item_of, differences * np.linalg.solve(blocks, differences))
+        df = np.bincount(item_of)
+        p = chdtrc(df, statistic)
+        tried.add(anchor.tobytes())
+        if not (agreeing := p > 0.05).any() or agreeing.tobytes() in tried or len(tried) == _ROUNDS:
+            break
+        anchor = agreeing
+
+    se = np.sqrt(np.maximum(((means @ spread) * means).sum(axis=1), 0))
+    columns[:, items] = means @ differences, se, statistic, df, p, _holm(p), anchor
+    return ItemTests(*columns)
+
+
+def _gini_item(shifts: np.ndarray) -> int:
+    """The item that, as the anchor, leaves the distances most unequal: a few large, and many near 0."""
+    distances = np.sort(np.abs(shifts[:, None] - shifts), axis=1)
+    ranked = distances @ np.arange(len(shifts)) / np.maximum(distances.sum(axis=1), 1e-12)
+    return int(ranked.argmax())
+
+
+def _holm(p: np.ndarray) -> np.ndarray:
+    order = np.argsort(p)
+    return np.minimum(1, np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1)))[np.argsort(order)]

@@ -1,0 +1,1 @@
+"""Checked answers, as every model takes them."""

@@ -1,0 +1,62 @@
+"""Lists of names as users type them. The command imports this file, so it imports no numerical library."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from fnmatch import fnmatchcase
+from typing import Any
+
+from itemsplit.errors import InputError, did_you_mean
+from itemsplit.reading.cells import as_text, fold
+
+Listed = str | float | Iterable[Any] | None
+
+
+def as_list(value: Listed) -> list[str]:
+    """`"a, b"`, `["a", "b"]` or one number, as a list of texts. Only a lone string is split at commas."""
+    if value is None:
+        return []
+    if isinstance(value, str):
+        return [part.strip() for part in value.split(",") if part.strip()]
+    return [as_text(part) for part in value] if isinstance(value, Iterable) else [as_text(value)]
+
+
+def listing(names: Iterable[str], most: int = 12) -> str:
+    """Names for a message, cut short where there are many."""
+    every = list(names)
+    if len(every) <= most:
+        return ", ".join(every)
+    return f"{', '.join(every[: most - 2])}, ..., {every[-1]} ({len(every)} in all)"
+
+
+def repeated(names: Iterable[str]) -> str | None:
+    return next((name for name, count in Counter(names).items() if count > 1), None)
+
+
+def lookup(name: str, known: Sequence[str]) -> str | None:
+    """The known name that is `name`, or else the only one that differs from it in case or spacing alone."""
+    if name in known:
+        return name
+    alike = {candidate for candidate in known if fold(candidate) == fold(name)}
+    return alike.pop() if len(alike) == 1 else None
+
+
+def matches(name: str, known: Sequence[str]) -> list[str]:
+    """The known names meant by a name, a range `first:last` or a pattern with `*` and `?`."""
+    if (found := lookup(name, known)) is not None:
+        return [found]
+    first, last = (lookup(end.strip(), known) for end in name.partition(":")[::2])
+    if first and last:
+        return list(known[known.index(first) : known.index(last) + 1])
+    if "*" in name or "?" in name:
+        return [candidate for candidate in known if fnmatchcase(fold(candidate), fold(name))]
+    return []
+
+
+def choose(wanted: Sequence[str], known: Sequence[str], option: str, kind: str) -> list[str]:
+    """The known names that an option lists, in the option's order and each once."""
+    chosen = []
+    for name in wanted:
+        if not (found := matches(name, known)):
+            raise InputError(f"{option}: there is no {kind} {name!r}. {did_you_mean(name, known)}")
+        chosen += found
+    return list(dict.fromkeys(chosen))

@@ -1,0 +1,98 @@
+"""Checked answers, as every estimator takes them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from itemsplit.data.names import listing
+from itemsplit.errors import InputError, require_choice
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+MODELS = ("rasch", "2pl", "pcm", "gpcm")
+
+MISSING = -1
+
+MAX_PERSONS = 10_000_000
+MAX_ITEMS = 500
+MAX_CATEGORIES = 20
+MAX_WAVES = 12
+MAX_GROUPS = 50
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Responses:
+    """Scores 0, 1, ... by person, wave and item. Every person of the input has a row."""
+
+    answers: np.ndarray  # int8 and C-contiguous, (persons, waves, items); MISSING where there is none
+    items: tuple[str, ...]
+    waves: tuple[str, ...]
+    codes: tuple[tuple[str, ...], ...]  # codes[i][k] is how the file writes score k of item i
+    ids: Mapping[str, np.ndarray] = field(default_factory=dict)  # id columns; none if rows are numbered
+    groups: tuple[str, ...] = ()  # treatment arms, the reference first
+    group: np.ndarray | None = None  # each person's index into `groups`
+    wording: Mapping[str, str] = field(default_factory=dict)  # item -> its text
+    notes: tuple[str, ...] = ()  # what the reader decided, such as the columns it did not use
+
+    @property
+    def categories(self) -> np.ndarray:
+        """The number of scores that each item can take."""
+        return np.array([len(codes) for codes in self.codes])
+
+    def __repr__(self) -> str:
+        """What was read, for the user to check: sizes, the scoring of each item, and the reader's notes."""
+        waves = f", {len(self.waves)} waves ({', '.join(self.waves)})" if len(self.waves) > 1 else ""
+        absent = np.count_nonzero(self.answers == MISSING) / max(self.answers.size, 1)
+        lines = [
+            f"{len(self.answers):,} persons, {len(self.items)} items{waves}, {absent:.1%} of answers missing"
+        ]
+        by_codes: dict[tuple[str, ...], list[str]] = {}
+        for item, codes in zip(self.items, self.codes, strict=True):
+            by_codes.setdefault(codes, []).append(item)
+        for codes, items in by_codes.items():
+            mapping = ", ".join(f"{code} -> {score}" for score, code in enumerate(codes))
+            lines.append(f"Scores {mapping}: {listing(items, 8 if len(by_codes) == 1 else 30)}")
+        if self.group is not None:
+            sizes = np.bincount(self.group, minlength=len(self.groups))
+            arms = ", ".join(f"{name} ({size:,})" for name, size in zip(self.groups, sizes, strict=True))
+            lines.append(f"Groups, the reference first: {arms}")
+        return "\n".join([*lines, *self.notes])
+
+    def to_frame(self) -> "pd.DataFrame":
+        """The scores as a wide table: ids, the group, then `item_t1`, ..., with NA for no answer."""
+        import pandas as pd
+
+        columns: dict[str, object] = dict(self.ids)
+        if self.group is not None:
+            columns["group"] = pd.Categorical.from_codes(self.group, self.groups)
+        for wave in range(len(self.waves)):
+            suffix = f"_t{wave + 1}" if len(self.waves) > 1 else ""
+            for item, scores in zip(self.items, self.answers[:, wave].T, strict=True):
+                columns[item + suffix] = pd.arrays.IntegerArray(scores.copy(), scores == MISSING)
+        return pd.DataFrame(columns)
+
+
+def require_model(data: Responses, model: str) -> None:
+    """Refuse an unknown model, and a model for two categories where an item has more."""
+    require_choice("model", model, MODELS)
+    if model in ("pcm", "gpcm") or (data.categories <= 2).all():
+        return
+    counts = {
+        int(i): np.bincount(data.answers[:, :, i].ravel() - MISSING, minlength=data.categories[i] + 1)[1:]
+        for i in np.flatnonzero(data.categories > 2)
+    }
+    i = max(counts, key=lambda i: np.count_nonzero(counts[i]) > 2)
+    rarest = int(np.where(counts[i] > 0, counts[i], data.answers.size + 1).argmin())
+    code = data.codes[i][rarest]
+    person, wave = np.unravel_index((data.answers[:, :, i] == rarest).argmax(), data.answers.shape[:2])
+    who = ", ".join(f"{name} {ids[person]}" for name, ids in data.ids.items()) or f"data row {person + 1}"
+    when = f" at wave {data.waves[wave]}" if len(data.waves) > 1 else ""
+    raise InputError(
+        f"The model {model} is for items with two codes, but item {data.items[i]!r} has "
+        f"{listing(data.codes[i])}. The rarest is {code!r} ({counts[i][rarest]:,} of {counts[i].sum():,} "
+        f"answers), first given by {who}{when}. If it means that there is no answer, add --missing {code}. "
+        f"If the answers are ordered categories, use --model {'pcm' if model == 'rasch' else 'gpcm'}."
+    )

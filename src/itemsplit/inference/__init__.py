@@ -1,0 +1,1 @@
+"""Tests and scores that follow from a fit."""

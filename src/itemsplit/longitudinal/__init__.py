@@ -1,1 +1,0 @@
-"""Longitudinal item response models, by marginal maximum likelihood."""

@@ -1,0 +1,57 @@
+"""The persons who enter a fit, arranged once for every model that is fitted to them."""
+
+from functools import cached_property
+
+import numpy as np
+
+from itemsplit.data.responses import Responses
+from itemsplit.errors import InputError
+from itemsplit.marginal.kernels.layout import LANES
+from itemsplit.marginal.kernels.moments import classical_moments
+from itemsplit.marginal.kernels.recode import tabulate, transpose
+
+
+class Sample:
+    """Answers by wave and item, with each group's persons side by side."""
+
+    def __init__(self, data: Responses, complete_cases: bool = False) -> None:
+        self.data = data
+        answers = np.require(
+            data.answers, np.int8, ["C", "W"]
+        )  # the one type that the kernels are compiled for
+        used = answered = answers.reshape(len(answers), -1).max(axis=1, initial=-1) >= 0
+        if complete_cases:
+            asked = answers.max(axis=0) >= 0
+            used = answered & (answers[:, asked].min(axis=1, initial=0) >= 0)
+        self.n_persons = int(np.count_nonzero(used))
+        self.n_without_answers = len(answers) - int(np.count_nonzero(answered))
+        self.n_incomplete = len(answers) - self.n_without_answers - self.n_persons
+        if self.n_persons < 2:
+            kind = "every answer" if complete_cases else "an answer"
+            raise InputError(f"A model needs at least two persons with {kind}; there are {self.n_persons}.")
+
+        groups = [used] if data.group is None else [used & (data.group == g) for g in range(len(data.groups))]
+        members = [np.flatnonzero(group) for group in groups]
+        self.group_sizes = [len(rows) for rows in members]
+        self.first_person = np.cumsum([0] + [-(-size // LANES) * LANES for size in self.group_sizes])
+        self.person = np.full(self.first_person[-1], -1)  # each place's row in the data
+        for first, rows in zip(self.first_person, members, strict=False):
+            self.person[first : first + len(rows)] = rows
+        self.weight = (self.person >= 0).astype(float)
+
+        self.by_item = transpose(answers, self.person)
+        self.counts = tabulate(self.by_item, int(self.by_item.max()) + 1)
+        self.frequencies = self.counts.sum(axis=2)  # (waves, items, scores)
+
+    @cached_property
+    def item_moments(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each item's mean and variance over all waves."""
+        pooled = self.frequencies.sum(axis=0)
+        scores, answers = np.arange(pooled.shape[1]), np.maximum(pooled.sum(axis=1), 1)
+        mean = pooled @ scores / answers
+        return mean, pooled @ scores**2 / answers - mean**2
+
+    @cached_property
+    def classical(self) -> tuple[np.ndarray, ...]:
+        """See `classical_moments`."""
+        return classical_moments(self.by_item, *self.item_moments)

@@ -1,0 +1,103 @@
+"""Columns that describe persons."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Iterable
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from itemsplit.data.names import listing
+from itemsplit.errors import InputError
+from itemsplit.reading.cells import Code, as_code, as_number, fold, is_missing
+from itemsplit.reading.table import Column, Table
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_MAYBE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2},\d{3}")
+_OPEN_ENDED = re.compile(r"[<>≤≥]=? ?\d+|\d+ ?\+")
+_SLIPS = re.compile(r"[\s_\x00-\x1f]|[.,;:](?!\d)")  # but 1.5 is not 15
+_UNKNOWN = re.compile(r"\W+|#.*|-?inf|unknown|missing|refused", re.IGNORECASE)
+
+
+def missing_values(column: Column, missing: Collection[Code], notes: list[str]) -> set[str]:
+    """The values that mean missing. The items' missing code 9 is a real age among children of 6 to 12."""
+    absent = set(filter(is_missing, column.counts))
+    codes = {value: as_code(value) for value in column.counts if value not in absent} if missing else {}
+    others = [code for code in codes.values() if isinstance(code, float) and code not in missing]
+    for value, code in codes.items():
+        if code not in missing:
+            continue
+        low, high = (min(others) - 1, max(others) + 1) if others else (np.inf, -np.inf)
+        if isinstance(code, float) and (max(low, 0) if low >= -1 else low) <= code <= high:
+            notes.append(
+                f"In column {column.name!r}, {value} lies among the other values and is not missing."
+            )
+        else:
+            notes.append(f"In column {column.name!r}, {value} is read as missing.")
+            absent.add(value)
+    return absent
+
+
+def as_series(table: Table, column: Column, missing: Collection[Code]) -> pd.Series:
+    """Numbers as numbers, text as text, and categories as categories."""
+    import pandas as pd
+
+    absent = missing_values(column, missing, table.notes)
+    given = [value for value in column.counts if value not in absent]
+    texts: dict[str, str] = {value: value for value in given}
+    levels = [level for level in column.levels if level not in absent]
+    if given and all(value in column.value_labels for value in given):
+        texts = {value: label for value, label in column.value_labels.items() if value in texts}
+        levels = list(dict.fromkeys(texts.values()))
+    if levels:
+        cells = column.spread([texts.get(value) for value in column.values], object)
+        return pd.Series(pd.Categorical(cells, categories=levels, ordered=column.ordered))
+
+    numbers = {value: number for value in given if (number := as_number(value)) is not None}
+    if len(numbers) == len(given):
+        _require_plain_numbers(table, column, given)
+        cells = column.spread([numbers.get(value, np.nan) for value in column.values], float)
+        return pd.Series(
+            cells.astype(np.int64) if (np.abs(cells) < 2**53).all() and (cells % 1 == 0).all() else cells
+        )
+    words = [value for value in given if value not in numbers and not _OPEN_ENDED.fullmatch(value)]
+    if len(numbers) <= max(10, 5 * len(words)):  # these may be levels, such as 1, 2, 3 and `other`
+        words = [value for value in words if len(numbers) > len(words) and _UNKNOWN.fullmatch(value)]
+    if words:
+        row = table.rows[column.holds(words[0]).argmax()]
+        raise InputError(
+            f"Column {column.name!r}, row {row}: {words[0]!r} stands among numbers. Correct it, or if it "
+            f"means that the value is not known, add --missing '{words[0]}'."
+        )
+    # `Female` and `female` are one level, written as most rows write it.
+    usual = {fold(value): value for value in sorted(given, key=lambda value: (column.counts[value], value))}
+    require_distinct(column, usual.values(), "levels")
+    rare = [value for value in usual.values() if column.counts[value] == 1]
+    if rare and len(table.rows) >= 20 * len(usual):
+        table.notes.append(f"In column {column.name!r}, only one person has {listing(map(repr, rare))}.")
+    cells = column.spread([usual[fold(value)] if value in texts else None for value in column.values], object)
+    return pd.Series(cells, dtype="str")
+
+
+def require_distinct(column: Column, names: Iterable[str], kind: str) -> None:
+    """A slip in typing must not make a group or a level of one person."""
+    seen: dict[str, str] = {}
+    for name in names:
+        if (other := seen.setdefault(_SLIPS.sub("", fold(name)), name)) != name:
+            raise InputError(
+                f"Column {column.name!r} has the {kind} {other!r} and {name!r}. "
+                "Write them alike if they are one, and more unlike if they are two."
+            )
+
+
+def _require_plain_numbers(table: Table, column: Column, values: list[str]) -> None:
+    with_comma = [value for value in values if "," in value]
+    if with_comma and all(map(_MAYBE_THOUSANDS.fullmatch, with_comma)):
+        row = table.rows[column.holds(with_comma[0]).argmax()]
+        raise InputError(
+            f"Column {column.name!r}, row {row}: the comma in {with_comma[0]!r} may mark decimals or "
+            "thousands. Save the column without thousands separators, or with a decimal point."
+        )

@@ -1,0 +1,103 @@
+"""The order of waves in time, from their labels."""
+
+import re
+from collections.abc import Sequence
+
+from itemsplit.data.names import listing, repeated
+from itemsplit.data.responses import MAX_WAVES
+from itemsplit.errors import InputError, did_you_mean
+from itemsplit.reading.cells import as_number, fold
+
+_STAGE = r"(?:[ _-]?(?:test|treatment|intervention|op))?"
+PHASES = (
+    r"screening",
+    rf"baseline|base|bl|pre{_STAGE}|prä|before|test|admission|intake|start|vorher",
+    rf"mid{_STAGE}|during|midline",
+    rf"post{_STAGE}|after|re[ _-]?test|discharge|endline|end|nachher",
+    r"follow[ _-]?up|fup?",
+)
+_BASELINE = 1
+_ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth")
+_DAYS = {"days?|d": 1.0, "weeks?|wks?|w": 7.0, "months?|mths?|mos?|m": 30.4375, "years?|yrs?|y": 365.25}
+UNITS = "|".join(_DAYS)
+_NUMBERED = re.compile(r"(\D*?)((?:(?<![^ ])-)?\d+(?:[.,]\d+)?)(\D*)")
+_ISO_DATE = re.compile(r"\d{4}-\d\d(-\d\d.*)?")
+
+
+def wave_key(label: str) -> str:
+    """One key for all spellings of a wave: `T1`, `t01` and `t 1`, or `1` and `1.0`."""
+    if (number := as_number(label)) is not None:
+        return repr(number)
+    return re.sub(r"(?<![\d.,])0+(?=\d)|[ _]|(?<=[^\W\d])[.-]", "", fold(label))
+
+
+def _place(label: str) -> tuple[int | None, str, float | None] | None:
+    """What a label says: its phase, the clock on which it counts, and its time on that clock."""
+    text, time = fold(label), None
+    if text in _ORDINALS:
+        return None, "ordinal", _ORDINALS.index(text)
+    if numbered := _NUMBERED.fullmatch(text):
+        text, time = f"{numbered[1]} {numbered[3]}", as_number(numbered[2])
+    text = re.sub(r"[\W_]|\b(st|nd|rd|th)\b", "", text)
+    phase = None
+    for rank, words in enumerate(PHASES):
+        if named := re.fullmatch(rf"({UNITS})??(?:{words})({UNITS})?", text):
+            phase, text = rank, named[1] or named[2] or ""
+            break
+    if time is None:
+        return None if phase is None or text else (phase, "", None)
+    for words, days in _DAYS.items():
+        if re.fullmatch(words, text):
+            return phase, "days", time * days
+    return phase, text, time
+
+
+def _precedes(first: str, second: str) -> bool:
+    """Whether the labels alone show that `first` is the earlier."""
+    if _ISO_DATE.fullmatch(first) and _ISO_DATE.fullmatch(second):
+        return first < second
+    a, b = _place(first), _place(second)
+    if a is None or b is None:
+        return False
+    (phase_a, clock_a, time_a), (phase_b, clock_b, time_b) = a, b
+    if phase_a is not None and phase_b is not None and phase_a != phase_b:
+        return phase_a < phase_b
+    if time_a is not None and time_b is not None:
+        return clock_a == clock_b and time_a < time_b and (phase_a == phase_b or clock_a == "days")
+    # A baseline comes before `t1` or `6 months`. Whether `post` does is not known.
+    return phase_a is not None and phase_a <= _BASELINE and phase_b is None and (time_b or 0) > 0
+
+
+def natural_order(labels: Sequence[str]) -> list[str] | None:
+    """The labels from earliest to latest, if they show it themselves."""
+    ranks = {label: sum(_precedes(other, label) for other in labels) for label in labels}
+    return sorted(labels, key=ranks.__getitem__) if sorted(ranks.values()) == [*range(len(labels))] else None
+
+
+def order_waves(labels: Sequence[str], stated: Sequence[str], where: str, known: bool = False) -> list[str]:
+    """The waves to use, earliest first. `known` says that the labels are in order already."""
+    if stated:
+        by_key = {wave_key(label): label for label in labels}
+        for label in stated:
+            if wave_key(label) not in by_key:
+                raise InputError(f"--waves: there is no wave {label!r}. {did_you_mean(label, labels)}")
+        labels = [by_key[wave_key(label)] for label in stated]
+        if twice := repeated(labels):
+            raise InputError(f"--waves names {twice!r} twice.")
+    if len(labels) > MAX_WAVES:
+        raise InputError(
+            f"There are {len(labels)} waves in {where} ({listing(labels, 6)}), and the limit is {MAX_WAVES}. "
+            "Choose among them with --waves."
+        )
+    if len(labels) < 2:
+        raise InputError(
+            f"There is only one wave in {where} ({listing(labels)}). The model needs two or more."
+        )
+    if stated or known:
+        return list(labels)
+    if order := natural_order(labels):
+        return order
+    raise InputError(
+        f"The order of the waves in {where} cannot be told from their names: {listing(map(repr, labels))}. "
+        "List those that are waves, earliest first: --waves FIRST,SECOND."
+    )

@@ -1,0 +1,126 @@
+"""Whose row is it: ids, the rows of a long file, and treatment groups."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from itemsplit.data.names import listing
+from itemsplit.data.responses import MAX_GROUPS, MAX_PERSONS
+from itemsplit.errors import InputError, did_you_mean
+from itemsplit.reading.cells import Code, as_code, fold, is_missing
+from itemsplit.reading.covariates import missing_values, require_distinct
+from itemsplit.reading.table import Column, Table
+
+_CONTROL = re.compile(r"(control|ctrl|placebo|sham|usual care|tau|wait[ -]?list)( group| arm)?")
+
+
+@dataclass(frozen=True)
+class Persons:
+    table: Table
+    id_columns: Sequence[Column]
+    of_row: np.ndarray  # row -> person, numbered in the order in which they first appear
+    first_row: np.ndarray  # person -> row
+
+    def __len__(self) -> int:
+        return len(self.first_row)
+
+    def ids(self) -> dict[str, np.ndarray]:
+        return {c.name: c.take(self.first_row).spread(c.values, object) for c in self.id_columns}
+
+
+def name_person(id_columns: Sequence[Column], row: int) -> str:
+    return ", ".join(f"{column.name} {column.cell(row)}" for column in id_columns)
+
+
+def name_row(table: Table, id_columns: Sequence[Column], row: int) -> str:
+    return f"row {table.rows[row]}" + (f" ({name_person(id_columns, row)})" if id_columns else "")
+
+
+def first_repeat(keys: np.ndarray) -> tuple[int, int] | None:
+    """The first row whose key has occurred before, after the row where it did."""
+    _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
+    if len(first) == len(keys):
+        return None
+    later = int((first[inverse] != np.arange(len(keys))).argmax())
+    return int(first[inverse[later]]), later
+
+
+def find_persons(table: Table, id_columns: Sequence[Column]) -> Persons:
+    of_row = first_row = np.arange(len(table.rows))
+    key = np.zeros(len(table.rows), np.int64)
+    for column in id_columns:
+        if (absent := column.holds("") | column.holds("NA") | column.holds(".")).any():
+            raise InputError(
+                f"Column {column.name!r}, row {table.rows[absent.argmax()]}: there is no id. Fill it in, "
+                "or remove the row if it is not a person."
+            )
+        _, first_row, key = np.unique(
+            key * len(column.values) + column.index, return_index=True, return_inverse=True
+        )
+    if id_columns:
+        of_row, first_row = first_row.argsort().argsort()[key], np.sort(first_row)
+    if len(first_row) > MAX_PERSONS:
+        raise InputError(f"There are {len(first_row):,} persons, and the limit is {MAX_PERSONS:,}.")
+    return Persons(table, id_columns, of_row, first_row)
+
+
+def require_one_row_each(persons: Persons, advice: str) -> None:
+    if len(persons) < len(persons.of_row) and (rows := first_repeat(persons.of_row)):
+        first, second = persons.table.rows[list(rows)]
+        raise InputError(
+            f"Rows {first} and {second} have the same id ({name_person(persons.id_columns, rows[0])}). "
+            f"{advice}If several columns make the id, list them: --id site,id."
+        )
+
+
+def find_groups(
+    persons: Persons, column: Column, reference: object, missing: Collection[Code]
+) -> tuple[tuple[str, ...], np.ndarray]:
+    """The groups, the reference first, and each person's. In a long file one row of a person may give it."""
+    absent = missing_values(column, missing, persons.table.notes)
+    written: dict[Code, str] = {}
+    for value in sorted(column.counts.keys() - absent):
+        written.setdefault(as_code(value), value)
+    require_distinct(column, [value for code, value in written.items() if isinstance(code, str)], "groups")
+    if not 2 <= len(written) <= MAX_GROUPS:
+        raise InputError(
+            f"--group needs 2 to {MAX_GROUPS} groups, and column {column.name!r} has {len(written)}: "
+            f"{listing(written.values(), 6)}."
+        )
+    names = {code: column.value_labels.get(value, value) for code, value in written.items()}
+    if len(set(names.values())) < len(names):
+        names = written
+    levels = [as_code(level) for level in column.levels] if column.ordered else []
+    order = [code for code in levels if code in names] or sorted(
+        names, key=lambda code: (not _CONTROL.fullmatch(fold(names[code])), isinstance(code, str), code)
+    )
+    if reference is not None:
+        wanted = as_code(str(reference).strip())
+        chosen = [code for code in order if wanted in (code, as_code(names[code]))]
+        if not chosen:
+            hint = did_you_mean(reference, names.values())
+            raise InputError(f"--reference: column {column.name!r} has no group {reference!r}. {hint}")
+        order = list(dict.fromkeys([chosen[0], *order]))
+
+    rank = {code: k for k, code in enumerate(order)}
+    of_row = column.spread(
+        [-1 if is_missing(v) else rank.get(as_code(v), -1) for v in column.values], np.int64
+    )
+    group = np.full(len(persons), -1)
+    np.maximum.at(group, persons.of_row, of_row)
+    if (lost := group < 0).any():
+        where = name_row(persons.table, persons.id_columns, persons.first_row[lost.argmax()])
+        raise InputError(
+            f"Column {column.name!r}, {where}: there is no group. Persons without one: {lost.sum()}. "
+            "Fill it in, give them a group of their own, or remove them."
+        )
+    if (changed := (of_row >= 0) & (of_row != group[persons.of_row])).any():
+        row = int(changed.argmax())
+        raise InputError(
+            f"Column {column.name!r}, {name_row(persons.table, persons.id_columns, row)}: the group is "
+            f"{names[order[of_row[row]]]!r}, but {names[order[group[persons.of_row[row]]]]!r} in another "
+            "row of this person. A person stays in one group."
+        )
+    return tuple(names[code] for code in order), group

@@ -1,0 +1,129 @@
+"""A table of any format, held as the distinct texts of each column and an index into them.
+
+An item has a handful of distinct values, so cells are judged on those, whatever the number of rows.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+
+from itemsplit.data.names import choose
+from itemsplit.errors import InputError
+from itemsplit.reading.cells import as_text
+
+MAX_COLUMNS = 20_000
+
+
+@dataclass(eq=False)
+class Column:
+    name: str
+    values: list[str]  # distinct and trimmed; "" where the format itself says that a cell is missing
+    index: np.ndarray  # row -> position in `values`
+    wording: str = ""  # the variable label
+    value_labels: Mapping[str, str] = field(default_factory=dict)
+    levels: tuple[str, ...] = ()  # of a categorical
+    ordered: bool = False
+
+    @classmethod
+    def of_values(cls, name: str, values: Iterable[object], index: np.ndarray | None = None) -> Self:
+        """From every cell, or from a dictionary of values and its index."""
+        positions: dict[str, int] = {}
+        merged = [positions.setdefault(as_text(value), len(positions)) for value in values]
+        narrow = np.array(merged, np.uint8 if len(positions) <= 256 else np.int32)
+        return cls(" ".join(name.split()), list(positions), narrow if index is None else narrow[index])
+
+    @classmethod
+    def of_arrow(cls, name: str, cells: pa.ChunkedArray) -> Self:
+        array = cells.combine_chunks()
+        if pa.types.is_nested(array.type) or pa.types.is_null(array.type) or not len(array):
+            return cls.of_values(name, array.to_pylist())
+        if not pa.types.is_dictionary(array.type):
+            array = array.dictionary_encode(null_encoding="encode")
+        values, index = array.dictionary.to_pylist(), array.indices
+        if index.null_count:
+            index = index.cast(pa.int32()).fill_null(len(values))
+            values.append(None)
+        # DLPack, because `to_numpy` would import pandas.
+        return cls.of_values(name, values, np.from_dlpack(index))
+
+    @cached_property
+    def counts(self) -> dict[str, int]:
+        """How often each value occurs, for those that do."""
+        counts = np.bincount(self.index, minlength=len(self.values)).tolist()
+        return {value: count for value, count in zip(self.values, counts, strict=True) if count}
+
+    def cell(self, row: int) -> str:
+        return self.values[self.index[row]]
+
+    def spread(self, per_value: Sequence[object], dtype: type = bool) -> np.ndarray:
+        """One result for each distinct value becomes one for each row."""
+        return np.array(per_value, dtype)[self.index]
+
+    def holds(self, value: str) -> np.ndarray:
+        """Which rows hold this value."""
+        if value not in self.values:
+            return np.zeros(len(self.index), bool)
+        return self.index == self.values.index(value)
+
+    def blank(self, rows: np.ndarray) -> None:
+        """Empty the marked cells."""
+        if rows.any():
+            self.values = self.values if "" in self.values else [*self.values, ""]
+            self.index = np.where(rows, np.int32(self.values.index("")), self.index)
+            vars(self).pop("counts", None)
+
+    def take(self, rows: np.ndarray | slice) -> Self:
+        return replace(self, index=self.index[rows])
+
+
+@dataclass(eq=False)
+class Table:
+    columns: list[Column]
+    rows: np.ndarray  # the number that the user's own program shows beside each row
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def names(self) -> list[str]:
+        return [column.name for column in self.columns if column.name]
+
+    def find(self, names: Sequence[str], option: str) -> list[Column]:
+        """The columns that an option lists."""
+        chosen = choose(names, self.names, option, "column")
+        by_name: dict[str, list[Column]] = {name: [] for name in chosen}
+        for column in self.columns:
+            by_name.get(column.name, []).append(column)
+        for name, columns in by_name.items():
+            if len(columns) > 1:
+                raise InputError(f"{len(columns)} columns are named {name!r}. Give each a name of its own.")
+        return [columns[0] for columns in by_name.values()]
+
+    def keep(self, rows: np.ndarray) -> None:
+        """Drop the rows that are not marked. Columns change in place, so references to them stay good."""
+        if rows.all():
+            return
+        self.rows = self.rows[rows]
+        for column in self.columns:
+            column.index = column.index[rows]
+            vars(column).pop("counts", None)
+
+    def rows_where_all(self, cells: Sequence[str]) -> np.ndarray:
+        """Which rows consist of exactly these cells."""
+        found = np.ones(len(self.rows), bool)
+        for column, cell in zip(self.columns, cells, strict=True):
+            if not found.any():
+                break
+            found &= column.holds(cell)
+        return found
+
+
+def require_size(rows: int, columns: int, max_rows: int) -> None:
+    if rows > max_rows:
+        raise InputError(f"The table has {rows:,} rows, and the limit is {max_rows:,}.")
+    if columns > MAX_COLUMNS:
+        raise InputError(
+            f"The table has {columns:,} columns, and the limit is {MAX_COLUMNS:,}. Persons belong in rows."
+        )

@@ -1,1 +1,0 @@
-"""Rasch trees: conditional maximum likelihood, instability tests, partitioning and effect sizes."""
