@@ -2,25 +2,38 @@
 
 import os
 import secrets
-from collections.abc import Iterator
-from contextlib import contextmanager
+import zlib
+from collections.abc import Mapping
 from pathlib import Path
 
+from itemsplit import interrupts
 
-@contextmanager
-def replacing(path: str | Path) -> Iterator[Path]:
-    """A temporary name beside `path`, which becomes `path` when the block ends without an error."""
-    path = Path(path)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    temporary = path.with_name(f".{path.name}.{secrets.token_hex(4)}.part")
-    try:
-        yield temporary
-        os.replace(temporary, path)
-    finally:
-        temporary.unlink(missing_ok=True)
+Content = str | bytes  # text is written as UTF-8
 
 
-def write(path: str | Path, content: str | bytes) -> None:
-    """Write bytes, or text as UTF-8, making the folder if need be."""
-    with replacing(path) as temporary:
-        temporary.write_bytes(content.encode() if isinstance(content, str) else content)
+def as_bytes(content: Content) -> bytes:
+    return content.encode() if isinstance(content, str) else content
+
+
+def checksum(content: bytes) -> str:
+    return f"{zlib.crc32(content):08x}"
+
+
+def write(path: str | Path, content: Content) -> None:
+    """Write one file, making its folder if need be."""
+    write_together({Path(path): content})
+
+
+def write_together(files: Mapping[Path, Content]) -> None:
+    """Every file is written under a temporary name before any takes its own, in the order given."""
+    staged = {path: path.with_name(f".{path.name}.{secrets.token_hex(4)}.part") for path in files}
+    with interrupts.deferred():
+        try:
+            for path, temporary in staged.items():
+                path.parent.mkdir(parents=True, exist_ok=True)
+                temporary.write_bytes(as_bytes(files[path]))
+            for path, temporary in staged.items():
+                os.replace(temporary, path)
+        finally:
+            for temporary in filter(os.path.exists, staged.values()):
+                temporary.unlink()

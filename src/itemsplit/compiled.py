@@ -9,8 +9,12 @@ from pathlib import Path
 from typing import Any
 
 import numba
+from llvmlite import binding as llvm
 from numba.core import event
+from numba.core.codegen import get_host_cpu_features
 from platformdirs import user_cache_path
+
+from itemsplit import caches
 
 # Sums may be reordered, so that they vectorise. NaN and infinity keep their meaning.
 _FASTMATH = {"reassoc", "contract", "nsz", "arcp"}
@@ -19,10 +23,7 @@ _FASTMATH = {"reassoc", "contract", "nsz", "arcp"}
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile a function on first use. It may call the other kernels of its own folder."""
     users_folder = numba.config.CACHE_DIR  # type: ignore[attr-defined]
-    folder = Path(users_folder or user_cache_path("itemsplit")) / _digest(
-        Path(inspect.getfile(function)).parent
-    )
-    numba.config.CACHE_DIR = str(folder)  # type: ignore[attr-defined]
+    numba.config.CACHE_DIR = str(_cache_folder(Path(inspect.getfile(function)).parent))  # type: ignore[attr-defined]
     try:
         return numba.njit(cache=True, nogil=True, fastmath=_FASTMATH, error_model="numpy")(function)
     finally:
@@ -30,10 +31,17 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 @cache
-def _digest(folder: Path) -> str:
-    """Numba notices only edits to a kernel's own file, so the cache is keyed by all that it may call."""
-    sources = [Path(__file__), *sorted(folder.glob("*.py"))]
-    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:16]
+def _cache_folder(kernels: Path) -> Path:
+    """One that can be written, or Numba would fall back on a cache of its own, which lacks our key."""
+    settings: Any = numba.config
+    # Numba notices only edits to a kernel's own file, so the key has all that it may call. And processors
+    # that share a folder race for its files' names, so each kind has its own.
+    sources = [path.read_bytes() for path in (Path(__file__), *sorted(kernels.glob("*.py")))]
+    processor = settings.CPU_NAME or llvm.get_host_cpu_name(), settings.CPU_FEATURES, get_host_cpu_features()
+    causes = [sources, str(kernels), processor, numba.__version__]
+    key = hashlib.sha256(repr(causes).encode()).hexdigest()[:16]
+    folder = Path(settings.CACHE_DIR or user_cache_path("itemsplit")) / key
+    return folder if caches.is_writable(folder) else caches.stand_in() / "itemsplit" / key
 
 
 class _Announcer(event.Listener):

@@ -6,14 +6,18 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
+
+from itemsplit import interrupts
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
 _this_thread = threading.local()
+_limit_lock = threading.Lock()
+_limits: list[Any] = []  # the limit on BLAS, once for each holder
 
 
 def thread_count() -> int:
@@ -36,12 +40,20 @@ def thread_map(function: Callable[[Task], Result], tasks: Iterable[Task]) -> Ite
 
 @contextmanager
 def serial_blas() -> Iterator[None]:
-    """Our matrices are small: BLAS's own threads slow them, and make rounding depend on the cores."""
-    if hasattr(_this_thread, "works"):  # the thread that shared out the work holds the limit
-        yield
-        return
-    with _blas().limit(limits=1):
-        yield
+    """Our matrices are small: BLAS's own threads slow them, and make rounding depend on the cores.
+
+    The limit is the whole process's, so the first thread to come sets it and the last to leave lifts it.
+    """
+    with _limit_lock:
+        _limits.append(_limits[0] if _limits else _blas().limit(limits=1))
+    try:
+        with interrupts.unmasked():  # every kernel runs in here
+            yield
+    finally:
+        with _limit_lock:
+            limit = _limits.pop()
+            if not _limits:
+                limit.restore_original_limits()
 
 
 @cache

@@ -38,7 +38,7 @@ def _display() -> Iterator["Progress"]:
 
     columns = "{task.description}", BarColumn(), TimeElapsedColumn()
     _displays.append(Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False))
-    timer = threading.Timer(PATIENCE, _displays[0].start)
+    timer = threading.Timer(PATIENCE, show, _displays[:1])
     timer.start()
     try:
         yield _displays[0]
@@ -46,6 +46,11 @@ def _display() -> Iterator["Progress"]:
         timer.cancel()
         timer.join()
         _displays.pop().live.stop()
+
+
+def show(display: "Progress") -> None:
+    display.start()
+    display.console.show_cursor()  # Ctrl-C leaves no time to bring it back
 
 
 def track(steps: Iterable[Step], description: str, total: int) -> Iterator[Step]:

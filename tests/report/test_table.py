@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 from markdown_it import MarkdownIt
 
-from itemsplit import atomic
 from itemsplit.report import figure, page
 from itemsplit.report.table import Block, Column, Interval, Table, WithError
 
@@ -34,7 +33,7 @@ def awkward_table(copies=1):
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
 @pytest.mark.parametrize("copies", [1, 12])
 def test_latex_compiles_with_any_text(tmp_path, copies):
-    awkward_table(copies).write(tmp_path / "table")
+    (tmp_path / "table.tex").write_text(awkward_table(copies).latex())
     (tmp_path / "paper.tex").write_text(
         r"\documentclass{article}\usepackage{booktabs,longtable}\begin{document}\input{table}\end{document}"
     )
@@ -67,18 +66,6 @@ def test_a_figure_with_dollar_signs_reaches_files_and_a_page(tmp_path):
     assert (tmp_path / "figure.pdf").read_bytes().startswith(b"%PDF")
     assert "base64,iVBOR" in image
     assert "<b>" not in image + page.render("base.html.j2", title="<b>")
-
-
-def test_an_interrupted_write_leaves_the_old_file(tmp_path):
-    def interrupted():
-        with atomic.replacing(tmp_path / "file") as temporary:
-            temporary.write_text("ha")
-            raise KeyboardInterrupt
-
-    atomic.write(tmp_path / "file", "whole")
-    with pytest.raises(KeyboardInterrupt):
-        interrupted()
-    assert [path.read_text() for path in tmp_path.iterdir()] == ["whole"]
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")

@@ -1,42 +1,14 @@
 """The command: it parses, calls and prints."""
 
-import os
 import sys
 
-from cyclopts import App, CycloptsError
-
-from itemsplit import __version__
-from itemsplit.cli import analyze, fit, replay, run, tree
-from itemsplit.errors import InputError
-
-app = App(
-    name="itemsplit",
-    help="Longitudinal item response models with item splitting, and Rasch trees.",
-    version=__version__,
-    help_format="plaintext",
-    help_formatter="plain",
-    result_action="return_value",
-)
-app.command(run.run)
-app.command(fit.fit)
-app.command(analyze.analyze)
-app.command(tree.tree)
-app.command(run.template)
-app.command(replay.replay)
-app.command(run.clean)
+from itemsplit import interrupts
 
 
 def main(arguments: list[str] | None = None) -> int:
-    """The exit status: 0 for a result, 2 for bad input, 1 for anything else."""
-    arguments = run.mark_snakemake_options(sys.argv[1:] if arguments is None else arguments)
-    try:
-        return app(arguments, exit_on_error=False, print_error=False) or 0
-    except (InputError, CycloptsError) as error:
-        print(f"itemsplit: {error}", file=sys.stderr)
-        return 2
-    except BrokenPipeError:  # the reader, such as `head`, has seen enough
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 1
-    except OSError as error:
-        print(f"itemsplit: {error}", file=sys.stderr)
-        return 1
+    """Without `arguments` this is the whole program, and Ctrl-C ends it."""
+    if arguments is None:
+        interrupts.end_the_process()
+    from itemsplit.cli.commands import dispatch  # only now, since imports take long enough to be interrupted
+
+    return dispatch(sys.argv[1:] if arguments is None else arguments)

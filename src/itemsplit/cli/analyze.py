@@ -4,8 +4,10 @@ import textwrap
 from pathlib import Path
 from typing import Literal
 
-from itemsplit.cli.arguments import Flag, require_folder
+from itemsplit.cli.arguments import Flag
 from itemsplit.cli.options import ReadOptions
+from itemsplit.outputs.folder import Folder
+from itemsplit.report.analysis.files import FILES
 
 
 def analyze(
@@ -55,10 +57,10 @@ def analyze(
         The report's title.
     """
     import itemsplit
-    from itemsplit.report.analysis.page import FILES
 
-    require_folder(out, file, FILES)
-    data = itemsplit.read(file, **(reading or ReadOptions()).keywords())
+    reading = reading or ReadOptions()
+    Folder(out).require_free(FILES, inputs=[file, *reading.files()])
+    data = itemsplit.read(file, **reading.keywords())
     procedure = {"test": test, "drift_test": drift_test, "one_pass": one_pass, "alpha": alpha, "seed": seed}
     result = itemsplit.analyze(
         data, model, scores=scores, trait=trait, complete_cases=complete_cases, **procedure

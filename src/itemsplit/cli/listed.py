@@ -18,7 +18,7 @@ def folder_of(study: Study, label: str) -> Path:
 
 def command(study: Study, label: str) -> Callable[[], object]:
     """The options are checked here, and nothing is run."""
-    from itemsplit.cli import app
+    from itemsplit.cli.commands import app
 
     analysis, folder = study.analyses[label], folder_of(study, label)
     title = analysis.title or label

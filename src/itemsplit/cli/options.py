@@ -55,6 +55,10 @@ class SingleWaveOptions:
         str | None, _option("The encoding of a text file, such as cp1252. Default: UTF-8.")
     ] = None
 
+    def files(self) -> list[Path]:
+        """Those that the options name."""
+        return [self.labels] if self.labels else []
+
     def keywords(self) -> dict[str, Any]:
         """The options that were given, as the reader takes them."""
         given = {f.name: value for f in fields(self) if (value := getattr(self, f.name)) is not None}

@@ -6,9 +6,10 @@ from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
-from itemsplit.cli.arguments import Names, require_folder
+from itemsplit.cli.arguments import Names
 from itemsplit.cli.options import SingleWaveOptions, split_list
 from itemsplit.errors import InputError
+from itemsplit.outputs.folder import Folder
 
 
 def tree(
@@ -80,7 +81,7 @@ def tree(
     if out is not None:
         from itemsplit.report.tree import FILES, write_tree_report
 
-        require_folder(out, file, FILES)
+        Folder(out).require_free(FILES, inputs=[file, *(reading.files() if reading else [])])
     elif item_groups:
         raise InputError("--item-groups colours the plots, which need --out.")
     orders = _named_lists(levels, "--levels", "use=never,weekly,daily")

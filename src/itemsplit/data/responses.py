@@ -1,7 +1,7 @@
 """Checked answers, as every estimator takes them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -27,7 +27,7 @@ MAX_GROUPS = 50
 class Responses:
     """Scores 0, 1, ... by person, wave and item. Every person of the input has a row."""
 
-    answers: np.ndarray  # int8 and C-contiguous, (persons, waves, items); MISSING where there is none
+    answers: np.ndarray  # int8 and read-only, (persons, waves, items); MISSING where there is none
     items: tuple[str, ...]
     waves: tuple[str, ...]
     codes: tuple[tuple[str, ...], ...]  # codes[i][k] is how the file writes score k of item i
@@ -36,6 +36,48 @@ class Responses:
     group: np.ndarray | None = None  # each person's index into `groups`
     wording: Mapping[str, str] = field(default_factory=dict)  # item -> its text
     notes: tuple[str, ...] = ()  # what the reader decided, such as the columns it did not use
+
+    def __post_init__(self) -> None:
+        """Kernels trust the scores, and a fit keeps them, so they are checked, copied and locked."""
+        object.__setattr__(self, "answers", self._checked_answers())
+        if self.group is not None:
+            group = np.array(self.group)
+            is_index = group.dtype.kind in "iu" and ((group >= 0) & (group < len(self.groups))).all()
+            if group.shape != self.answers.shape[:1] or not is_index:
+                raise InputError(f"`group` needs each person's index into the {len(self.groups)} `groups`.")
+            group.flags.writeable = False
+            object.__setattr__(self, "group", group)
+
+    def _checked_answers(self) -> np.ndarray:
+        given = np.ma.filled(self.answers.astype(float), np.nan) if np.ma.isMA(self.answers) else self.answers
+        given = np.asarray(given)
+        if given.shape[1:] != (len(self.waves), len(self.items)) or len(self.codes) != len(self.items):
+            raise InputError(
+                f"Answers are by person, wave and item, but their shape is {given.shape}, for "
+                f"{len(self.waves)} waves, {len(self.items)} items and the codes of {len(self.codes)}."
+            )
+        if given.dtype.kind not in "biuf":
+            raise InputError(f"Answers are numbers, with NaN or -1 for no answer, not of type {given.dtype}.")
+        if max(map(len, self.codes), default=0) > MAX_CATEGORIES:
+            raise InputError(f"An item may have {MAX_CATEGORIES} codes at most.")
+        if given.dtype.kind == "f":
+            given = np.where(np.isnan(given), MISSING, given)
+        is_plainly_right = given.dtype.kind != "f" and given.size and given.min() >= MISSING
+        if not (is_plainly_right and (given.max(axis=0) < self.categories).all()):
+            wrong = (given < MISSING) | (given >= self.categories) | (given != np.trunc(given))
+            for person, wave, item in np.argwhere(wrong)[:1]:
+                raise InputError(
+                    f"Item {self.items[item]!r} has the scores 0 to {len(self.codes[item]) - 1}, but person "
+                    f"{person + 1} has {given[person, wave, item]} at wave {self.waves[wave]}. "
+                    "No answer is NaN or -1."
+                )
+        answers = np.array(given, np.int8, order="C")
+        answers.flags.writeable = False
+        return answers
+
+    def locked(self) -> "Responses":
+        """These answers, for a result to keep. A deep copy or a pickle can be edited, and may have been."""
+        return replace(self) if self.answers.flags.writeable else self
 
     @property
     def categories(self) -> np.ndarray:

@@ -85,7 +85,7 @@ def fit_design(design: Design, se: str | None = "observed") -> Fit:
 
 def as_responses(data: Responses | Any) -> Responses:
     if isinstance(data, Responses):
-        return data
+        return data.locked()
     from itemsplit.reading.reader import read
 
     return read(data)

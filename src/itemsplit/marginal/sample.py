@@ -16,9 +16,7 @@ class Sample:
 
     def __init__(self, data: Responses, complete_cases: bool = False) -> None:
         self.data = data
-        answers = np.require(
-            data.answers, np.int8, ["C", "W"]
-        )  # the one type that the kernels are compiled for
+        answers = data.answers
         used = answered = answers.reshape(len(answers), -1).max(axis=1, initial=-1) >= 0
         if complete_cases:
             asked = answers.max(axis=0) >= 0

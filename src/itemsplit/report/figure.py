@@ -7,14 +7,11 @@ import io
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import matplotlib
 from cycler import cycler
 from matplotlib.figure import Figure
-
-from itemsplit import atomic
 
 # Okabe and Ito's colours, which readers with any colour vision tell apart.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
@@ -57,11 +54,9 @@ def png(figure: Figure) -> bytes:
 
 
 @style()
-def save(figure: Figure, stem: str | Path) -> bytes:
-    """Write `stem.png` and `stem.pdf`. Returns the PNG, for `page.image`."""
-    image = png(figure)
-    atomic.write(f"{stem}.png", image)
+def files(figure: Figure, stem: str) -> dict[str, bytes]:
+    """`stem.png` and `stem.pdf`."""
+    image, pdf = png(figure), io.BytesIO()
     figure.set_layout_engine("none")  # the layout is done, and is the dearest step
-    with atomic.replacing(f"{stem}.pdf") as temporary:
-        figure.savefig(temporary, format="pdf", dpi=2 * DPI, metadata={"CreationDate": None})
-    return image
+    figure.savefig(pdf, format="pdf", dpi=2 * DPI, metadata={"CreationDate": None})
+    return {f"{stem}.png": image, f"{stem}.pdf": pdf.getvalue()}

@@ -7,12 +7,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import count, groupby
 from numbers import Integral
-from pathlib import Path
 from typing import NamedTuple
 
 from markupsafe import Markup
 
-from itemsplit import atomic
 from itemsplit.report import escape
 
 ROWS_ON_A_PAGE = 36
@@ -64,10 +62,9 @@ class Table:
     blocks: Sequence[Block]
     notes: Sequence[str] = ()
 
-    def write(self, stem: str | Path, formats: Sequence[str] = ("csv", "tex", "md")) -> None:
+    def files(self, stem: str, formats: Sequence[str] = ("csv", "tex", "md")) -> dict[str, str]:
         writers = {"csv": self.csv, "tex": self.latex, "md": self.markdown}
-        for suffix in formats:
-            atomic.write(f"{stem}.{suffix}", writers[suffix]())
+        return {f"{stem}.{suffix}": writers[suffix]() for suffix in formats}
 
     def __html__(self) -> str:
         return self.html()

@@ -5,9 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from itemsplit import atomic
 from itemsplit.analyses.rasch_tree.result import Tree
+from itemsplit.atomic import Content
 from itemsplit.errors import InputError
+from itemsplit.outputs.folder import Folder
 from itemsplit.partition.nodes import Node
 from itemsplit.partition.stability import Stability
 from itemsplit.progress import working
@@ -32,26 +33,28 @@ def write_tree_report(
     stability: Stability | None = None,
 ) -> Path:
     """Write report.html, tree.json, the plot and the tables into a folder. Returns the page's path."""
-    folder = Path(folder)
     drawing = plot_tree(tree, item_groups)
-    plot = figure.save(drawing, folder / "tree")
-    atomic.write(folder / "tree.json", json.dumps(tree.to_dict(stability), allow_nan=False))
+    plot = figure.files(drawing, "tree")
     difficulties = _difficulties(tree)
-    difficulties.write(folder / "difficulties")
-    _persons(tree).write(folder / "persons", ["csv"])
     splits = [node for node in tree.nodes if node.split]
-    _items(tree, splits, every=True).write(folder / "items", ["csv"])
+    files: dict[str, Content] = {
+        **plot,
+        "tree.json": json.dumps(tree.to_dict(stability), allow_nan=False),
+        **difficulties.files("difficulties"),
+        "persons.csv": _persons(tree).csv(),
+        "items.csv": _items(tree, splits, every=True).csv(),
+    }
 
     try:
         andersen = tree.andersen_test()
         model_test, no_model_test = figure.png(plot_model_test(andersen, item_groups)), ""
     except InputError as error:
         andersen, model_test, no_model_test = None, None, str(error)
-    text = page.render(
+    files["report.html"] = page.render(
         "tree.html.j2",
         title=tree.title,
         tree=tree,
-        plot=plot,
+        plot=plot["tree.png"],
         plot_inches=drawing.get_figwidth(),
         leaves=_leaves(tree),
         tests=_tests(tree),
@@ -65,8 +68,8 @@ def write_tree_report(
         model_test=model_test,
         no_model_test=no_model_test,
     )
-    atomic.write(folder / "report.html", text)
-    return folder / "report.html"
+    Folder(folder).publish({"tree": files})
+    return Path(folder, "report.html")
 
 
 def _leaves(tree: Tree) -> Table:

@@ -131,13 +131,12 @@ def _zip(model: str, method: str, estimand: str, intervals: np.ndarray) -> dict[
 def _write_estimates(path: Path, parts: list[Part], estimands: list[str]) -> None:
     tables = _tables(parts, estimands)
     first = next(tables)
-    with (
-        atomic.replacing(path) as temporary,
-        pq.ParquetWriter(temporary, first.schema, compression="zstd") as writer,
-    ):
+    sink = pa.BufferOutputStream()
+    with pq.ParquetWriter(sink, first.schema, compression="zstd") as writer:
         writer.write_table(first)
         for table in tables:
             writer.write_table(table)
+    atomic.write(path, sink.getvalue().to_pybytes())
 
 
 def _tables(parts: list[Part], estimands: list[str]) -> Iterator[pa.Table]:

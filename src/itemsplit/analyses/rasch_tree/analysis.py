@@ -48,7 +48,8 @@ def tree(
     """Find the groups, defined by covariates, between which the item parameters differ.
 
     data: a file or a frame with one row per person, whose `covariates` are named;
-        or `Responses` of one wave, with a frame of covariates that has the same rows.
+        or `Responses` of one wave, with a frame of covariates.
+        A frame of covariates is matched to the answers by its index, or else by its order.
     ordered, nominal: covariates to treat so. `ordered` may map each name to its levels, lowest first.
     model: "rasch", or "pcm" for the partial credit model.
     alpha: a node is split if a covariate's adjusted p-value is at most this.
@@ -114,6 +115,7 @@ def _load(
         )
     given = isinstance(covariates, pd.DataFrame)
     names = [] if given else as_list(covariates)
+    rows = data.index if isinstance(data, pd.DataFrame) else None
     if not isinstance(data, Responses):
         data, frame = read_single_wave(data, covariates=names, **reading)
     elif names or reading:
@@ -123,7 +125,7 @@ def _load(
     else:
         frame = pd.DataFrame(index=range(len(data.answers)))
     if isinstance(covariates, pd.DataFrame):
-        frame = covariates
+        frame = _aligned(covariates, rows, data)
     if len(frame) != len(data.answers):
         raise InputError(f"There are {len(data.answers):,} persons, but {len(frame):,} rows of covariates.")
     if len(data.waves) != 1:
@@ -133,7 +135,29 @@ def _load(
     require_model(data, model)
     if (steps := int((data.categories - 1).sum())) > MAX_STEPS:
         raise InputError(f"These items have {steps:,} thresholds; at most {MAX_STEPS:,} can be estimated.")
-    return data, frame
+    return data.locked(), frame
+
+
+def _aligned(covariates: pd.DataFrame, rows: pd.Index | None, data: Responses) -> pd.DataFrame:
+    """In the order of the answers, whose frame, if they came in one, has the index `rows`."""
+    index, persons = covariates.index, [] if rows is None else [rows]
+    if index.name in data.ids:
+        index, persons = index.astype(str), [pd.Index(data.ids[index.name]).astype(str)]
+    for labels in persons:
+        if index.equals(labels):
+            return covariates
+        if index.is_unique and labels.isin(index).all():
+            return covariates.iloc[index.get_indexer(labels)]
+
+    # An index that only counts the rows names nobody. One that was shuffled cannot be told from it.
+    counting = pd.RangeIndex(len(index))
+    is_shuffled = index.dtype.kind in "iu" and index.sort_values().equals(counting)
+    if index.equals(counting) or not (is_shuffled or any(not p.equals(counting) for p in persons)):
+        return covariates
+    raise InputError(
+        "The covariates' index does not match the answers' rows. Give both the same index; or, if their "
+        "rows are already in the same order, drop the covariates' index with reset_index(drop=True)."
+    )
 
 
 def _rows_used(data: Responses, covariates: list[Covariate], drop: bool) -> tuple[np.ndarray, list[str]]:

@@ -8,6 +8,7 @@ from typing import Any
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from itemsplit import atomic
 from itemsplit.report import figure
 from itemsplit.report.study.findings import Findings
 
@@ -21,7 +22,7 @@ def write(drawings: Mapping[str, Drawing], findings: Findings, folder: Path) -> 
     for name, draw in drawings.items():
         files = [folder / f"{name}.png", folder / f"{name}.pdf"]
         if drawn := draw(findings):
-            figure.save(drawn, folder / name)
+            atomic.write_together({folder / n: c for n, c in figure.files(drawn, name).items()})
             written += files
         else:  # an earlier design's figure would pass for this one's
             for file in files:

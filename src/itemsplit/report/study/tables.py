@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from itemsplit import atomic
 from itemsplit.report.study.findings import Findings, Row, estimand_name, key_name, level_name
 from itemsplit.report.table import Block, Cell, Column, Interval, Table, WithError
 from itemsplit.study.conclusions import RULES
@@ -18,7 +19,7 @@ def write(findings: Findings, folder: Path) -> list[Path]:
     for name, table in tables.items():
         files = [folder / f"{name}.{suffix}" for suffix in FORMATS]
         if table:
-            table.write(folder / name, FORMATS)
+            atomic.write_together({folder / n: c for n, c in table.files(name).items()})
             written += files
         else:  # an earlier design's table would pass for this one's
             for file in files:

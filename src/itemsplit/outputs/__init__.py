@@ -1,0 +1,1 @@
+"""Folders of results. itemsplit replaces or removes only what it wrote itself."""
