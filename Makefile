@@ -4,17 +4,17 @@ CORES ?= all
 CONFIG ?= config.yaml
 BIN := .venv/bin
 ENV := .venv/installed
-SNAKEMAKE := $(BIN)/python -m snakemake --cores $(CORES)
+RUN := $(BIN)/python -m itemsplit run $(addprefix --cores=,$(filter-out all,$(CORES)))
 
 .PHONY: all env example verify reference test test-wheel test-cluster lint pins
 
 # The study in config.yaml, or another: make CONFIG=workflow/studies/smoke.yaml
 all: $(ENV)
-	$(SNAKEMAKE) --configfile "$(CONFIG)"
+	$(RUN) "$(CONFIG)"
 
 # Tables 3 to 6 and Figures 2 and 3, on simulated data of the paper's size.
 example: $(ENV)
-	$(SNAKEMAKE) --configfile workflow/studies/example.yaml
+	$(RUN) workflow/studies/example.yaml
 
 # Runs the paper's study from nothing, and compares its Table 2 with results/reference/.
 verify: $(ENV)

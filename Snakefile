@@ -4,32 +4,31 @@
 #       summary.csv, estimates.parquet     performance measures, and every fit
 #       table2.{md,tex,csv}, figures/      for a paper
 #       report.html                        all of it on one page
+#       config.yaml, functions/, README.md the study, the user's code, and what each column means
 #       analyses/<label>/                  the applied analyses that the config lists
 #       store/                             blocks of data sets and fits, kept under a hash of their causes
-#       jobs/run-NNNN/                     each run's plan, and each job's receipt, log and benchmark
+#       jobs/run-NNNN/                     each job's receipt, log and benchmark
 #
 # The study is config.yaml, or the file given with --configfile.
 
-import shlex
-import sys
+import re
 
 from snakemake.utils import min_version
 
-from itemsplit.study.plan import plan_for
+from itemsplit.planning.rules import Rules
+from itemsplit.report.study.contents import FIGURES, TABLES
 
 min_version("9.20")
 
-plan = plan_for(workflow)
+plan = Rules(workflow)
 
 RESULTS = plan.folder
-RUN = plan.jobs / "{run}"
-JOB = f"{shlex.quote(sys.executable)} -P -m itemsplit.job"
+RUN = plan.run
+JOB = plan.job
 
 
 wildcard_constraints:
-    run=r"run-\d+",
     batch=r"\d+",
-    part=r"[^/]+",
 
 
 include: "workflow/rules/simulate.smk"
@@ -37,11 +36,8 @@ include: "workflow/rules/report.smk"
 include: "workflow/rules/analyse.smk"
 
 
-onstart:
-    plan.save()
-
-
 rule all:
     default_target: True
     input:
         plan.targets,
+        plan.targets_after(checkpoints.summarise),

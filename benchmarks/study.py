@@ -25,7 +25,6 @@ from cyclopts import App
 from itemsplit.report.table import Block, Column, Table
 
 app = App(help=__doc__, help_format="plaintext")
-WORKING = ("generate", "fit")
 
 
 class Timed(NamedTuple):
@@ -106,14 +105,13 @@ def large(*, cores: int = 2, replications: int = 5000, persons: int = 500, model
         whole = run(folder, "study.yaml", cores)
         replanned = run(folder, "study.yaml", cores, "--dry-run")
         jobs = receipts(folder)
+        start = json.loads(next(folder.glob("results/smoke/jobs/*/fit-1.json")).read_text())
+        start = start["cpu_seconds"] - start["seconds_in_fits"]
         megabytes = sum(path.stat().st_size for path in folder.glob("results/paper/**/*.parquet")) / 1e6
 
-    working = jobs[jobs["rule"].isin(WORKING)]
-    starts = working.groupby("rule").size()
-    # A job's start is what compiling costs when it only loads the kernels.
-    start = jobs.query("rule == 'compile'")["cpu_seconds"].sum()
-    shared_out = working["cpu_seconds"].sum() - start * starts["fit"]
-    serial = planned.wall + jobs[~jobs["rule"].isin(WORKING)]["cpu_seconds"].sum()
+    working = jobs[jobs["rule"] == "fit"]
+    shared_out = working["cpu_seconds"].sum() - start * len(working)
+    serial = planned.wall + jobs[jobs["rule"] != "fit"]["cpu_seconds"].sum()
     rows = [
         ["Plan, nothing done yet (s)", planned.wall],
         ["Plan, everything done (s)", replanned.wall],
@@ -123,11 +121,11 @@ def large(*, cores: int = 2, replications: int = 5000, persons: int = 500, model
         ["Peak memory of the summary (MB)", jobs.query("rule == 'summarise'")["peak_mb"].max()],
         ["Peak memory of any job (MB)", jobs["peak_mb"].max()],
         ["On disk (MB)", round(megabytes)],
-        ["Projected for 1,000 cores (s)", serial + 2 * start + shared_out / 1000],
+        ["Projected for 1,000 cores (s)", serial + start + shared_out / 1000],
         ["of which serial: plan, summary, report (s)", serial],
     ]
     note = (
-        "The projection adds the serial steps, two process starts and a thousandth of the other work. "
+        "The projection adds the serial steps, a process start and a thousandth of the other work. "
         "It is not measured, and leaves out the queue and a shared file system."
     )
     show(f"A study of {jobs['fits'].sum():,.0f} fits", ["Measure", "Value"], rows, note)

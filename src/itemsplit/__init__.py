@@ -7,9 +7,9 @@ __version__ = "0.2.0.dev0"
 
 # Names load on first use, so that `itemsplit --help` and the Snakefile import no numerical library.
 _HOMES = {
-    "DataSet": "study.datasets",
+    "DataSet": "study.generators.datasets",
     "InputError": "errors",
-    "Outcome": "study.outcomes",
+    "Outcome": "study.methods.outcomes",
     "Responses": "data.responses",
     "andersen_test": "analyses.rasch_tree.analysis",
     "conditional_fit": "analyses.rasch_tree.analysis",
@@ -28,8 +28,8 @@ _HOMES = {
     "fit": "marginal.fitting",
     "likelihood_ratio": "inference.comparison",
     "read": "reading.reader",
-    "replay": "study.replay",
-    "simulate": "study.generate",
+    "replay": "study.running.replay",
+    "simulate": "study.generators.longitudinal",
 }
 
 __all__ = sorted(_HOMES)

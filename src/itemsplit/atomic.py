@@ -1,9 +1,11 @@
 """Files that are whole or absent, whenever the program is stopped."""
 
+import fcntl
 import os
 import secrets
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from itemsplit import interrupts
@@ -37,3 +39,15 @@ def write_together(files: Mapping[Path, Content]) -> None:
         finally:
             for temporary in filter(os.path.exists, staged.values()):
                 temporary.unlink()
+
+
+@contextmanager
+def turn(path: Path) -> Iterator[None]:
+    """Processes that name the same file or folder take turns, where the file system has locks."""
+    descriptor = os.open(path, os.O_RDONLY if path.is_dir() else os.O_RDWR | os.O_CREAT, 0o666)
+    try:
+        with suppress(OSError):
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)

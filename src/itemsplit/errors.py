@@ -1,4 +1,4 @@
-"""The one error that users can mend themselves."""
+"""The errors that a command explains in a sentence."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -6,6 +6,10 @@ from difflib import get_close_matches
 
 class InputError(ValueError):
     """A file, an option or a config is wrong. The command prints the message and exits with 2."""
+
+
+class WorkError(RuntimeError):
+    """The input may be right, but the work cannot go on. The command prints the message and exits with 1."""
 
 
 def did_you_mean(name: object, known: Iterable[str]) -> str:

@@ -1,129 +1,204 @@
-"""What the workflow's rules run: `python -m itemsplit.job STEP RECEIPT`.
+"""What the workflow's rules run: `python -m itemsplit.job ORDERS RULE [PART]`.
 
-The receipt's folder holds the plan. Each step imports only what it uses, since starts are many.
+Each rule imports only what it uses, since starts are many. PART is a batch's number, or the name of a table,
+a figure or an analysis.
 """
 
-import csv
 import gc
-import io
 import json
+import os
+import resource
 import sys
 import time
-from collections.abc import Callable, Iterator, Sequence
+import traceback
+import warnings
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from itemsplit import atomic
-from itemsplit.errors import InputError
-from itemsplit.study import catalogue, config, receipts, store
+from itemsplit import atomic, interrupts
+from itemsplit.errors import InputError, WorkError, did_you_mean
+from itemsplit.outputs.folder import Files, Folder
+from itemsplit.planning.orders import Orders, Watch
+from itemsplit.study.design import catalogue
+from itemsplit.study.running import store, supervision
 
-PROGRESS_SECONDS = 5
+PROGRESS_SECONDS = 0.5
+
+
+class Tally:
+    """A job's count of fits, in a file that the progress bar reads."""
+
+    def __init__(self, file: Path) -> None:
+        self.file, self.count, self.due = file, 0, 0.0
+
+    def add(self) -> None:
+        self.count += 1
+        if time.monotonic() >= self.due:
+            self.write()
+
+    def write(self) -> None:
+        self.file.write_text(str(self.count))
+        self.due = time.monotonic() + PROGRESS_SECONDS
 
 
 class Job:
-    def __init__(self, receipt: Path) -> None:
-        self.receipt = receipt
-        self.plan = json.loads(receipt.with_name("plan.json").read_bytes())
-        self.study = config.build(self.plan["config"], Path(self.plan["source"]))
-        self.part = receipt.stem.partition("-")[2]  # a batch's number, a set of figures, or an analysis
-        self.facts = self.plan["steps"].get(receipt.stem, {})
+    def __init__(self, orders: Path, rule: str, part: str = "") -> None:
+        self.orders, self.scratch = Orders.load(orders), orders.parent
+        self.rule, self.part, self.name = rule, part, f"{rule}-{part}" if part else rule
+        self.study = self.orders.study()
+        self.folder = Folder(self.study.folder)
+        self.step = self.name if rule == "analyse" else rule  # as in the keys
+        self.facts: dict[str, Any] = {}
 
-    def compile(self) -> list[Path]:
-        """Once, before parallel jobs would each do it."""
-        from itemsplit.study import calls
+    def fit(self) -> None:
+        from itemsplit.study.running.work import Worker
+        from itemsplit.study.summary.precision import refine
 
-        methods = self.study.methods + [catalogue.METHODS["selected"]] * bool(self.study.analyses)
-        for file in dict.fromkeys(method.file for method in methods):
-            getattr(calls.module(file), "compile_kernels", lambda: None)()
-        return []
-
-    def generate(self) -> list[Path]:
-        return self._work(lambda worker, stored, block: worker.generate(stored, block))
-
-    def fit(self) -> list[Path]:
-        return self._work(lambda worker, stored, block: worker.fit(stored, block))
-
-    def refine(self) -> list[Path]:
-        return self._work(lambda worker, stored, block: block.start == 1 and worker.refine(stored))
-
-    def _work(self, do: Callable[..., object]) -> list[Path]:
-        from itemsplit.study.work import Worker
-
-        worker, layout = Worker(self.study), store.layout(self.study)
-        for index, first, last in self._with_progress(self.plan["batches"][int(self.part) - 1]):
-            do(worker, layout[index], range(first, last + 1))
+        layout, batch = store.layout(self.study, self.orders.shelves), self.orders.batches[int(self.part) - 1]
+        tasks = [(layout[index], range(first, last + 1)) for index, first, last in batch]
+        self._discard_what_is_forced(tasks)
+        self._compile(self.study.methods)
+        progress = Tally(self.scratch / f"{self.name}.{os.getpid()}.progress")
+        worker = Worker(self.study, self.watch.check, progress.add)
+        for stored, block in tasks:
+            worker.fit(stored, block)
+            if self.study.settings.target_mcse and block[-1] == self.study.settings.replications:
+                refine(worker, stored)
+        progress.write()
         self.facts = {**worker.done, "seconds_in_fits": round(worker.seconds_in_fits, 3)}
-        return []
 
-    def _with_progress(self, blocks: Sequence[Any]) -> Iterator[Any]:
-        """Standard error is the job's log. Standard output is still the user's terminal."""
-        said = time.monotonic()
-        for done, block in enumerate(blocks):
-            if sys.stdout.isatty() and time.monotonic() > said + PROGRESS_SECONDS:
-                print(f"{self.receipt.stem}: {done} of {len(blocks)} blocks", flush=True)
-                said = time.monotonic()
-            yield block
+    def _discard_what_is_forced(self, tasks: list[tuple[store.Stored, range]]) -> None:
+        """Once: a retry goes on from what its first attempt stored."""
+        if "fits" not in self.orders.redo or (done := self.scratch / f"{self.name}.discarded").exists():
+            return
+        for stored, block in tasks:
+            is_last = block[-1] == self.study.settings.replications
+            replications = range(block.start, self.study.max_replications + 1) if is_last else block
+            for shelf in [cell.fits for cell in stored.cells] + [stored.data] * ("data" in self.orders.redo):
+                shelf.discard(replications)
+        done.touch()
 
-    def summarise(self) -> list[Path]:
-        from itemsplit.report.escape import spreadsheet
-        from itemsplit.study.summary import summarise
+    def _compile(self, methods: list[catalogue.Function]) -> None:
+        """The first job compiles the kernels, or finds them compiled. The others wait for it."""
+        from itemsplit.study.running.calls import our_module
 
-        def cell(value: Any) -> Any:
-            return spreadsheet(value) if isinstance(value, str) else None if value != value else value
+        for file in dict.fromkeys(method.file for method in methods if method.family):
+            module, done = our_module(file), self.scratch / f"{file.stem}.compiled"
+            with atomic.turn(self.scratch / "compile.lock"):
+                if not done.exists():
+                    module.compile_kernels()
+                    done.touch()
 
-        findings, blocks = summarise(self.study)
-        text = io.StringIO()
-        rows = [findings["rows"][0].keys(), *(row.values() for row in findings["rows"])]
-        csv.writer(text, lineterminator="\n").writerows(map(cell, row) for row in rows)
-        summary, details = self.study.folder / "summary.csv", self.study.folder / "jobs" / "findings.json"
-        atomic.write(summary, text.getvalue())
-        atomic.write(details, json.dumps(findings))
-        return [summary, details, self.study.folder / "estimates.parquet", *blocks]
+    def summarise(self) -> None:
+        from itemsplit.report.study import summary
 
-    def _findings(self) -> Any:
-        from itemsplit.report.study.findings import Findings
+        steps = summary.from_store(
+            self.study, store.layout(self.study, self.orders.shelves), self.orders.code
+        )
+        self.watch.check()
+        summary.publish(self.folder, steps, self.orders.keys[self.step])
 
-        return Findings(self.study, **json.loads((self.study.folder / "jobs" / "findings.json").read_bytes()))
-
-    def tables(self) -> list[Path]:
+    def tables(self) -> None:
         from itemsplit.report.study import tables
 
-        return tables.write(self._findings(), self.study.folder)
+        self._draw(tables.files)
 
-    def figures(self) -> list[Path]:
-        from itemsplit.report.study import overviews, panels, trends
+    def figures(self) -> None:
+        from itemsplit.report.study import figures
 
-        drawings = {"trends": trends, "overviews": overviews}[self.part].DRAWINGS
-        return panels.write(drawings, self._findings(), self.study.folder / "figures")
+        self._draw(figures.files)
 
-    def report(self) -> list[Path]:
+    def report(self) -> None:
         from itemsplit.report.study import page
 
-        return [page.write(self._findings(), self.study.folder)]
+        self._draw(
+            lambda findings, _: page.files(findings, lambda name: (self.folder.path / name).read_bytes())
+        )
 
-    def analyse(self) -> list[Path]:
-        from itemsplit.cli.listed import analyse
+    def _draw(self, draw: Callable[[Any, str], Files]) -> None:
+        from itemsplit.report.study import contents
 
-        return analyse(self.study, self.part)
+        findings = contents.read_findings(self.folder.path)
+        if self.part and self.part not in (known := contents.of(findings)[self.rule]):
+            raise InputError(
+                f"this study has no {self.part!r} among its {self.rule}. {did_you_mean('', known)}"
+            )
+        self._publish(self.folder, contents.step(self.rule, self.part), draw(findings, self.part))
+
+    def analyse(self) -> None:
+        from itemsplit.cli import listed
+
+        self._publish(
+            Folder(self.study.analysis_folder(self.part)), listed.STEP, listed.files(self.study, self.part)
+        )
+
+    def _publish(self, folder: Folder, step: str, files: Files) -> None:
+        self.watch.check()
+        folder.publish({step: files}, self.orders.keys[self.step])
+
+    def locate(self) -> None:
+        """A table or a figure of an analysis, which made all that it has."""
+        if not Path(self.part).exists():
+            raise InputError(f"the analysis has no {self.part}, since its results do not call for it.")
+
+    def tidy(self) -> None:
+        from itemsplit.planning import tidy
+        from itemsplit.report.study.summary import keep_earlier_version
+
+        for folder in tidy.obsolete(self.study):
+            keep_earlier_version(folder)
+            folder.publish({}, withdrawn=folder.steps)
+            if not any(folder.path.iterdir()):
+                folder.path.rmdir()
+
+    def check(self) -> None:
+        from itemsplit.report.study import contents
+
+        raise WorkError(contents.of(contents.read_findings(self.folder.path))["failure"])
+
+    def run(self) -> int:
+        self.watch = Watch(self.orders.watched.get(self.step, {}))
+        getattr(self, self.rule)()
+        if self.rule != "locate":
+            peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (
+                2**20 if sys.platform == "darwin" else 2**10
+            )
+            cost = {"cpu_seconds": round(time.process_time(), 3), "peak_mb": round(peak)}
+            atomic.write(Path(self.orders.run, f"{self.name}.json"), json.dumps(self.facts | cost, indent=1))
+        gc.freeze()  # or Python takes every library's objects apart before the next job may start
+        return 0
+
+    def explained(self, work: Callable[[], int]) -> int:
+        """The exit status. An error's message goes to the log, and to `itemsplit run`."""
+        try:
+            return work()
+        except Exception as error:
+            is_explained = isinstance(error, InputError | WorkError | OSError)
+            cause = error.__cause__ if is_explained else error
+            status, text = (
+                2 if isinstance(error, InputError) else 1,
+                str(error) if is_explained else repr(error),
+            )
+            message = f"analyses: {self.part}: {text}" if self.rule == "analyse" else text
+            details = traceback.format_exception(cause) if cause else []
+            print(self.study.without_paths("".join([*details, message])), file=sys.stderr)
+            atomic.write(
+                self.scratch / f"{self.name.replace('/', ' ')}.stopped", json.dumps([status, message])
+            )
+            return status
 
 
-def main(step: str, receipt: Path) -> int:
-    try:
-        job = Job(receipt)
-        files = getattr(job, step)()
-    except InputError as error:
-        message = f"{receipt.stem}: {error}"
-        print(message, file=sys.stderr)
-        atomic.write(receipt.with_name("refused.txt"), f"{message}\n")  # so that `itemsplit run` exits with 2
-        return 2
-    except KeyboardInterrupt:
-        print("Interrupted. Finished blocks are kept.", file=sys.stderr)
-        return 130
-    receipts.write(receipt, files, **job.facts)
-    print(f"{receipt.stem} is done.", file=sys.stderr)
-    gc.freeze()  # or Python takes every library's objects apart before the next job may start
-    return 0
+def main(orders: str, rule: str, part: str = "") -> int:
+    interrupts.end_the_process()
+    job = Job(Path(orders), rule, part)
+    described = warnings.formatwarning
+    warnings.formatwarning = lambda *facts, **more: job.study.without_paths(described(*facts, **more))
+    (job.scratch / f"{job.name.replace('/', ' ')}.stopped").unlink(missing_ok=True)
+    if rule == "fit" and job.study.own_functions:
+        return job.explained(lambda: supervision.supervised(lambda: job.explained(job.run)))
+    return job.explained(job.run)
 
 
 if __name__ == "__main__":
-    raise SystemExit(main(sys.argv[1], Path(sys.argv[2])))
+    raise SystemExit(main(*sys.argv[1:]))

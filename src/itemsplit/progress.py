@@ -4,7 +4,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from typing import TYPE_CHECKING, TypeVar
+from typing import IO, TYPE_CHECKING, TypeVar
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -46,6 +46,24 @@ def _display() -> Iterator["Progress"]:
         timer.cancel()
         timer.join()
         _displays.pop().live.stop()
+
+
+def counter(terminal: IO[str]) -> "Progress":
+    """A started display with the time left, for work that other processes do."""
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TimeRemainingColumn
+
+    columns = "{task.description}", BarColumn(), TimeRemainingColumn(), "left"
+    display = Progress(
+        *columns,
+        console=Console(file=terminal),
+        transient=True,
+        speed_estimate_period=300,  # seconds; setups differ in cost
+        redirect_stdout=False,
+        redirect_stderr=False,
+    )
+    show(display)
+    return display
 
 
 def show(display: "Progress") -> None:

@@ -1,12 +1,16 @@
 """Through a real sbatch. `make test-cluster` starts a Slurm and names this file; `make test` leaves it."""
 
 import json
+import os
+import shutil
+import signal
 import subprocess
 
-from study.runs import Project
+from study.runs import INTERRUPTIBLE, SUMMARY, Project
 
 DESIGN = {"methods": ["split", "mine.py:waiting"], "block_size": 5, "replications": 20, "job_seconds": 0.25}
 IMPATIENT = ["--slurm-init-seconds-before-status-checks", "2", "--seconds-between-status-checks", "2"]
+IMPATIENT += ["--latency-wait", "2"]
 SLURM = ("--profile", "slurm")
 
 
@@ -28,8 +32,8 @@ def test_a_cluster_gives_the_local_summary(tmp_path):
     design = DESIGN | {"target_mcse": {"mu2": 0.03}, "max_replications": 60}
     project, before = Project(tmp_path / "on slurm", **design), submitted()
     done = project.work(*IMPATIENT, options=SLURM)
-    assert done["fit"] == done["refine"] == 2
-    assert len(submitted() - before) >= 3  # the kernels, and each batch
+    assert done["fit"] == 2
+    assert len(submitted() - before) == 2
     assert done["fits"] > 80
     assert project.summary == local_summary(tmp_path, **design)
     assert "Nothing to be done" in project.run(options=SLURM)
@@ -62,3 +66,56 @@ def test_the_profile_retries_a_cancelled_job_by_itself(tmp_path):
     assert process.returncode == 0, output
     assert json.loads((project.results / "jobs/run-0001/fit-1.json").read_text())["fits"] < 80
     assert project.summary == local_summary(tmp_path, **DESIGN)
+
+
+def test_a_preempted_job_is_retried_with_the_config_and_the_code_that_the_run_began_with(tmp_path):
+    project = Project(tmp_path / "on slurm", **DESIGN | {"job_seconds": 1000})
+    with project.waiting(SUMMARY, *IMPATIENT, options=SLURM) as process:
+        (project.folder / "study.yaml").unlink()
+        project.write("mine.py", "def waiting(): return {'mu2': 9}")
+        slurm(
+            "sbatch", "--wait", "--partition=urgent", "--cpus-per-task=4", "--output=/dev/null", "--wrap=true"
+        )
+    assert process.returncode == 0, process.output
+    assert "was preempted" in process.output
+    assert project.summary == local_summary(tmp_path, **DESIGN)
+
+
+def test_no_attempt_asks_for_more_than_the_partition_allows(tmp_path):
+    """The first attempt fits into its 8 minutes and 900 MB. The second would ask for twice that."""
+    project = Project(tmp_path / "on slurm", methods=["mine.py:waiting"])
+    short = ["--default-resources", "slurm_partition=short"]
+    with project.waiting(SUMMARY, *short, *IMPATIENT, options=SLURM) as process:
+        slurm("scancel", *slurm("squeue", "--noheader", "--format", "%i"))
+    assert process.returncode == 0, process.output
+    assert "allows a job 8 minutes" in process.output
+    assert "allows a job 900 MB" in process.output
+
+
+def test_a_job_that_can_never_start_ends_the_run_with_the_reason(tmp_path):
+    project = Project(tmp_path / "on slurm")
+    too_wide = ["--default-resources", "slurm_partition=short", "nodes=2", "--retries", "0"]
+    assert "can never start (Partition" in project.run(*too_wide, *IMPATIENT, options=SLURM, status=1)
+
+
+def test_a_limit_on_submitted_jobs_makes_the_run_wait(tmp_path):
+    """Such a limit needs an accounting database, so a script enforces it, in Slurm's words."""
+    project = Project(tmp_path / "on slurm", job_seconds=0.1)
+    refusal = "sbatch: error: QOSMaxSubmitJobPerUserLimit"
+    script = (
+        f'if [ -n "$(squeue -h)" ]; then echo {refusal} >&2; exit 1; fi\nexec {shutil.which("sbatch")} "$@"'
+    )
+    project.write("bin/sbatch", f'#!/bin/sh\nexec 9<"$0"; flock 9\n{script}')
+    (project.folder / "bin" / "sbatch").chmod(0o755)
+    project.environment["PATH"] = f"{project.folder / 'bin'}:{os.environ['PATH']}"
+    assert "the run waits" in project.run(SUMMARY, *IMPATIENT, "--retries", "0", options=SLURM)
+    assert project.summary == local_summary(tmp_path)
+
+
+def test_ctrl_c_cancels_the_jobs(tmp_path):
+    project = Project(tmp_path / "on slurm", methods=["mine.py:waiting"])
+    with project.waiting(*IMPATIENT, options=SLURM, **INTERRUPTIBLE) as process:
+        os.killpg(process.pid, signal.SIGINT)
+        process.wait(60)
+        assert not slurm("squeue", "--noheader", "--states", "running,pending")
+    assert "Traceback" not in process.output

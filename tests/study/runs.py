@@ -4,16 +4,25 @@ import json
 import os
 import re
 import shutil
+import signal
 import subprocess
 import sys
 import time
 from collections import Counter
+from contextlib import contextmanager
 from pathlib import Path
 
 import pandas as pd
 import yaml
 
 CLONE = Path(__file__).parents[2]
+RELEASED = CLONE / "tests" / "data" / "released"
+SUMMARY = "results/s/summary.csv"
+# A shell that runs the tests in the background would hand down an ignored Ctrl-C.
+INTERRUPTIBLE = {
+    "start_new_session": True,
+    "preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+}
 
 # Quick methods that need no kernel. `waiting` stops at one data set for as long as a file `wait` exists.
 FUNCTIONS = """
@@ -67,7 +76,7 @@ class Project:
     def run(self, *snakemake, status=0, **keywords):
         with self.start(*snakemake, **keywords) as process:
             output = process.communicate()[0]
-        assert process.returncode == status, output
+        assert process.returncode == status, output[-1500:]
         return output
 
     def work(self, *snakemake, **keywords):
@@ -84,11 +93,13 @@ class Project:
 
     def summarise(self, *snakemake, **keywords):
         """As `work`, without the tables and figures."""
-        return self.work("results/s/summary.csv", *snakemake, **keywords)
+        return self.work(SUMMARY, *snakemake, **keywords)
 
     def planned(self):
         """The jobs of a dry run, by rule."""
-        return Counter(re.findall(r"^(?:local)?rule (?!all)(\w+):", self.run("--dry-run"), re.MULTILINE))
+        return Counter(
+            re.findall(r"^(?:local)?(?:rule|checkpoint) (?!all)(\w+):", self.run("--dry-run"), re.MULTILINE)
+        )
 
     def _receipts(self):
         paths = (path for path in self.results.glob("jobs/run-*/*.json") if path.name != "plan.json")
@@ -104,7 +115,7 @@ class Project:
     def frame(self):
         return pd.read_csv(self.results / "summary.csv")
 
-    def edit_itemsplit(self, file):
+    def edit_itemsplit(self, file, edit=lambda text: text + "\nEDITED = True\n"):
         """From now on, run a copy of the package in which this file has changed."""
         copy = self.folder.parent / f"copy of {self.folder.name}"
         shutil.rmtree(copy, ignore_errors=True)
@@ -112,8 +123,25 @@ class Project:
             shutil.copytree(CLONE / name, copy / name, ignore=shutil.ignore_patterns("__pycache__"))
         shutil.copy(CLONE / "Snakefile", copy)
         path = copy / "src" / "itemsplit" / file
-        path.write_text(path.read_text() + "\n# edited\n")
+        path.write_text(edit(path.read_text()))
         self.environment["PYTHONPATH"] = str(copy / "src")
+
+    def write(self, name, text):
+        (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (self.folder / name).write_text(text)
+
+    @contextmanager
+    def waiting(self, *snakemake, **keywords):
+        """A run that has reached `waiting`'s data set, and goes on when the block ends."""
+        self.write("wait", "")
+        (self.folder / "waiting").unlink(missing_ok=True)
+        with self.start(*snakemake, **keywords) as process:
+            try:
+                self.wait_for("waiting", process)
+                yield process
+            finally:
+                (self.folder / "wait").unlink()
+                process.output = process.communicate()[0]
 
     def wait_for(self, name, process):
         deadline = time.monotonic() + 300
@@ -123,7 +151,13 @@ class Project:
             time.sleep(0.05)
 
 
+def snapshot(folder):
+    return {
+        path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()
+    }
+
+
 def fits_made(data_sets, fits):
     """The work of a small study's summary: one job of each kind."""
-    counts = {"compile": 1, "generate": 1, "fit": 1, "summarise": 1, "data_sets": data_sets, "fits": fits}
+    counts = {"fit": 1, "summarise": 1, "data_sets": data_sets, "fits": fits}
     return {name: count for name, count in counts.items() if count}

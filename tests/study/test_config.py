@@ -5,8 +5,9 @@ import pytest
 from study.runs import CLONE
 
 from itemsplit.cli import main
-from itemsplit.study import config
-from itemsplit.study.plan import Plan
+from itemsplit.planning.keys import Keys
+from itemsplit.planning.plan import Plan
+from itemsplit.study.design import config
 
 
 @pytest.fixture
@@ -71,6 +72,14 @@ def load(tmp_path, monkeypatch):
         ("setups:\n  mu: 1\n  mu: 2", "mu: given twice"),
         ("setups: [\nseed: 2", "not valid YAML"),
         ("seed: !!python/name:os.getcwd", "not valid YAML"),
+        ("setups: &a {mu: *a}", "line 1: an alias stands inside its own anchor"),
+        ("seed: " + "[" * 5000 + "]" * 5000, "nested more than 20 levels"),
+        ("".join(f"k{n}: &k{n} [{f'*k{n - 1}' if n else 0}]\n" for n in range(2000)), "nested more than 20"),
+        (
+            "".join(f"k{n}: &k{n} [{f'*k{n - 1}, ' * 30 if n else 0}]\n" for n in range(12)),
+            "1,000,000 values",
+        ),
+        ("analyses: {a: {file: mine.py, options: {one_pass: perhaps}}}", "analyses: a: options: one_pass:"),
         ("", "needs keys and values"),
         *((f"name: '{name}'", "name:") for name in ["../up", "/tmp/x", "a/b", "..", "", "{a}", "reference"]),
     ],
@@ -124,20 +133,57 @@ def test_ready_made_studies_are_valid(path):
 
 
 def test_jobs_are_few_balanced_and_sized_by_their_setups(load):
-    class First:
-        run, batch = "run-0001", "1"
-
-    plan = Plan(load("replications: 5000"), workers=2)
+    plan = Plan(Keys(load("replications: 5000")), workers=2)
     tasks = [task for batch in plan.batches for task in batch]
     assert len(set(tasks)) == len(tasks)
     assert sum(last - first + 1 for _, first, last in tasks) == 30 * 5000
     assert len(plan.batches) % 2 == 0
     assert max(map(len, plan.batches)) - min(map(len, plan.batches)) <= 1
-    assert len(Plan(plan.study, workers=1000, where="cluster").batches) < 20
+    assert len(Plan(plan.keys, workers=1000, where="cluster").batches) < 20
 
-    large = Plan(load("setups: {persons: 1000000}\njob_seconds: 3600"))
-    assert large.mem_mb(First, 1) > plan.mem_mb(First, 1) + 1000
-    assert large.minutes_to_fit(First, 2) > large.minutes_to_fit(First, 1) > plan.minutes_to_fit(First, 1)
+    large = Plan(Keys(load("setups: {persons: 1000000}\njob_seconds: 3600")))
+    assert large.mem_mb(0, 1) > plan.mem_mb(0, 1) + 1000
+    assert large.minutes(0, 2) > large.minutes(0, 1) > plan.minutes(0, 1)
+
+
+def test_planning_looks_at_each_stored_block_a_fixed_number_of_times(load):
+    """Counted in lines of Python, which no load on the machine changes."""
+
+    def lines(blocks):
+        keys = Keys(
+            load(f"name: n{blocks}\nreplications: {blocks}\nblock_size: 1\nsetups: {{}}\nmethods: split")
+        )
+        (folder := Plan(keys).stored[0].cells[0].fits.folder).mkdir(parents=True)
+        for number in range(1, blocks):  # an empty file has the checksum 0
+            (folder / f"{number:06d}-{number:06d}.00000000.parquet").touch()
+        count = 0
+
+        def trace(*_):
+            nonlocal count
+            count += 1
+            return trace
+
+        plan = Plan(keys)
+        assert plan.needs_summary
+        sys.settrace(trace)
+        batches = plan.batches
+        sys.settrace(None)
+        assert batches == [[(0, blocks, blocks)]]
+        return count
+
+    assert lines(2000) < 11 * lines(200)
+
+
+def test_the_options_of_an_analysis_are_taken_as_written(load):
+    from itemsplit.cli import listed
+
+    options = ["missing:", "id: null", "group: arm", "reference: no", "codes: [no, yes]", "waves: [01, 1.50]"]
+    options += ["one_pass: yes", "alpha: 1e-2"]
+    study = load("\n      ".join(["analyses:\n  a:\n    file: study.yaml\n    options:", *options]))
+    found = listed.keywords(study, "a")
+    assert (found["one_pass"], found["alpha"]) == (True, 0.01)
+    reading = {"group": "arm", "reference": "no", "codes": [["no", "yes"]], "waves": ["01", "1.50"]}
+    assert found["reading"].keywords() == reading
 
 
 def test_plain_snakemake_takes_a_config_file_alone_and_imports_no_numerical_library(tmp_path):
@@ -149,7 +195,7 @@ def test_plain_snakemake_takes_a_config_file_alone_and_imports_no_numerical_libr
 
     mine = run("--cores", "8", "--configfile", "study.yaml")
     assert mine.stdout.count("rule fit:") == 1
-    assert "results/mine/table2.md" in mine.stdout
+    assert "results/mine/summary.csv" in mine.stdout
     assert not {"numba", "pandas", "pyarrow", "scipy"} & set(mine.stderr.split())
     refused = run("--config", "setups={rho: 2}")
     assert refused.returncode == 2

@@ -5,9 +5,9 @@ import pytest
 from scipy.special import expit, softmax
 
 import itemsplit
-from itemsplit.study.datasets import stream
-from itemsplit.study.generate_groups import groups
-from itemsplit.study.setups import LongitudinalSetup, TreeSetup
+from itemsplit.study.design.setups import LongitudinalSetup, TreeSetup
+from itemsplit.study.generators.datasets import stream
+from itemsplit.study.generators.groups import groups
 
 NODES, WEIGHTS = np.polynomial.hermite_e.hermegauss(41)
 WEIGHTS = WEIGHTS / WEIGHTS.sum()

@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
-from itemsplit.study import conclusions, config
-from itemsplit.study.measures import MEASURES, performance
+from itemsplit.study.design import config
+from itemsplit.study.summary import conclusions
+from itemsplit.study.summary.measures import MEASURES, performance
 
 
 @pytest.fixture(scope="module")

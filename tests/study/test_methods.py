@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from itemsplit.study import config
+from itemsplit.study.design import config
+from itemsplit.study.design.setups import LongitudinalSetup
+from itemsplit.study.generators.truth import true_value
 from itemsplit.study.methods.trees import adjusted_rand
-from itemsplit.study.replay import replay_in
-from itemsplit.study.setups import LongitudinalSetup
-from itemsplit.study.truth import true_value
+from itemsplit.study.running.replay import replay_in
 
 
 def once(method, model, setup, **settings):

@@ -5,11 +5,11 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from study.runs import Project
+from study.runs import SUMMARY, Project
 
 import itemsplit
 from itemsplit.cli import main
-from itemsplit.study import sources
+from itemsplit.study.design import sources
 
 OWN = """
 import numpy as np
@@ -113,18 +113,159 @@ def test_the_replay_command_shows_a_failure_and_writes_its_data(project, tmp_pat
         ("import itemsplit as it\ndef f(data): return it.fit(data)", True),
         ("def f(data):\n    from itemsplit import fit", True),
         ("from itemsplit.marginal.fitting import fit", True),
+        ("import itemsplit\ndef f(data): return getattr(itemsplit, 'fit')(data)", True),
         ("import itemsplit\ndef f(model): return itemsplit.DataSet(model.fit())", False),
     ],
 )
-def test_a_function_that_calls_our_estimator_depends_on_its_source(tmp_path, monkeypatch, text, depends):
+def test_a_function_that_calls_our_estimator_depends_on_its_source(tmp_path, text, depends):
     (tmp_path / "own.py").write_text(text)
-    hashed = []
-    monkeypatch.setattr(sources, "content", lambda file: hashed.append(file) or "")
-    sources.digest(tmp_path / "own.py")
-    assert any(file.parent.name == "kernels" for file in hashed) == depends
+    assert any(file.parent.name == "kernels" for file in sources.closure(tmp_path / "own.py")) == depends
 
 
 def test_a_generator_that_returns_nonsense_is_bad_input(tmp_path):
     project = Project(tmp_path, generator="own.py:scores_too_high", setups={})
     (tmp_path / "own.py").write_text(OWN, encoding="utf-8")
     assert "must give scores from 0 to 19" in project.run(status=2).splitlines()[-1]
+
+
+def test_two_folders_each_keep_their_own_helper(tmp_path):
+    project = Project(tmp_path, methods=["a/one.py:first", "b/two.py:second", "b/two.py:by_name"])
+    project.write("a/one.py", "import helper\ndef first(): return {'value': helper.VALUE}")
+    project.write(
+        "b/two.py",
+        "import importlib\ndef second():\n    import helper\n    return {'value': helper.VALUE}\n"
+        "def by_name(): return {'value': importlib.import_module('sp' + 'are').VALUE}",
+    )
+    for name, value in ("a/helper.py", 2), ("b/helper.py", 3), ("b/spare.py", 4):
+        project.write(name, f"VALUE = {value}")
+
+    def means():
+        project.summarise()
+        return project.frame().query("estimand == 'value'").groupby("method")["mean"].mean().to_dict()
+
+    assert means() == {"first": 2, "second": 3, "by_name": 4}
+    project.write("b/spare.py", "VALUE = 5")
+    assert means()["by_name"] == 5
+
+
+def test_code_from_elsewhere_must_be_listed(tmp_path):
+    project = Project(tmp_path / "study", methods=["far.py:far"])
+    project.write(
+        "far.py", "import sys\nsys.path.append('../lib')\nimport tool\ndef far(): return {'v': tool.V}"
+    )
+    project.write("../lib/tool.py", "V = 3")
+    assert "List it under `inputs`" in project.run(SUMMARY, status=1).splitlines()[-1]
+    project.change(inputs=["../lib/tool.py"])
+    project.summarise()
+    assert set(project.frame()["mean"].dropna()) == {3}
+
+
+def test_an_edit_during_a_run_never_reaches_the_store(tmp_path):
+    """One job waits while the files change, and the later ones start after that."""
+    methods = ["mine.py:waiting", "edited.py:constant"]
+    project = Project(tmp_path, methods=methods, block_size=10, job_seconds=0.1)
+    source = "import helper\ndef constant(): return {'a': 0.1, 'b': helper.B}"
+    project.write("edited.py", source)
+    project.write("helper.py", "B = 0.1")
+    with project.waiting(SUMMARY) as process:
+        project.write("edited.py", source.replace("0.1", "0.9"))
+        project.write("helper.py", "B = 0.9")
+        project.write("study.yaml", "not a config")
+    assert process.returncode == 0, process.output
+    assert len(list(project.results.glob("jobs/*/fit-*.json"))) > 1
+    assert set(project.frame().query("estimand in ['a', 'b']")["mean"]) == {0.1}
+
+
+def test_an_input_that_changes_during_a_job_stops_it_even_if_the_edit_is_undone(tmp_path):
+    project = Project(tmp_path, methods=["reads.py:reads"], inputs=["value.txt"], block_size=5)
+    project.write(
+        "reads.py",
+        "import mine, pathlib\ndef reads(data):\n    mine.waiting(data)\n"
+        "    value = float(pathlib.Path('value.txt').read_text())\n"
+        "    if value != 0.1: pathlib.Path('value.txt').write_text('0.1')\n    return {'value': value}",
+    )
+    project.write("value.txt", "0.1")
+    with project.waiting(SUMMARY) as process:
+        project.write("value.txt", "0.9")
+    assert process.returncode == 1
+    assert "value.txt changed while the study ran" in process.output.splitlines()[-1]
+    project.summarise()
+    assert set(project.frame()["mean"].dropna()) == {0.1}
+
+
+def test_a_generator_that_calls_simulate_brings_its_truth_and_dependent_items(tmp_path):
+    design = {"setups": {"persons": 1000}, "methods": ["unsplit", "split"], "model": ["2pl", "rasch"]}
+    project = Project(tmp_path, generator="own.py:drawn", item_parameters=True, **design)
+    call = "itemsplit.simulate(rng=rng, persons=persons, items=8, n_dependent=4, mu=0.5, slopes=2)"
+    project.write("own.py", f"import itemsplit\ndef drawn(rng, persons): return {call}")
+    project.summarise()
+    rows = project.frame().set_index(["model", "method", "estimand"])
+    assert rows.loc[("2pl", "split", "mu2"), "truth"] == 0.5
+    assert rows.loc[("rasch", "split", "mu2"), "truth"] == 1  # in logits
+    assert rows.loc[("2pl", "split", "item01_slope"), "truth"] == 2
+    assert rows.loc[("2pl", "unsplit", "rho12"), "bias"] > 0.15
+    split = rows.loc[("2pl", "split", "rho12")]
+    assert abs(split["bias"]) < 3 * split["bias_mcse"] < 0.05
+
+    project.write(
+        "own.py", f"import itemsplit\ndef drawn(rng, persons): return {call.replace('rng=rng, ', '')}"
+    )
+    project.change(block_size=1)
+    assert "gives identical data sets" in project.run(SUMMARY, status=2).splitlines()[-1]
+
+
+UNRULY = """
+import os, sys, warnings
+def negative(): return {"mu2": (0.1, -0.2)}
+def swapped(): return {"mu2": (0.1, 0.2, 0.5, -0.3)}
+def exits(): sys.exit(0)
+def warns(rng):
+    warnings.warn(f"the <Hessian> in {__file__} is singular at {rng.random()}")
+    return {"mu2": 0.1}
+def crashes(): os.abort()
+def vanishes(): os._exit(0)
+"""
+
+
+def test_what_a_method_gets_wrong_reaches_the_report(tmp_path):
+    names = "negative", "swapped", "exits", "warns"
+    project = Project(tmp_path, methods=[f"own.py:{name}" for name in names], setups={"items": 2})
+    project.write("own.py", UNRULY)
+    project.run("results/s/report.html")
+    fits = pd.read_parquet(project.results / "estimates.parquet")
+    assert fits.groupby("method", sort=False)["status"].agg(set).tolist() == [{"failed"}] * 3 + [{"ok"}]
+    page = (project.results / "report.html").read_text()
+    for words in "is negative", "ends swapped", "sys.exit(0)", "10 of the fits</a> gave a warning":
+        assert words in page
+    assert page.count("the &lt;Hessian&gt; in own.py is singular") == 1
+
+    project.change(methods=["own.py:negative"])
+    for _ in range(2):
+        assert "all 10 fits failed" in project.run(status=1).splitlines()[-1]
+    assert "is negative" in (project.results / "report.html").read_text()
+
+
+@pytest.mark.parametrize(
+    ("name", "how"), [("crashes", "crashed (Aborted)"), ("vanishes", "ended its process")]
+)
+def test_a_crash_is_blamed_on_the_method(tmp_path, name, how):
+    project = Project(tmp_path, methods=[f"own.py:{name}"], setups={"items": 2})
+    project.write("own.py", UNRULY)
+    message = project.run(status=2).splitlines()[-1]
+    assert f"methods: {name}, in replication 1 of" in message
+    assert how in message
+    assert not project.blocks()
+
+
+def test_a_setup_in_which_every_fit_failed_keeps_its_line_and_shifts_no_other(tmp_path):
+    project = Project(tmp_path, methods=["own.py:unsplit"], setups={"persons": 5, "n_dependent": [1, 2, 8]})
+    project.write(
+        "own.py",
+        "def unsplit(setup, rng):\n    assert setup['n_dependent'] > 1\n"
+        "    return {'rho12': 0.5 + 0.01 * setup['n_dependent'] + rng.normal(0, 1e-6)}",
+    )
+    project.run("results/s/table2.csv", "results/s/conclusions.csv")
+    conclusions = pd.read_csv(project.results / "conclusions.csv").set_index("Contrast")
+    assert conclusions.loc["bias per item", "Value"] == pytest.approx(0.01, abs=1e-5)
+    assert pd.read_csv(project.results / "table2.csv")["n_dependent"].tolist() == [1, 2, 8]
+    assert "at worst 10 of 10" in (project.results / "table2.md").read_text()

@@ -3,16 +3,27 @@
 import json
 import os
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from study.runs import Project, fits_made
+from study.runs import FUNCTIONS, Project, fits_made
 
 import itemsplit
-from itemsplit.study.replay import as_frame
+from itemsplit.study.running.replay import as_frame
 
-DRAWING = {"tables": 1, "figures": 2, "report": 1}
+DRAWING = {"tables": 1, "figures": 3, "report": 1}
+
+LIST_IMPORTS = """
+import atexit, json, os, pathlib, sys
+
+@atexit.register
+def note():
+    if "itemsplit.job" in sys.orig_argv:
+        files = [str(getattr(module, "__file__", "")) for module in list(sys.modules.values())]
+        pathlib.Path(f"imports-{os.getpid()}.json").write_text(json.dumps([sys.argv[2], files]))
+"""
 
 
 @pytest.fixture
@@ -33,8 +44,9 @@ def test_a_finished_study_needs_nothing_whatever_the_file_times(project):
     assert "Nothing to be done" in project.run()
 
     project.change(title="Another <title>")
-    assert project.work() == {"report": 1}
+    assert project.work() == {"summarise": 1} | DRAWING
     assert "Another &lt;title&gt;" in (project.results / "report.html").read_text()
+    shutil.rmtree(project.folder / ".snakemake")
     project.edit_itemsplit("report/study/tables.py")
     assert project.work() == {"tables": 1, "report": 1}
 
@@ -90,20 +102,66 @@ def test_an_edit_to_our_source_reruns_what_depends_on_it(tmp_path):
     project = Project(tmp_path / "study", methods=["split", "mine.py:sums"], replications=3)
     project.work()
     shutil.rmtree(project.folder / ".snakemake")
-    everything = {"compile": 1, "generate": 1, "fit": 1, "summarise": 1} | DRAWING
+    # What is drawn is known only once the summary is there, so a dry run lists the page alone.
+    summary = {"summarise": 1, "report": 1}
+    everything = {"fit": 1} | summary
     for file, jobs in {
         "marginal/kernels/__init__.py": everything,
-        "study/generate.py": everything,
-        "study/measures.py": {"summarise": 1} | DRAWING,
-        "report/figure.py": {"figures": 2, "report": 1},
-        "conditional/conditional.py": {},
+        "study/generators/longitudinal.py": everything,
+        "study/running/calls.py": everything,
+        "study/running/work.py": everything,
+        "study/summary/measures.py": summary,
+        "report/study/summary.py": summary,
+        "report/figure.py": {"figures": 3, "report": 1},
+        "conditional/andersen.py": {},
     }.items():
         project.edit_itemsplit(file)
         assert project.planned() == jobs, file
 
+    project.edit_itemsplit(
+        "marginal/fitting.py", lambda text: text.replace('"""', '"""Reworded. ', 1) + "# More"
+    )
+    project.write("mine.py", '"""My methods."""\n# A remark\n' + FUNCTIONS.replace("axis=2", "axis = 2"))
+    assert project.planned() == summary  # the folder's copy of the file is renewed
     project.edit_itemsplit("marginal/fitting.py")
+    assert "the code or inputs of method split have changed" in project.run("--dry-run")
     project.change(methods=["mine.py:sums"])
     assert project.summarise() == {"summarise": 1}
+
+
+def test_every_module_that_a_job_imports_is_in_its_key_or_declared_inert(tmp_path, monkeypatch):
+    from itemsplit.planning.keys import MODULES, Keys
+    from itemsplit.study.design import config, sources
+
+    designs = [
+        {
+            "methods": ["split", "selected", "mine.py:sums"],
+            "target_mcse": 5,
+            "analyses": {"a": {"simulate": {"items": 5}}},
+        },
+        {
+            "generator": "trees",
+            "setups": {"persons": 100, "items": 6},
+            "methods": ["tree", "andersen_median"],
+        },
+    ]
+    for number, design in enumerate(designs):
+        project = Project(tmp_path / str(number), **design)
+        project.write("hook/sitecustomize.py", LIST_IMPORTS)
+        project.environment["PYTHONPATH"] = str(project.folder / "hook")
+        project.run(options=("--cores", "2"))
+        monkeypatch.chdir(project.folder)
+        study = config.load(project.folder / "study.yaml")
+        keys = Keys(study)
+        stored = set().union(*(keys.of_function(each).files for each in (study.generator, *study.methods)))
+        keyed = {name.partition("-")[0]: causes.files for name, causes in keys.steps.items() if name != "fit"}
+        # The rule of `target_mcse` only chooses how many fits the summary uses.
+        keyed["fit"] = stored | sources.BY_VALUE | (sources.closure(MODULES["refine"]) & keyed["summarise"])
+        lists = [json.loads(path.read_text()) for path in project.folder.glob("imports-*.json")]
+        assert {rule for rule, _ in lists} >= {"fit", "summarise", "tables", "figures", "report"}
+        for rule, files in lists:
+            imported = set(filter(sources.is_ours, map(Path, files)))
+            assert sorted(imported - keyed[rule] - sources.INERT) == [], rule
 
 
 def test_a_listed_analysis_reruns_when_its_file_or_its_code_changes(tmp_path):
@@ -124,7 +182,7 @@ def test_a_listed_analysis_reruns_when_its_file_or_its_code_changes(tmp_path):
     project.config = {"name": "s"}
     project.change(analyses={"my data": mine, "practice": {"simulate": {"persons": 113, "items": 6}}})
     write_answers(1)
-    assert project.work(options=("--cores", "2")) == {"compile": 1, "analyse": 2}
+    assert project.work(options=("--cores", "2")) == {"analyse": 2}
     assert "item03" in analysis("my data")["split"]
     assert "practice (simulated data)" in (project.results / "analyses/practice/report.html").read_text()
     assert not (project.results / "summary.csv").exists()
@@ -133,10 +191,10 @@ def test_a_listed_analysis_reruns_when_its_file_or_its_code_changes(tmp_path):
     write_answers(1)
     assert project.planned() == {}
     write_answers(2)
-    assert project.work() == {"compile": 1, "analyse": 1}
+    assert project.work() == {"analyse": 1}
     assert analysis("my data") != first
-    project.edit_itemsplit("inference/persons.py")
-    assert project.planned() == {"compile": 1, "analyse": 2}
+    project.edit_itemsplit("report/analysis/tables.py")
+    assert project.planned() == {"analyse": 2}
 
     project.change(analyses={"my data": mine | {"options": {"mising": 9}}})
     assert "analyses: my data: options:" in project.run(status=2)
@@ -171,12 +229,28 @@ def test_each_setup_gets_replications_until_it_is_precise(tmp_path):
     assert ample.summary == project.summary
 
 
+def test_a_rate_that_was_never_seen_is_not_taken_for_exact(tmp_path):
+    design = {"setups": {"items": 2, "persons": 5}, "replications": 40, "target_mcse": 0.01}
+    project = Project(tmp_path, **design, methods=["rare.py:never"])
+    project.write("rare.py", "def never(): return {'rejects': 0}")
+    project.summarise()
+    row = project.frame().query("estimand == 'rejects'").iloc[0]
+    # A rate of 3% shows no event in 40 replications a third of the time.
+    assert 0.97 ** row["replications"] < 0.02
+    assert row["mean"] == 0
+    assert 0.001 < row["mean_mcse"] <= 0.01
+
+
 def test_clean_deletes_only_unused_results_and_only_when_told(project, monkeypatch, capsys):
     from itemsplit.cli import main
 
     project.summarise()
     project.change(seed=np.iinfo(np.int64).max)
     project.summarise()
+    mine = [project.results / name for name in ("store/v1/fits/notes/a.txt", "store/v2/a/b/c.parquet")]
+    mine += [path.with_name("remarks.txt") for path in project.blocks()]
+    for path in mine:
+        project.write(path, "mine")
     monkeypatch.chdir(project.folder)
     assert main(["clean", "study.yaml"]) == 0
     assert "4 folders" in capsys.readouterr().out
@@ -184,3 +258,11 @@ def test_clean_deletes_only_unused_results_and_only_when_told(project, monkeypat
     assert main(["clean", "study.yaml", "--delete"]) == 0
     assert len(project.blocks()) == 2
     assert project.summarise() == {}
+    assert all(path.exists() for path in mine)
+
+    project.write("other.yaml", "name: s")
+    assert main(["clean", "other.yaml", "--delete"]) == 0
+    assert "those of another config" in capsys.readouterr().out
+    assert len(project.blocks()) == 2
+    assert main(["clean", "other.yaml", "--delete", "--all"]) == 0
+    assert not project.blocks()

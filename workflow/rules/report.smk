@@ -1,68 +1,109 @@
 # From the stored fits to what a paper needs. These steps are short, so they are never submitted.
+# Outputs are marked `update`, or Snakemake would delete them before the job has made their successors.
+# A `key` is a hash of the step's code and of all that came before it.
 
 
-rule summarise:
-    """Performance measures with their Monte Carlo SEs."""
+checkpoint summarise:
+    """Every fit, and the performance measures. Which tables and figures there are follows from these."""
     input:
-        fits=ancient(plan.inputs("summarise")),
-        planned=plan.marker("summarise", ancient),
+        plan.fits,
     output:
-        summary=RESULTS / "summary.csv",
-        estimates=RESULTS / "estimates.parquet",
-        receipt=plan.receipt("summarise"),
+        findings=update(RESULTS / "jobs/findings.json"),
+        estimates=update(RESULTS / "estimates.parquet"),
+        summary=report(update(RESULTS / "summary.csv"), category="Tables"),
+        config=update(RESULTS / "config.yaml"),
+        readme=update(RESULTS / "README.md"),
     log:
-        plan.beside("summarise", "log"),
+        RUN / "summarise.log",
     benchmark:
-        plan.beside("summarise", "benchmark.tsv")
+        RUN / "summarise.benchmark.tsv"
     localrule: True
+    params:
+        key=plan.key("summarise"),
     shell:
-        "{JOB} summarise {output.receipt:q} 2> {log:q}"
+        "{JOB} summarise &> {log:q}"
 
 
 rule tables:
-    """Table 2 and its companions, as Markdown, LaTeX and CSV."""
+    """Table 2 or one of its companions."""
     input:
-        summary=ancient(plan.inputs("tables")),
-        planned=plan.marker("tables", ancient),
+        plan.summary_for("tables"),
     output:
-        table2=multiext(str(RESULTS / "table2"), ".md", ".tex", ".csv"),
-        receipt=plan.receipt("tables"),
+        csv=report(update(RESULTS / "{part}.csv"), category="Tables"),
+        tex=update(RESULTS / "{part}.tex"),
+        md=update(RESULTS / "{part}.md"),
     log:
-        plan.beside("tables", "log"),
+        RUN / "tables-{part}.log",
     benchmark:
-        plan.beside("tables", "benchmark.tsv")
+        RUN / "tables-{part}.benchmark.tsv"
+    wildcard_constraints:
+        part="|".join(TABLES),
     localrule: True
+    params:
+        key=plan.key("tables"),
     shell:
-        "{JOB} tables {output.receipt:q} 2> {log:q}"
+        "{JOB} tables {wildcards.part} &> {log:q}"
 
 
 rule figures:
-    """One set of figures, as PDF and PNG. Which ones there are follows from the design."""
+    """One figure."""
     input:
-        summary=ancient(rules.summarise.output.receipt),
+        plan.summary_for("figures"),
     output:
-        receipt=RUN / "figures-{part}.json",
+        png=report(update(RESULTS / "figures/{part}.png"), category="Figures"),
+        pdf=update(RESULTS / "figures/{part}.pdf"),
     log:
         RUN / "figures-{part}.log",
     benchmark:
         RUN / "figures-{part}.benchmark.tsv"
+    wildcard_constraints:
+        part="|".join(FIGURES),
     localrule: True
+    params:
+        key=plan.key("figures"),
     shell:
-        "{JOB} figures {output.receipt:q} 2> {log:q}"
+        "{JOB} figures {wildcards.part} &> {log:q}"
 
 
 rule report:
     """The design, tables, figures, failures and provenance on one page."""
     input:
-        parts=ancient(plan.inputs("report")),
-        planned=plan.marker("report", ancient),
+        plan.summary_for("report"),
+        plan.figures_after(checkpoints.summarise),
     output:
-        page=RESULTS / "report.html",
-        receipt=plan.receipt("report"),
+        report(update(RESULTS / "report.html"), category="Pages"),
     log:
-        plan.beside("report", "log"),
+        RUN / "report.log",
     benchmark:
-        plan.beside("report", "benchmark.tsv")
+        RUN / "report.benchmark.tsv"
+    localrule: True
+    params:
+        key=plan.key("report"),
+    shell:
+        "{JOB} report &> {log:q}"
+
+
+rule check:
+    """Fail, once the report is there to say why, if no fit gave an estimate."""
+    input:
+        rules.report.output,
+        RESULTS / "table2.csv",
+    output:
+        RUN / "check.json",
+    log:
+        RUN / "check.log",
+    retries: 0
     localrule: True
     shell:
-        "{JOB} report {output.receipt:q} 2> {log:q}"
+        "{JOB} check &> {log:q}"
+
+
+rule tidy:
+    """Remove the outputs that the config no longer has."""
+    output:
+        RUN / "tidy.json",
+    log:
+        RUN / "tidy.log",
+    localrule: True
+    shell:
+        "{JOB} tidy &> {log:q}"

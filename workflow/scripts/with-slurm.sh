@@ -30,7 +30,7 @@ daemons=()
 stop() {
     trap '' INT TERM
     if ((${#daemons[@]} == 3)); then
-        timeout 20 scancel --partition main || true
+        timeout 20 scancel --me || true
         for _ in {1..20}; do
             [[ -n $(timeout 5 squeue --noheader) ]] || break
             sleep 0.5
@@ -62,6 +62,8 @@ SlurmdParameters=config_overrides
 SchedulerParameters=batch_sched_delay=0
 ReturnToService=2
 MinJobAge=600
+PreemptType=preempt/partition_prio
+PreemptMode=CANCEL
 MailProg=/bin/true
 StateSaveLocation=$state/controller
 SlurmdSpoolDir=$state/node
@@ -69,6 +71,8 @@ SlurmctldPidFile=$state/slurmctld.pid
 SlurmdPidFile=$state/slurmd.pid
 NodeName=$host NodeAddr=127.0.0.1 CPUs=4 RealMemory=8000
 PartitionName=main Nodes=ALL Default=YES MaxTime=INFINITE State=UP
+PartitionName=short Nodes=ALL MaxTime=8 MaxMemPerNode=900 State=UP
+PartitionName=urgent Nodes=ALL PriorityTier=10 MaxTime=INFINITE State=UP
 END
 mkdir -p "$state/controller" "$state/node" "$(dirname $conf)"
 ln -s "$state/slurm.conf" $conf
@@ -84,7 +88,7 @@ slurmd -D &>"$state/slurmd.log" &
 daemons+=($!)
 
 for _ in {1..30}; do
-    if [[ $(sinfo --noheader --format %T 2>/dev/null) == idle ]]; then
+    if [[ $(sinfo --noheader --partition main --format %T 2>/dev/null) == idle ]]; then
         "$@"
         exit
     fi

@@ -6,8 +6,8 @@ import sys
 from cyclopts import App, CycloptsError
 
 from itemsplit import __version__, caches
-from itemsplit.cli import analyze, fit, replay, run, tree
-from itemsplit.errors import InputError
+from itemsplit.cli import analyze, fit, replay, report, run, tree
+from itemsplit.errors import InputError, WorkError
 
 app = App(
     name="itemsplit",
@@ -18,12 +18,13 @@ app = App(
     result_action="return_value",
 )
 app.command(run.run)
+app.command(report.report)
 app.command(fit.fit)
 app.command(analyze.analyze)
 app.command(tree.tree)
 app.command(run.template)
 app.command(replay.replay)
-app.command(run.clean)
+app.command(report.clean)
 
 
 def dispatch(arguments: list[str]) -> int:
@@ -38,6 +39,6 @@ def dispatch(arguments: list[str]) -> int:
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
-    except OSError as error:
+    except (OSError, WorkError) as error:
         print(f"itemsplit: {error}", file=sys.stderr)
         return 1

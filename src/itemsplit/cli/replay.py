@@ -28,9 +28,9 @@ def replay(
         data: Write the data set to this new CSV file.
     """
     from itemsplit import atomic
-    from itemsplit.study.config import load
-    from itemsplit.study.replay import replay_in
-    from itemsplit.study.yamlfile import parse
+    from itemsplit.study.design.config import load
+    from itemsplit.study.design.yamlfile import parse
+    from itemsplit.study.running.replay import replay_in
 
     if malformed := [level for level in levels if "=" not in level]:
         raise InputError(f"A level is written key=level, such as mu=0.5, not {malformed[0]!r}.")

@@ -1,7 +1,5 @@
 """`itemsplit run`, and the commands that surround a study."""
 
-import shlex
-import shutil
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -59,14 +57,14 @@ def run(
         profile: `slurm`, or a Snakemake profile of your own, to submit the jobs to a cluster.
     """
     from itemsplit.cli import listed
-    from itemsplit.study.config import load
+    from itemsplit.study.design.config import load
 
     if cores is not None and cores < 1:
         raise InputError(f"--cores must be at least 1, not {cores}.")
     path = find_config(config)
     study = load(path)
     for label in study.analyses:
-        listed.command(study, label)
+        listed.keywords(study, label)
     arguments = ["--snakefile", PIPELINE / "Snakefile", "--configfile", path]
     arguments += ["--workflow-profile", PROFILES / "default"]
     if profile:
@@ -79,22 +77,14 @@ def run(
     elif cores:
         arguments.append(f"--cores={cores}")
 
-    refusals = set(study.folder.glob("jobs/*/refused.txt"))
-    status = _snakemake([*map(str, arguments), *snakemake])
+    from itemsplit.cli.running import Run
+
+    status = Run().execute([*map(str, arguments), *snakemake])
     if status == 0 and not snakemake:
         if study.conditions:
             print(f"The report is {study.folder / 'report.html'}, beside the tables.", file=sys.stderr)
         for label in study.analyses:
-            print(f"An analysis is {listed.folder_of(study, label) / 'report.html'}.", file=sys.stderr)
-    if status and (refused := set(study.folder.glob("jobs/*/refused.txt")) - refusals):
-        raise InputError(refused.pop().read_text(encoding="utf-8").strip())
-    if status and any(Path(".snakemake", "locks").glob("*")):
-        unlock = shlex.join(["itemsplit", "run", config, "--", "--unlock"])
-        print(
-            "itemsplit: another run holds a lock here. If that run was killed, clear the lock with\n"
-            f"    {unlock}\nand run the study again. Its finished blocks are kept.",
-            file=sys.stderr,
-        )
+            print(f"An analysis is {study.analysis_folder(label) / 'report.html'}.", file=sys.stderr)
     return status if status in (0, 2) else 1
 
 
@@ -114,17 +104,6 @@ def _find_profile(profile: str) -> str:
     return str(PROFILES / profile)
 
 
-def _snakemake(arguments: list[str]) -> int:
-    """In this process, so that whatever stops the command also stops the scheduler."""
-    from snakemake.cli import main
-
-    try:
-        main(arguments)
-    except SystemExit as stopped:
-        return stopped.code if isinstance(stopped.code, int) else int(bool(stopped.code))
-    return 0
-
-
 def template(name: str | None = None) -> None:
     """Print a ready-made config, or the Slurm profile, to start your own from.
 
@@ -139,24 +118,3 @@ def template(name: str | None = None) -> None:
         print(known[name].read_text(encoding="utf-8"), end="")
     else:
         raise InputError(f"There is no template {name!r}. {did_you_mean(name, known)}")
-
-
-def clean(config: str = "paper", *, delete: Annotated[bool, Parameter(negative=())] = False) -> None:
-    """Show how much a study's store holds for earlier seeds, setups and code. Nothing else removes it.
-
-    Args:
-        config: A config file, or a ready-made study.
-        delete: Remove those results.
-    """
-    from itemsplit.study import store
-    from itemsplit.study.config import load
-
-    study = load(find_config(config))
-    folders = store.unused(study)
-    megabytes = sum(file.stat().st_size for folder in folders for file in folder.iterdir()) / 1e6
-    print(f"This config does not use {len(folders)} folders ({megabytes:.1f} MB) in {study.folder}/store.")
-    if delete:
-        for folder in folders:
-            shutil.rmtree(folder)
-    if folders:
-        print("They are deleted." if delete else "Add --delete to remove them.")

@@ -1,10 +1,8 @@
 """A folder of results, with the record of which files in it are itemsplit's."""
 
-import fcntl
 import json
-import os
-from collections.abc import Collection, Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -37,6 +35,10 @@ class Folder:
     def state(self, name: str) -> State:
         return state_of(self.path / name, self.entries.get(name))
 
+    def is_whole(self, name: str) -> bool:
+        """Whether the file is there as itemsplit wrote it."""
+        return self.state(name) in OURS
+
     def files_of(self, step: str) -> list[str]:
         return [name for name, entry in self.entries.items() if entry.step == step]
 
@@ -66,7 +68,8 @@ class Folder:
     def publish(self, steps: Mapping[str, Files], key: str = "", withdrawn: Collection[str] = ()) -> None:
         """Write each step's files, all or none. What these steps and the `withdrawn` made before goes."""
         files = {name: atomic.as_bytes(content) for made in steps.values() for name, content in made.items()}
-        with self._locked():
+        self.path.mkdir(parents=True, exist_ok=True)
+        with atomic.turn(self.path):
             self.__dict__.pop("entries", None)  # another job may have published since
             states = {name: self.state(name) for name in files}
             self._refuse([name for name in files if not self._may_replace(name, states[name], files[name])])
@@ -90,7 +93,7 @@ class Folder:
                     entries[name] = Entry(step, checksums, key, len(files[name]), head)
 
             record = {"format": FORMAT, "files": {name: entries[name]._asdict() for name in sorted(entries)}}
-            written = {RECORD: json.dumps(record, indent=1), **files}
+            written: Files = {RECORD: json.dumps(record, indent=1), **files}
             with interrupts.deferred():
                 atomic.write_together({self.path / name: content for name, content in written.items()})
                 self.entries = entries
@@ -105,7 +108,7 @@ class Folder:
         return state in (State.ABSENT, *OURS)
 
     def _remove(self, name: str) -> None:
-        if self.state(name) in OURS:
+        if self.is_whole(name):
             (self.path / name).unlink()
             with suppress(OSError):  # a folder that is not empty stays
                 for parent in Path(name).parents[:-1]:
@@ -121,18 +124,6 @@ class Folder:
             f"{first} {why}, and the results would overwrite it.{more} "
             f"Move or delete {'them' if others else 'it'}, or choose another place for the results."
         )
-
-    @contextmanager
-    def _locked(self) -> Iterator[None]:
-        """Jobs that publish side by side take turns at the record."""
-        self.path.mkdir(parents=True, exist_ok=True)
-        descriptor = os.open(self.path, os.O_RDONLY)
-        try:
-            with suppress(OSError):  # some cluster file systems have no locks
-                fcntl.flock(descriptor, fcntl.LOCK_EX)
-            yield
-        finally:
-            os.close(descriptor)
 
 
 def _is_inside(name: str) -> bool:

@@ -2,3 +2,5 @@
 scheduler: greedy # the jobs are alike, so a solver would only cost time
 rerun-incomplete: true
 show-failed-logs: true
+nolock: true # each results folder has its own lock, which another study's end leaves alone
+rerun-triggers: [mtime, params, code] # a summary's inputs are only the jobs that were still missing

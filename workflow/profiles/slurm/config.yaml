@@ -5,14 +5,8 @@ retries: 2 # each with more memory and time, and each goes on from the blocks th
 keep-going: true # one lost job does not hold up the others
 latency-wait: 60 # seconds for a file to show on a shared file system
 
-# With `sacct`, the plugin waits for ever on a cancelled job.
+# Needs no accounting database.
 slurm-status-command: squeue
-
-# One allocation draws a batch's data sets and fits them.
-groups:
-  - generate=batch
-  - fit=batch
-  - refine=batch
 
 # The rules derive memory and time from the setups. Add what your cluster asks for:
 # default-resources:

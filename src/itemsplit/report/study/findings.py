@@ -2,12 +2,12 @@
 
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 from itertools import product
 from typing import Any
 
-from itemsplit.study.config import Study
+from itemsplit.study.design.config import Study
 
 Row = dict[str, Any]
 Labels = dict[str, Any]
@@ -60,18 +60,62 @@ def level_name(level: object) -> str:
 
 @dataclass
 class Findings:
-    """The fields are those of `study.summary.summarise`."""
+    """The fields are those of `study.summary.findings.summarise`."""
 
     study: Study
     rows: list[Row]
-    factors: dict[str, list[Any]]
     headline: list[str]
     item_parameters: list[str]
     conclusions: list[Row]
     trouble: list[Row]
     zips: list[Row]
     imprecise: list[Labels]
-    fits: int
+    replications: list[int]  # by setup
+    provenance: dict[str, Any]
+
+    def to_dict(self) -> dict[str, Any]:
+        found = {field.name: getattr(self, field.name) for field in fields(self) if field.name != "study"}
+        return {"config": self.study.written, **found}
+
+    @property
+    def title(self) -> str:
+        return self.study.settings.title or f"Simulation study: {self.study.settings.name}"
+
+    @property
+    def factors(self) -> dict[str, list[Any]]:
+        return self.study.factors
+
+    @property
+    def fits(self) -> int:
+        return sum(self.replications) * len(self.arms)
+
+    @property
+    def has_functions(self) -> bool:
+        """Whether the folder has a copy of the user's."""
+        return bool(self.study.own_functions and "version" in self.provenance)
+
+    @property
+    def flagged(self) -> list[Row]:
+        return [row for row in self.trouble if row["status"] != "ok"]
+
+    @property
+    def warned(self) -> list[Row]:
+        return [row for row in self.trouble if row["status"] == "ok"]
+
+    @property
+    def failure(self) -> str:
+        """What to say of a study that has no estimate at all."""
+        if any(row["n_ok"] for row in self.rows):
+            return ""
+        first = next(iter(self.flagged), None)
+        why = f" The first, of {first['method']}: {first['reason']}" if first else ""
+        return f"all {self.fits:,} fits failed or gave no estimate.{why}"
+
+    @cached_property
+    def item_rows(self) -> list[Row]:
+        """Those of item parameters that have a bias."""
+        names = set(self.item_parameters)
+        return [row for row in self.rows if row["estimand"] in names and not math.isnan(row["bias"])]
 
     @cached_property
     def main_factor(self) -> str | None:

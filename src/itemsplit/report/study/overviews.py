@@ -13,15 +13,13 @@ from itemsplit.report.study.findings import Findings, estimand_name, key_name, l
 MOST_POINTS = 20_000
 
 
-def zip_plot(findings: Findings) -> Figure | None:
+def zip_plot(findings: Findings) -> Figure:
     """Morris, White and Crowther (2019): the intervals, ranked by how far they are from the truth."""
     zips = {
         ((z["model"], z["method"]), z["estimand"]): z
         for z in findings.zips
         if z["estimand"] in findings.estimands
     }
-    if not zips:
-        return None
     arms, estimands = (list(dict.fromkeys(keys)) for keys in zip(*zips, strict=True))
     drawn = figure.new_figure(max(5, 2.8 * len(estimands) + 0.8), 1.9 * len(arms) + 0.6)
     grid = drawn.subplots(len(arms), len(estimands), sharex="col", sharey=True, squeeze=False)
@@ -41,10 +39,8 @@ def zip_plot(findings: Findings) -> Figure | None:
     return drawn
 
 
-def nested_loop(findings: Findings) -> Figure | None:
+def nested_loop(findings: Findings) -> Figure:
     """Rücker and Schwarzer (2014): the setups side by side, above the levels that make them."""
-    if len(findings.keys) < 2:
-        return None
     measure, estimands = ("bias", findings.estimands) if findings.estimands else ("mean", findings.rates[:3])
     heights = [1.7] * len(estimands) + [0.42 * len(findings.keys)]
     drawn = figure.new_figure(7.4, sum(heights) + 0.6)
@@ -79,14 +75,11 @@ def _loops(axes: Axes, findings: Findings) -> None:
     axes.set_axis_off()
 
 
-def item_parameters(findings: Findings) -> Figure | None:
+def item_parameters(findings: Findings) -> Figure:
     """The bias of every item parameter in every setup, against its true value."""
-    names = set(findings.item_parameters)
-    rows = [row for row in findings.rows if row["estimand"] in names and not math.isnan(row["bias"])]
+    rows = findings.item_rows
     kinds = [kind for kind in ("threshold", "slope") if any(kind in row["estimand"] for row in rows)]
     arms = list(dict.fromkeys((row["model"], row["method"]) for row in rows))
-    if not rows:
-        return None
     drawn = figure.new_figure(max(5, 2.8 * len(kinds) + 0.8), 1.9 * len(arms) + 0.4)
     grid = drawn.subplots(len(arms), len(kinds), sharex="col", squeeze=False)
     for row_of_axes, arm in zip(grid, arms, strict=True):
@@ -105,4 +98,8 @@ def item_parameters(findings: Findings) -> Figure | None:
     return drawn
 
 
-DRAWINGS = {"zip": zip_plot, "nested_loop": nested_loop, "item_parameters": item_parameters}
+DRAWINGS: dict[str, panels.Drawing] = {
+    "zip": zip_plot,
+    "nested_loop": nested_loop,
+    "item_parameters": item_parameters,
+}

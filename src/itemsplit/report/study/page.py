@@ -1,18 +1,13 @@
 """The report of a study, as one page."""
 
-import platform
 import shlex
-from importlib.metadata import version
-from pathlib import Path
+from collections.abc import Callable
 
-import yaml
-
-from itemsplit import __version__, atomic
 from itemsplit.report import page
-from itemsplit.report.study import tables
+from itemsplit.report.study import contents, tables
 from itemsplit.report.study.findings import Findings
 from itemsplit.report.table import Block, Column, Table
-from itemsplit.study import store
+from itemsplit.study.design import yamlfile
 
 MOST_SETUPS = 300  # with more, the page leaves the full measures to summary.csv
 _BARS = "Bars are 95% Monte Carlo intervals."
@@ -28,48 +23,46 @@ CAPTIONS = {
 }
 
 
-def write(findings: Findings, folder: Path) -> Path:
-    study = findings.study
-    pictures = {caption: folder / "figures" / f"{name}.png" for name, caption in CAPTIONS.items()}
+def files(findings: Findings, read: Callable[[str], bytes]) -> dict[str, str]:
+    """`read` gives a figure by its path in the folder."""
+    found = contents.of(findings)
     detailed = findings.headline + ["sigma2"] * ("mu2" in findings.headline)
     html = page.render(
         "study.html.j2",
-        title=study.settings.title or f"Simulation study: {study.settings.name}",
+        title=findings.title,
         findings=findings,
         design=tables.design(findings),
-        conclusions=tables.conclusions(findings),
+        conclusions="conclusions" in found["tables"] and tables.conclusions(findings),
         table2=tables.table2(findings),
-        rates=tables.rates(findings),
-        figures={caption: file.read_bytes() for caption, file in pictures.items() if file.exists()},
+        rates="rates" in found["tables"] and tables.rates(findings),
+        figures={CAPTIONS[name]: read(f"figures/{name}.png") for name in found["figures"]},
         performance=[
             tables.performance(findings, name) for name in detailed if len(findings.setups) <= MOST_SETUPS
         ],
-        trouble=tables.trouble(findings),
+        flagged=tables.trouble(findings, findings.flagged, "Fits that were flagged or failed"),
+        warned=tables.trouble(findings, findings.warned, "Fits that gave a warning"),
         replay=_replay_command(findings),
         provenance=_provenance(findings),
-        config=yaml.safe_dump(study.written, sort_keys=False, default_flow_style=None, allow_unicode=True),
+        config=yamlfile.dump(findings.study.written),
     )
-    atomic.write(folder / "report.html", html)
-    return folder / "report.html"
+    return {"report.html": html}
 
 
 def _replay_command(findings: Findings) -> str:
-    if not findings.trouble:
+    if not findings.flagged:
         return ""
-    first = findings.trouble[0]
+    first = findings.flagged[0]
     words = ["itemsplit", "replay", "CONFIG", *(f"{key}={first['setup'][key]}" for key in findings.keys)]
     return shlex.join(words + [f"--{key}={first[key]}" for key in ("replication", "method", "model")])
 
 
 def _provenance(findings: Findings) -> Table:
-    study = findings.study
-    libraries = ", ".join(f"{name} {version(name)}" for name in ("numpy", "scipy", "numba", "snakemake"))
+    facts = findings.provenance
+    made_with = facts.get("made_with", {"itemsplit 0.1.0, which did not record its libraries": findings.fits})
     rows = [
-        ["Seed", str(study.settings.seed)],
-        ["Versions", f"itemsplit {__version__}, Python {platform.python_version()}, {libraries}"],
-        ["Machine", f"{platform.system()} {platform.machine()}"],
-        ["Format of the stored results", str(store.FORMAT)],
-        [f"Code hash of generator {study.generator.name}", study.generator.digest],
-        *([f"Code hash of method {method.name}", method.digest] for method in study.methods),
+        ["Seed", str(findings.study.settings.seed)],
+        *([f"{count:,} fits were made with", versions] for versions, count in made_with.items()),
+        ["Format of the stored results", str(facts["format"])],
+        *([f"Code hash of {name}", key] for name, key in facts.get("code", {}).items()),
     ]
     return Table("What made these results", [Column("What"), Column("Value", wrap_cm=10)], [Block(rows)])

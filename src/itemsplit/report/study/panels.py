@@ -1,33 +1,16 @@
 """What a study's figures share."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from itemsplit import atomic
 from itemsplit.report import figure
 from itemsplit.report.study.findings import Findings
 
-Drawing = Callable[[Findings], Figure | None]
-
-
-@figure.style()
-def write(drawings: Mapping[str, Drawing], findings: Findings, folder: Path) -> list[Path]:
-    """A drawing gives nothing where the design has nothing for it to show."""
-    written = []
-    for name, draw in drawings.items():
-        files = [folder / f"{name}.png", folder / f"{name}.pdf"]
-        if drawn := draw(findings):
-            atomic.write_together({folder / n: c for n, c in figure.files(drawn, name).items()})
-            written += files
-        else:  # an earlier design's figure would pass for this one's
-            for file in files:
-                file.unlink(missing_ok=True)
-    return written
+Drawing = Callable[[Findings], Figure]
 
 
 def look(number: int) -> dict[str, Any]:

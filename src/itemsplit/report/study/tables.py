@@ -1,36 +1,25 @@
 """The tables of a study."""
 
 from collections.abc import Callable, Sequence
-from pathlib import Path
 
-from itemsplit import atomic
+from itemsplit.report.study import contents
 from itemsplit.report.study.findings import Findings, Row, estimand_name, key_name, level_name
 from itemsplit.report.table import Block, Cell, Column, Interval, Table, WithError
-from itemsplit.study.conclusions import RULES
+from itemsplit.study.summary.conclusions import RULES
 
 NUMERALS = ("i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix", "x")
-FORMATS = ("csv", "tex", "md")
 IN_BRACKETS = "Monte Carlo standard errors are in parentheses."
 
 
-def write(findings: Findings, folder: Path) -> list[Path]:
-    tables = {"table2": table2(findings), "rates": rates(findings), "conclusions": conclusions(findings)}
-    written = []
-    for name, table in tables.items():
-        files = [folder / f"{name}.{suffix}" for suffix in FORMATS]
-        if table:
-            atomic.write_together({folder / n: c for n, c in table.files(name).items()})
-            written += files
-        else:  # an earlier design's table would pass for this one's
-            for file in files:
-                file.unlink(missing_ok=True)
-    return written
+def files(findings: Findings, name: str) -> dict[str, str]:
+    table = {"table2": table2, "rates": rates, "conclusions": conclusions}[name](findings)
+    return table.files(name, contents.TABLE_FORMATS)
 
 
 def table2(findings: Findings) -> Table:
     """In a study that has no true values, the table of rates."""
     if not findings.estimands:
-        return _rates(findings)
+        return rates(findings)
 
     # The truth has a column unless it is simply the setup's `rho` or `mu`.
     keys = {"rho12": "rho", "mu2": "mu"}
@@ -52,12 +41,7 @@ def table2(findings: Findings) -> Table:
     return _by_setup(findings, "Simulation results", findings.estimands, columns, cells)
 
 
-def rates(findings: Findings) -> Table | None:
-    """Unless Table 2 already is this table."""
-    return _rates(findings) if findings.rates and findings.estimands else None
-
-
-def _rates(findings: Findings) -> Table:
+def rates(findings: Findings) -> Table:
     def columns(estimand: str) -> list[Column]:
         return [Column(estimand_name(estimand), names=(estimand, f"{estimand}_mcse"))]
 
@@ -106,7 +90,8 @@ def _by_setup(
         lines = []
         for model, method in findings.arms:
             rows = [findings.row(setup, (model, method), estimand) for estimand in estimands]
-            if not (present := next(filter(None, rows), None)):
+            # A method whose every fit failed has no estimand's name, and still gets its line.
+            if not (present := next(filter(None, rows), findings.row(setup, (model, method), "none"))):
                 continue
             line: list[Cell] = [str(level) if level is not None else "" for level in setup.values()]
             line += [present["replications"]] * uneven + [model] * several_models
@@ -117,7 +102,7 @@ def _by_setup(
         blocks += [Block(lines)] if lines else []
 
     notes = [f"{IN_BRACKETS} {_constants(findings)}"]
-    if short := [row for row in findings.rows if row["estimand"] in estimands and row["n_failed"]]:
+    if short := [row for row in findings.rows if row["estimand"] in (*estimands, "none") and row["n_failed"]]:
         worst = max(short, key=lambda row: row["n_failed"])
         notes.append(
             f"Some fits gave no estimate, at worst {worst['n_failed']} of {worst['replications']} in a cell. "
@@ -141,9 +126,7 @@ def _with_error(row: Row, measure: str) -> WithError:
     return WithError(row[measure], row[f"{measure}_mcse"])
 
 
-def conclusions(findings: Findings) -> Table | None:
-    if not findings.conclusions:
-        return None
+def conclusions(findings: Findings) -> Table:
     columns = [Column("Conclusion", wrap_cm=5.5), Column("Verdict"), Column("Contrast")]
     columns += [Column("Value"), Column("99% interval"), Column("Setups")]
     models = findings.study.settings.model
@@ -178,9 +161,7 @@ def design(findings: Findings) -> Table:
     return Table("Keys and their levels", [Column("Key"), Column("Levels", wrap_cm=10)], [Block(rows)])
 
 
-def trouble(findings: Findings) -> Table | None:
-    if not findings.trouble:
-        return None
+def trouble(findings: Findings, kinds: Sequence[Row], caption: str) -> Table:
     columns = [Column("Method"), Column("Status"), Column("Fits"), Column("First in", wrap_cm=4)]
     rows = [
         [
@@ -190,8 +171,6 @@ def trouble(findings: Findings) -> Table | None:
             ", ".join(filter(None, [findings.setup_name(row["setup"]), f"replication {row['replication']}"])),
             row["reason"],
         ]
-        for row in findings.trouble
+        for row in kinds
     ]
-    return Table(
-        "Fits that were flagged or failed", [*columns, Column("Its reason", wrap_cm=6)], [Block(rows)]
-    )
+    return Table(caption, [*columns, Column("Its reason", wrap_cm=6)], [Block(rows)])

@@ -1,7 +1,7 @@
 """A measure against the main factor, with a panel for each level of the others."""
 
 import math
-from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,47 +9,17 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from itemsplit.report import figure
-from itemsplit.report.study import panels
+from itemsplit.report.study import contents, panels
 from itemsplit.report.study.findings import Findings, Labels, estimand_name, key_name, level_name
 
-MOST_PANELS = 12  # beyond this, the nested-loop plot shows the design
 ACROSS = 4
 DASHES = ("-", "--")
 
 
-def bias(findings: Findings) -> Figure | None:
-    return _trends(findings, findings.estimands, "bias", "Bias", 0)
-
-
-def coverage(findings: Findings) -> Figure | None:
-    return _trends(findings, findings.estimands, "coverage", "Coverage", 0.95)
-
-
-def rates(findings: Findings) -> Figure | None:
-    shown = [name for name in findings.rates if name not in ("any_false_positive", "exact_selection")]
-    return _trends(findings, shown[:6], "mean", "", None)
-
-
-DRAWINGS = {"bias": bias, "coverage": coverage, "rates": rates}
-
-
-def _trends(
-    findings: Findings, estimands: Sequence[str], measure: str, label: str, ideal: float | None
-) -> Figure | None:
-    with_values = [
-        row for row in findings.rows if row["estimand"] in estimands and not math.isnan(row[measure])
-    ]
-    estimands = [name for name in estimands if any(row["estimand"] == name for row in with_values)]
-    arms = [arm for arm in findings.arms if any((row["model"], row["method"]) == arm for row in with_values)]
-    others = [key for key in findings.keys if key != findings.main_factor]
-    # With two or more other factors, one that has two levels is told by the kind of line.
-    dashed = next((key for key in others if len(findings.factors[key]) == 2 and len(others) > 1), None)
-    groups: dict[str, list[Labels]] = {}
-    for setup in findings.setups:
-        name = findings.setup_name({key: setup[key] for key in others if key != dashed})
-        groups.setdefault(name, []).append(setup)
-    if not estimands or len(groups) > MOST_PANELS:
-        return None
+def _trends(name: str, label: str, ideal: float | None, findings: Findings) -> Figure:
+    trend = contents.trend(findings, name)
+    assert trend, "only a figure among the contents is drawn"
+    measure, estimands, arms, dashed, groups = trend
 
     # An estimand has a row of panels to itself, unless it needs only one.
     across = min(ACROSS, len(groups)) if len(groups) > 1 else min(3, len(estimands))
@@ -88,6 +58,13 @@ def _trends(
         )
     panels.legend(drawn, entries)
     return drawn
+
+
+DRAWINGS: dict[str, panels.Drawing] = {
+    "bias": partial(_trends, "bias", "Bias", 0),
+    "coverage": partial(_trends, "coverage", "Coverage", 0.95),
+    "rates": partial(_trends, "rates", "", None),
+}
 
 
 def _positions(findings: Findings) -> tuple[dict[Any, float], bool]:

@@ -1,7 +1,7 @@
 """Longitudinal fits that are told the dependent items."""
 
 from itemsplit.marginal.fitting import Fit, compile_kernels, fit
-from itemsplit.study.datasets import DataSet
+from itemsplit.study.generators.datasets import DataSet
 
 __all__ = ["compile_kernels"]
 

@@ -5,8 +5,8 @@ from statistics import fmean
 
 from itemsplit.analyses.change.selection import Selection, select
 from itemsplit.marginal.fitting import compile_kernels
-from itemsplit.study.datasets import DataSet
-from itemsplit.study.outcomes import Outcome
+from itemsplit.study.generators.datasets import DataSet
+from itemsplit.study.methods.outcomes import Outcome
 
 __all__ = ["compile_kernels"]
 

@@ -5,8 +5,8 @@ import pandas as pd
 
 from itemsplit.analyses.rasch_tree import analysis
 from itemsplit.analyses.rasch_tree.analysis import compile_kernels
-from itemsplit.study.datasets import DataSet
-from itemsplit.study.outcomes import Outcome
+from itemsplit.study.generators.datasets import DataSet
+from itemsplit.study.methods.outcomes import Outcome
 
 __all__ = ["compile_kernels"]
 

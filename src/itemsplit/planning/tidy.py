@@ -1,0 +1,27 @@
+"""Outputs that a config no longer has."""
+
+from itemsplit.outputs import unrecorded
+from itemsplit.outputs.folder import Folder
+from itemsplit.report.analysis.files import STEP
+from itemsplit.study.design.config import Study
+
+
+def obsolete(study: Study) -> list[Folder]:
+    """The folders whose files an earlier run made, and this one would not."""
+    results = Folder(study.folder)
+    found = [results] if results.files_of("summary") and not study.conditions else []
+    for path in sorted(study.folder.glob("analyses/*")):
+        if path.name not in study.analyses and path.is_dir() and not path.is_symlink():
+            found += [folder] if _is_the_studys(study, folder := Folder(path)) else []
+    return found
+
+
+def _is_the_studys(study: Study, folder: Folder) -> bool:
+    """`itemsplit analyze --out` may have been pointed here too. It leaves no key and no receipt."""
+    if not (names := folder.files_of(STEP)):
+        return False
+    if folder.entries[names[0]].key:
+        return True
+    page = f"analyses/{folder.path.name}/report.html"
+    checksums = folder.entries["report.html"].checksums if "report.html" in names else []
+    return any(files.get(page) in checksums for _, files in unrecorded.receipts(study.folder))

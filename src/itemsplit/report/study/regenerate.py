@@ -1,0 +1,82 @@
+"""A study's summary, tables, figures and page, from its stored estimates alone."""
+
+from pathlib import Path
+from typing import Any
+
+from itemsplit import atomic
+from itemsplit.errors import InputError
+from itemsplit.outputs.folder import Folder
+from itemsplit.progress import working
+from itemsplit.report.study import contents, figures, page, summary, tables
+from itemsplit.report.study.findings import Findings
+from itemsplit.study.design import config, portable, yamlfile
+from itemsplit.study.summary.estimates import Estimates
+
+PRESENTATION = ("title",)  # the keys that a report takes from another config than the run's
+_WITHOUT_EFFECT = ("name", "analyses", "inputs", "block_size", "job_seconds")  # on a study's estimates
+
+
+@working("Writing the report")
+def regenerate(results: Path, other_config: Path | None, out: Path | None) -> Findings:
+    source = Folder(results)
+    if not (results / contents.ESTIMATES).is_file():
+        raise InputError(
+            f"{results} has no {contents.ESTIMATES}. Name a study's folder, such as results/paper."
+        )
+    stored = Estimates((results / contents.ESTIMATES).read_bytes())
+    findings = summary.findings_of(stored, _config(source, stored, other_config))
+
+    steps, found = {"summary": summary.files(findings)}, contents.of(findings)
+    target = source if out is None or out.resolve() == results.resolve() else Folder(out)
+    if target is not source:  # the rest describes a results folder, which this is not
+        steps["summary"] = {"summary.csv": steps["summary"]["summary.csv"]}
+    elif (results / "config.yaml").exists() and not source.is_whole("config.yaml"):
+        del steps["summary"]["config.yaml"]  # the user has mended a title there
+    names = [f"{name}.{suffix}" for name in found["tables"] for suffix in contents.TABLE_FORMATS]
+    names += [f"figures/{name}.{suffix}" for name in found["figures"] for suffix in contents.FIGURE_FORMATS]
+    if target is not source and target.files_of("estimates"):
+        raise InputError(f"--out: {out} holds the results of another run. Choose another folder.")
+    target.require_free([*steps["summary"], *names, "report.html"])
+
+    for rule, draw in ("tables", tables.files), ("figures", figures.files):
+        steps |= {contents.step(rule, name): dict(draw(findings, name)) for name in found[rule]}
+    drawn = {name: atomic.as_bytes(content) for files in steps.values() for name, content in files.items()}
+    steps["report"] = dict(page.files(findings, drawn.__getitem__))
+    target.publish(steps, withdrawn=[step for step in target.steps if step.startswith(("tables", "figures"))])
+    return findings
+
+
+def _config(folder: Folder, stored: Estimates, other: Path | None) -> dict[str, Any]:
+    """That of the run, with the presentation of the other one, or else of the folder's own."""
+    as_run, own = stored.config(folder.path), folder.path / "config.yaml"
+    path = other or (own if own.is_file() else None)
+    if path is None and as_run is None:
+        raise InputError(f"{folder.path} does not say which config it was run with. Name that with --config.")
+    if path is None:
+        return as_run or {}
+    try:
+        given = portable.without_folders(yamlfile.read(path))
+        if as_run is None:
+            return config.describe(given).written
+        merged = {key: value for key, value in as_run.items() if key not in PRESENTATION or other} | given
+        before, after = _design(as_run), _design(merged)
+        if changed := [key for key in before if before[key] != after[key]]:
+            raise InputError(
+                f"{changed[0]}: differs from that of the stored fits. A report fits nothing, so it can "
+                f"change only the {', '.join(PRESENTATION)}. For another design, use `itemsplit run`."
+            )
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    return {key: merged[key] for key in merged if key in PRESENTATION} | {
+        key: value for key, value in as_run.items() if key not in PRESENTATION
+    }
+
+
+def _design(written: dict[str, Any]) -> dict[str, Any]:
+    """What decides the estimates, however it is spelt and wherever the functions' files are."""
+    study = config.describe(written)
+    return study.settings.model_dump(exclude={*PRESENTATION, *_WITHOUT_EFFECT}) | {
+        "generator": study.generator.name,
+        "methods": [method.name for method in study.methods],
+        "setups": [(each.labels, each.values) for each in study.conditions],
+    }

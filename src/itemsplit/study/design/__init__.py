@@ -1,0 +1,1 @@
+"""From a config to setups, and to the code that each of them needs."""

@@ -1,0 +1,232 @@
+"""One cell of a design: the values from which data sets are drawn. No numerical library is imported."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from itemsplit.errors import InputError, did_you_mean
+
+MAX_ANSWERS = 1_000_000_000  # in one data set
+
+Logit = Annotated[float, Field(ge=-10, le=10)]
+Scale = Annotated[float, Field(gt=0, le=10)]
+Share = Annotated[float, Field(ge=0, lt=1)]
+Count = Annotated[int, Field(ge=0)]
+Location = Literal["middle", "easy", "hard"]
+
+
+class Checked(BaseModel):
+    """Values of exactly the stated types, under known keys."""
+
+    model_config = ConfigDict(strict=True, extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+
+    @classmethod
+    def checked(cls, values: Mapping[str, Any], where: str = "") -> Self:
+        """`where` is the path of keys that leads to these values."""
+        try:
+            return cls.model_validate(plain(values))
+        except ValidationError as error:
+            # A key that takes several types has an error for each. The one about the value is most use.
+            first = min(error.errors(), key=lambda found: found["type"].endswith("_type"))
+            if not first["loc"]:
+                raise InputError(f"{where}{first['ctx']['error']}") from None
+            key = first["loc"][0]
+            if first["type"] == "extra_forbidden":
+                problem = f"unknown key. {did_you_mean(key, cls.model_fields)}"
+            else:
+                problem = f"{first['msg'].removeprefix('Input ')}, not {first['input']!r}."
+            raise InputError(f"{where}{key}: {problem}") from None
+
+
+def plain(value: Any) -> Any:
+    """Python's own types, with one spelling for a number: 0, 0.0 and NumPy's 0 are the same value."""
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {str(key): plain(entry) for key, entry in value.items()}
+    if isinstance(value, list | tuple | range):
+        return [plain(entry) for entry in value]
+    if isinstance(value, float) and value.is_integer():
+        return int(value)
+    return value
+
+
+class Setup(Checked):
+    """What all designs share. A default must never change: random streams are keyed without them."""
+
+    always_shown: ClassVar[tuple[str, ...]] = ()  # columns of the results, named in the config or not
+    vectors: ClassVar[tuple[str, ...]] = ("thresholds",)  # keys that take nothing but a vector
+
+    persons: int = Field(500, ge=2, le=10_000_000, description="The persons in a data set")
+    items: int = Field(24, ge=2, le=500, description="The items")
+    categories: int = Field(2, ge=2, le=20, description="The scores that an item can take")
+    thresholds: list[Logit] | None = Field(None, description="The items' locations")
+    missing: Share = Field(0, description="The chance that an answer is lost")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _count_items(cls, values: dict[str, Any]) -> dict[str, Any]:
+        vectors = [values[key] for key in ("thresholds", "slopes") if isinstance(values.get(key), list)]
+        return {"items": len(vectors[0]), **values} if vectors else values
+
+    @model_validator(mode="after")
+    def _check_size(self) -> Self:
+        for key in ("thresholds", "slopes"):
+            if isinstance(vector := getattr(self, key, None), list) and len(vector) != self.items:
+                raise ValueError(f"{key}: {len(vector)} values for {self.items} items.")
+        if self.answers > MAX_ANSWERS:
+            raise ValueError(f"persons: a data set may hold {MAX_ANSWERS:,} answers, not {self.answers:,}.")
+        return self
+
+    @property
+    def answers(self) -> int:
+        return self.persons * self.items * getattr(self, "waves", 1)
+
+    @property
+    def item_names(self) -> tuple[str, ...]:
+        return tuple(f"item{number:02d}" for number in range(1, self.items + 1))
+
+    @property
+    def locations(self) -> list[float]:
+        return self.thresholds or [-2 + 4 * item / (self.items - 1) for item in range(self.items)]
+
+    @property
+    def steps(self) -> list[float]:
+        """An item's thresholds less its location: equidistant from -1 to 1, or 0 if there is only one."""
+        count = self.categories - 1
+        return [-1 + 2 * step / (count - 1) for step in range(count)] if count > 1 else [0.0]
+
+    def canonical(self) -> dict[str, Any]:
+        """The values that differ from their defaults, so that a new key changes no existing stream."""
+        return plain(self.model_dump(exclude_defaults=True))
+
+    def shown(self, key: str) -> Any:
+        """The value that stands in the results for a key that the config gave no level."""
+        return plain(getattr(self, key))
+
+    def pick(self, count: int, location: Location, among: list[int] | None = None) -> list[int]:
+        """The indices of the `count` items with the central, the lowest or the highest thresholds."""
+        ranked = sorted(range(self.items) if among is None else among, key=self.locations.__getitem__)
+        spare = len(ranked) - count
+        first = {"easy": 0, "middle": spare // 2, "hard": spare}[location]
+        return sorted(ranked[first : first + count])
+
+
+class LongitudinalSetup(Setup):
+    """The paper's design, and its extensions."""
+
+    always_shown = ("persons", "items", "rho", "mu", "n_dependent", "location", "shift")
+    vectors = ("thresholds", "dependent", "drifting")
+
+    waves: int = Field(2, ge=2, le=12, description="The occasions of measurement")
+    rho: float = Field(0.5, gt=-1, lt=1, description="The correlation of the trait at neighbouring waves")
+    mu: Logit = Field(0, description="The change in its mean from each wave to the next")
+    sigma: Scale = Field(1, description="Its SD at the later waves; it is 1 at the first")
+    slopes: Scale | list[Scale] = Field(1.0, description="The items' slopes")
+    n_dependent: Count = Field(0, description="The items whose answer depends on the previous one")
+    location: Location = Field(
+        "middle",
+        description="Whether the affected items are the middle, the easiest or the hardest ones",
+    )
+    dependent: list[int] | None = Field(None, description="The numbers of the dependent items")
+    shift: Logit = Field(
+        1, description="How far a dependent item's thresholds move in favour of the previous answer"
+    )
+    trait_dependence: float = Field(
+        0, ge=0, le=10, description="The SD of a stable person-by-item effect on the dependent items"
+    )
+    n_drifting: Count = Field(0, description="The items that drift")
+    drifting: list[int] | None = Field(None, description="The numbers of the drifting items")
+    drift: Logit = Field(0.5, description="How much their thresholds rise after wave 1")
+    dropout: Share = Field(
+        0, description="The chance of leaving at each later wave, for a person with an average score"
+    )
+    dropout_slope: Logit = Field(
+        0, description="The change in the log-odds of leaving per SD of the previous sum score"
+    )
+
+    @model_validator(mode="after")
+    def _check_items(self) -> Self:
+        for key in ("dependent", "drifting"):
+            numbers, count = getattr(self, key), getattr(self, f"n_{key}")
+            if numbers is None:
+                continue
+            if len(set(numbers)) < len(numbers) or not all(1 <= number <= self.items for number in numbers):
+                raise ValueError(
+                    f"{key}: needs different item numbers from 1 to {self.items}, not {numbers}."
+                )
+            if f"n_{key}" in self.model_fields_set and count != len(numbers):
+                raise ValueError(
+                    f"n_{key}: is {count}, but `{key}` lists {len(numbers)} items. Give one of them."
+                )
+        if self.dependent is not None and "location" in self.model_fields_set:
+            raise ValueError("location: has no effect when `dependent` lists the items. Give one of them.")
+        if self.n_dependent > self.items:
+            raise ValueError(f"n_dependent: {self.n_dependent} is more than the {self.items} items.")
+        if self.drifting is None and self.n_drifting > (clean := self.items - len(self.dependent_items)):
+            raise ValueError(
+                f"n_drifting: {self.n_drifting} is more than the {clean} items without dependence."
+            )
+        return self
+
+    @property
+    def is_like_paper(self) -> bool:
+        """Whether it has the paper's kind of dependence, and no other fault."""
+        return self.n_dependent > 0 and self.shift > 0 and not (self.trait_dependence or self.drifting_items)
+
+    @property
+    def slope_of_items(self) -> list[float]:
+        return self.slopes if isinstance(self.slopes, list) else [self.slopes] * self.items
+
+    @property
+    def dependent_items(self) -> list[int]:
+        if self.dependent is not None:
+            return sorted(number - 1 for number in self.dependent)
+        return self.pick(self.n_dependent, self.location)
+
+    @property
+    def drifting_items(self) -> list[int]:
+        """Unless they are listed, the central ones of the items without dependence."""
+        if self.drifting is not None:
+            return sorted(number - 1 for number in self.drifting)
+        clean = sorted(set(range(self.items)) - set(self.dependent_items))
+        return self.pick(self.n_drifting, "middle", clean)
+
+    def shown(self, key: str) -> Any:
+        if key == "location" and self.dependent is not None:
+            return None
+        counts = {"n_dependent": self.dependent_items, "n_drifting": self.drifting_items}
+        return len(counts[key]) if key in counts else super().shown(key)
+
+
+class TreeSetup(Setup):
+    """One wave, with covariates. In a focal group some items are harder."""
+
+    always_shown = ("persons", "items", "structure", "dif", "n_dif")
+
+    structure: Literal["binary", "numeric", "interaction"] = Field(
+        "binary", description="Which covariates define the focal group"
+    )
+    cut: float = Field(
+        0.5,
+        ge=0.05,
+        le=0.95,
+        description="The share of the numeric covariate's range that lies below the cut",
+    )
+    dif: Logit = Field(0, description="How much harder the DIF items are for the focal group")
+    n_dif: Count = Field(4, description="The DIF items")
+    location: Location = Field(
+        "middle",
+        description="Whether the affected items are the middle, the easiest or the hardest ones",
+    )
+    impact: Logit = Field(0, description="How much abler the focal group is")
+    n_noise: int = Field(0, ge=0, le=50, description="The further covariates that have no effect")
+
+    @model_validator(mode="after")
+    def _check_dif(self) -> Self:
+        if self.dif and self.n_dif >= self.items:
+            raise ValueError(
+                f"n_dif: must be below the {self.items} items, or the groups differ in ability only."
+            )
+        return self

@@ -1,0 +1,203 @@
+"""Which code a step depends on, found by reading imports. Nothing is run."""
+
+import ast
+import hashlib
+import json
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import itemsplit
+from itemsplit.errors import InputError, did_you_mean
+
+PACKAGE = Path(itemsplit.__file__).resolve().parent
+# An edit to these cannot change a result. Every other module that a job imports is in its key.
+INERT = {
+    PACKAGE / name
+    for name in (
+        # They start, watch and stop the work.
+        *("__init__.py", "job.py", "cli/__init__.py", "errors.py", "interrupts.py", "progress.py"),
+        *("planning/__init__.py", "planning/orders.py", "study/running/supervision.py"),
+        "study/running/__init__.py",
+        # They say under which key bytes go where, and in what portions.
+        *("atomic.py", "caches.py", "study/running/store.py", "study/running/sizes.py"),
+        *(f"outputs/{name}.py" for name in ("__init__", "folder", "record", "unrecorded")),
+        "study/design/sources.py",
+    )
+}
+# What these make of a config is in a stored block's key by value, so an edit to them refits nothing.
+BY_VALUE = frozenset(PACKAGE / f"study/design/{name}.py" for name in ("config", "catalogue", "yamlfile"))
+# With these a file can run its neighbours without an import statement.
+_DYNAMIC = (b"importlib", b"__import__", b"runpy")
+
+_read: dict[Path, bytes] = {}
+
+
+def key(*parts: object) -> str:
+    """A short name for anything that JSON can hold."""
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def source(file: Path) -> bytes:
+    """Read once, so that what is hashed is what runs."""
+    if file not in _read:
+        try:
+            _read[file] = file.read_bytes()
+        except OSError as error:
+            raise InputError(f"cannot read {file}: {error.strerror}.") from None
+    return _read[file]
+
+
+def freeze(files: Mapping[Path, bytes]) -> None:
+    """A job takes a user's files as they were when the run began."""
+    _read.update(files)
+
+
+def forget() -> None:
+    """For an interpreter that outlives an edit."""
+    _read.clear()
+    for cached in closure, content, _imports:
+        cached.cache_clear()
+
+
+@cache
+def closure(file: Path, without: frozenset[Path] = frozenset()) -> frozenset[Path]:
+    """A file and all that it imports, from itemsplit or from the folder of a user's file."""
+    found, waiting = {file}, [file]
+    while waiting:
+        importer = waiting.pop()
+        imported = _imports(importer, None if is_ours(importer) else file.parent) - found - INERT - without
+        found |= imported
+        waiting += imported
+    return frozenset(found)
+
+
+def digest(file: Path, without: frozenset[Path] = frozenset()) -> str:
+    """Of the code in its closure. Comments, docstrings, layout and the folder's place do not count."""
+
+    def name(member: Path) -> str:
+        return "" if member == file else os.path.relpath(member, PACKAGE if is_ours(member) else file.parent)
+
+    return key(sorted((name(member), fingerprint(member)) for member in closure(file, without)))
+
+
+def is_ours(file: Path) -> bool:
+    return file.is_relative_to(PACKAGE)
+
+
+def fingerprint(file: Path) -> str:
+    """Of a module's own code, or of any other file's bytes."""
+    return _code(source(file), file) if file.suffix == ".py" else content(file)
+
+
+@cache
+def content(file: Path) -> str:
+    if file.suffix == ".py":
+        return hashlib.sha256(source(file)).hexdigest()
+    with file.open("rb") as opened:
+        return hashlib.file_digest(opened, "sha256").hexdigest()
+
+
+@cache
+def _code(text: bytes, file: Path) -> str:
+    """`ast.dump` would do, but it keeps docstrings and differs between versions of Python."""
+    words: list[str] = []
+
+    def spell(node: Any) -> None:
+        if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
+            return
+        if isinstance(node, ast.Constant) or not isinstance(node, ast.AST):
+            words.append(ascii(getattr(node, "value", node)))
+            return
+        words.append(type(node).__name__)
+        for field in node._fields:
+            if (value := getattr(node, field, None)) not in (None, []):
+                words.append(field)
+                for child in value if isinstance(value, list) else [value]:
+                    spell(child)
+        words.append(")")
+
+    for statement in _tree(text, file).body:
+        spell(statement)
+    return hashlib.sha256(" ".join(words).encode()).hexdigest()
+
+
+class Signature(NamedTuple):
+    names: list[str]
+    required: list[str]
+    takes_any: bool
+
+
+def signature(file: Path, function: str) -> Signature:
+    """The parameters of a function that `def` makes at the top of a file."""
+    statements = _tree(source(file), file).body
+    defined = {node.name: node.args for node in statements if isinstance(node, ast.FunctionDef)}
+    if function not in defined:
+        hint = did_you_mean(function, defined) if defined else ""
+        raise InputError(f"{file} has no function {function!r}. {hint}")
+    found = defined[function]
+    defaults = [None] * (len(found.args) - len(found.defaults)) + found.defaults + found.kw_defaults
+    names = [parameter.arg for parameter in found.args + found.kwonlyargs]
+    required = [name for name, default in zip(names, defaults, strict=False) if default is None]
+    return Signature(names, required, found.kwarg is not None)
+
+
+@cache
+def _tree(text: bytes, file: Path) -> ast.Module:
+    try:
+        return ast.parse(text, str(file))
+    except SyntaxError as error:
+        raise InputError(f"{file}, line {error.lineno}: {error.msg}.") from None
+
+
+@cache
+def _imports(file: Path, folder: Path | None) -> frozenset[Path]:
+    """`folder` is where a user's modules are looked for."""
+    candidates = set()
+    for module in _module_names(_tree(source(file), file)):
+        level = len(module) - len(module.lstrip("."))
+        parts = module[level:].split(".")
+        root = file.parents[level - 1] if level else PACKAGE.parent if parts[0] == "itemsplit" else folder
+        for depth in range(1, len(parts) + 1) if root else ():
+            path = Path(root or "", *parts[:depth])
+            candidates |= {path / "__init__.py", path.with_name(f"{path.name}.py")}
+    if folder and any(word in source(file) for word in _DYNAMIC):
+        candidates |= set(filter(_is_python, file.parent.glob("*.py")))
+    return frozenset(filter(Path.is_file, candidates))
+
+
+def _is_python(file: Path) -> bool:
+    try:
+        _tree(source(file), file)
+    except InputError:
+        return False
+    return True
+
+
+def _module_names(tree: ast.Module) -> Iterator[str]:
+    """Everything that a file may import, also inside functions, and also as `itemsplit.fit`."""
+    aliases, public = set(), set()
+    for node in _statements([tree]):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+            aliases |= {
+                alias.asname or "itemsplit" for alias in node.names if alias.name.split(".")[0] == "itemsplit"
+            }
+        elif isinstance(node, ast.ImportFrom):
+            prefix = "." * node.level + (f"{node.module}." if node.module else "")
+            yield from (prefix + alias.name for alias in node.names)
+            public |= {alias.name for alias in node.names if prefix == "itemsplit."}
+    for parent in ast.walk(tree) if aliases else ():
+        if any(isinstance(child, ast.Name) and child.id in aliases for child in ast.iter_child_nodes(parent)):
+            public.add(parent.attr if isinstance(parent, ast.Attribute) else "*")  # as in getattr
+    yield from (f"itemsplit.{home}" for name, home in itemsplit._HOMES.items() if public & {name, "*"})
+
+
+def _statements(nodes: Iterable[ast.AST]) -> Iterator[ast.AST]:
+    """Far fewer nodes than `ast.walk` visits."""
+    for node in nodes:
+        yield node
+        for name in ("body", "orelse", "handlers", "finalbody", "cases"):
+            yield from _statements(getattr(node, name, ()))

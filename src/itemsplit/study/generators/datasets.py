@@ -1,0 +1,78 @@
+"""A simulated data set, and the random stream that it is drawn from."""
+
+import hashlib
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from itemsplit.data.responses import Responses
+from itemsplit.study.design.setups import LongitudinalSetup
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Simulated(Responses):
+    """Answers that remember the setup from which they were drawn."""
+
+    setup: LongitudinalSetup | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class DataSet:
+    """Answers, with what only a simulation knows about them."""
+
+    responses: Responses
+    dependent: Sequence[str] = ()  # the items that `split` splits
+    drifting: Sequence[str] = ()
+    inert: bool = False  # the dependence of those items has size 0, so a test that flags one errs
+    covariates: Mapping[str, np.ndarray] = field(default_factory=dict)
+    true_group: np.ndarray | None = None  # persons with the same number share their item parameters
+    truth: Mapping[str, float] = field(default_factory=dict)  # by estimand; for a user's generator
+    setup: LongitudinalSetup | None = None  # if `simulate` drew the answers; the rest of the truth follows
+
+    def __post_init__(self) -> None:
+        """What `simulate` knows of its answers holds, unless it is stated otherwise."""
+        if isinstance(self.responses, Simulated) and self.responses.setup and self.setup is None:
+            object.__setattr__(self, "setup", self.responses.setup)
+            for name, value in known_items(self.responses.setup).items():
+                if getattr(self, name) is getattr(DataSet, name):  # its default
+                    object.__setattr__(self, name, value)
+
+
+def known_items(setup: LongitudinalSetup) -> dict[str, Any]:
+    """The fields of a data set that say which items the setup gives a fault."""
+    names = setup.item_names
+    return {
+        "dependent": [names[item] for item in setup.dependent_items],
+        "drifting": [names[item] for item in setup.drifting_items if setup.drift],
+        "inert": not (setup.shift or setup.trait_dependence),
+    }
+
+
+def stream(seed: int, values: Mapping[str, Any], replication: int) -> np.random.Generator:
+    """Depends on nothing else: not on cores, job order, block size or the other setups."""
+    key = json.dumps([seed, values, replication], sort_keys=True)
+    return np.random.Generator(np.random.PCG64(int.from_bytes(hashlib.sha256(key.encode()).digest())))
+
+
+def scored(answers: np.ndarray, items: Sequence[str], categories: Sequence[int]) -> Responses:
+    """Responses whose codes are their scores. `answers` is by person, wave and item."""
+    codes = {count: tuple(map(str, range(count))) for count in set(categories)}
+    return Responses(
+        answers=answers,
+        items=tuple(items),
+        waves=tuple(f"t{wave + 1}" for wave in range(answers.shape[1])),
+        codes=tuple(codes[count] for count in categories),
+    )
+
+
+def draw_scores(logits: Sequence[np.ndarray], rng: np.random.Generator) -> np.ndarray:
+    """Scores k with probability proportional to exp(logits[0] + ... + logits[k - 1])."""
+    uniform = rng.random(logits[0].shape)
+    if len(logits) == 1:  # the same rule in a third of the steps
+        return (uniform * (1 + np.exp(np.minimum(logits[0], 700))) > 1).view(np.int8)
+    exponents = np.cumsum([np.zeros_like(uniform), *logits], axis=0)
+    cumulative = np.cumsum(np.exp(exponents - exponents.max(axis=0)), axis=0)
+    return (uniform * cumulative[-1] > cumulative[:-1]).sum(axis=0, dtype=np.int8)

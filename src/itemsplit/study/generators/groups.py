@@ -1,0 +1,30 @@
+"""The generator for studies of Rasch trees: one wave, covariates, and a focal group."""
+
+import numpy as np
+
+from itemsplit.data.responses import MISSING
+from itemsplit.study.design.setups import TreeSetup
+from itemsplit.study.generators.datasets import DataSet, draw_scores, scored
+
+LEVELS = 100  # of a numeric covariate
+
+
+def groups(setup: TreeSetup, rng: np.random.Generator) -> DataSet:
+    covariates = {"binary": rng.integers(0, 2, setup.persons)}
+    for name in ["numeric", *(f"noise{number + 1}" for number in range(setup.n_noise))]:
+        covariates[name] = rng.integers(1, LEVELS + 1, setup.persons)
+    second, high = covariates["binary"] == 1, covariates["numeric"] > round(setup.cut * LEVELS)
+    focal = {"binary": second, "numeric": high, "interaction": second & high}[setup.structure]
+
+    theta = rng.standard_normal(setup.persons) + setup.impact * focal
+    distance = theta[:, None] - np.array(setup.locations)
+    if has_dif := bool(setup.dif and setup.n_dif):
+        distance[:, setup.pick(setup.n_dif, setup.location)] -= setup.dif * focal[:, None]
+    answers = draw_scores([distance - step for step in setup.steps], rng)
+    if setup.missing:
+        answers[rng.random(answers.shape) < setup.missing] = MISSING
+    return DataSet(
+        scored(answers[:, None], setup.item_names, [setup.categories] * setup.items),
+        covariates=covariates,
+        true_group=(focal & has_dif).astype(np.int8),
+    )

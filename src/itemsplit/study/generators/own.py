@@ -1,0 +1,56 @@
+"""Checks what a user's generator returned, and brings it into the form in which it is stored."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from itemsplit.data.responses import MAX_CATEGORIES, MISSING, Responses
+from itemsplit.errors import InputError
+from itemsplit.study.generators.datasets import DataSet, scored
+
+
+def data_set(result: Any) -> DataSet:
+    """From a DataSet, or from its answers alone: Responses, a wide DataFrame, or an array of scores."""
+    data = result if isinstance(result, DataSet) else DataSet(result)
+    responses = _responses(data.responses)
+    if responses.groups:
+        raise InputError("returned treatment arms, which a study cannot store. Give them as a covariate.")
+    for name in (*data.dependent, *data.drifting):
+        if name not in responses.items:
+            raise InputError(f"names {name!r}, but its items are called {responses.items[0]!r} and so on.")
+    persons = len(responses.answers)
+    return replace(
+        data,
+        responses=scored(responses.answers, responses.items, responses.categories.tolist()),
+        covariates={name: _per_person(name, values, persons) for name, values in data.covariates.items()},
+        true_group=None if data.true_group is None else _per_person("true_group", data.true_group, persons),
+        truth={name: float(value) for name, value in data.truth.items()},
+    )
+
+
+def _responses(answers: Any) -> Responses:
+    if isinstance(answers, Responses):
+        return answers
+    if hasattr(answers, "columns"):
+        from itemsplit.reading.reader import read
+
+        return read(answers)
+    if not (isinstance(answers, np.ndarray) and answers.ndim == 3 and answers.size):
+        raise InputError("must return a DataSet, a wide DataFrame, or an array by person, wave and item.")
+    scores = np.nan_to_num(answers.astype(float), nan=MISSING)
+    if not np.isin(scores, range(MISSING, MAX_CATEGORIES)).all():
+        raise InputError(f"must give scores from 0 to {MAX_CATEGORIES - 1}, with NaN or -1 for no answer.")
+    names = [f"item{number + 1:02d}" for number in range(scores.shape[2])]
+    return scored(scores, names, np.maximum(scores.max(axis=(0, 1)) + 1, 2).astype(int).tolist())
+
+
+def _per_person(name: str, values: Any, persons: int) -> np.ndarray:
+    column = np.asarray(values)
+    if column.shape != (persons,):
+        raise InputError(
+            f"gave {name!r} the shape {column.shape}, not one value for each of {persons} persons."
+        )
+    if column.dtype.kind in "biuf":
+        return column.astype(np.int8) if column.dtype == bool else column
+    return column.astype(str).astype(object)

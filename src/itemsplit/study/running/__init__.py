@@ -1,0 +1,1 @@
+"""Draws data sets, applies methods to them, and stores the results."""

@@ -1,0 +1,75 @@
+"""Runs a user's modules from the source that was hashed, each folder's apart from any other's."""
+
+import sys
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from importlib.abc import MetaPathFinder, SourceLoader
+from importlib.machinery import ModuleSpec, PathFinder
+from importlib.util import module_from_spec, spec_from_file_location
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from itemsplit.study.design import sources
+
+
+class _Loader(SourceLoader):
+    """It keeps no bytecode, which goes by size and second and would hide a quick edit."""
+
+    def __init__(self, file: Path) -> None:
+        self.file = file
+
+    def get_filename(self, fullname: str) -> str:
+        return str(self.file)
+
+    def get_data(self, path: str) -> bytes:
+        return sources.source(self.file) if Path(path) == self.file else Path(path).read_bytes()
+
+
+class OwnModules(MetaPathFinder):
+    """One folder's. They are in `sys.modules` only during a call, so two folders may each have a `helper`."""
+
+    def __init__(self, folder: Path, keyed: Collection[Path]) -> None:
+        self.keyed = keyed
+        self.libraries = [Path(entry).resolve() for entry in (*sys.path, sys.prefix)]
+        self.path = [*sys.path, str(folder)]
+        self.modules: dict[str, ModuleType | None] = {}
+
+    @contextmanager
+    def active(self) -> Iterator[None]:
+        outer_path, sys.path = sys.path, self.path
+        sys.modules.update({name: module for name, module in self.modules.items() if module})
+        sys.meta_path.insert(sys.meta_path.index(PathFinder), self)
+        try:
+            yield
+        finally:
+            sys.meta_path.remove(self)
+            self.modules = {name: sys.modules.pop(name, None) for name in self.modules}
+            self.path, sys.path = sys.path, outer_path
+
+    def load(self, file: Path) -> ModuleType:
+        """While active. The name is ours, since the file's own may be that of an installed module."""
+        name = f"itemsplit_user_{sources.key(file.name)}"
+        if name not in sys.modules:
+            spec: Any = spec_from_file_location(name, file, loader=_Loader(file))
+            self.modules[name] = sys.modules[name] = module_from_spec(spec)
+            spec.loader.exec_module(sys.modules[name])
+        return sys.modules[name]
+
+    def find_spec(self, name: str, path: Sequence[str] | None, target: Any = None) -> ModuleSpec | None:
+        if (spec := PathFinder.find_spec(name, path)) is None:
+            return None
+        if spec.origin is None:  # a folder without __init__.py
+            folders = [Path(folder) for folder in spec.submodule_search_locations or ()]
+            if any(file.is_relative_to(folder) for file in self.keyed for folder in folders):
+                self.modules[name] = None
+            return spec
+        found = Path(spec.origin)
+        if file := next((each for each in (found, found.resolve()) if each in self.keyed), None):
+            self.modules[name], spec.loader = None, _Loader(file)
+        elif found.suffix == ".py" and not any(map(found.resolve().is_relative_to, self.libraries)):
+            raise ImportError(
+                f"{found} is neither installed nor beside the function's file, so an edit to it would go "
+                "unnoticed. List it under `inputs` in the config."
+            )
+        return spec

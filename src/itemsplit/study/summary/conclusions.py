@@ -1,0 +1,152 @@
+"""The conclusions that Olsbjerg and Christensen (2015) state, each judged from a run.
+
+A conclusion is a linear contrast of the setups' biases. Setups have independent streams, so its Monte Carlo
+variance is the weighted sum of theirs.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from statistics import fmean
+from typing import Any, NamedTuple
+
+from itemsplit.study.design.config import Study
+from itemsplit.study.design.setups import LongitudinalSetup
+
+Z = 2.576  # of a 99% interval
+MARGIN = 0.015  # a third of the SE of one estimate at the paper's size
+
+RULES = (
+    "Each conclusion is judged by the 99% Monte Carlo interval of its contrast, pooled over the setups "
+    "that it speaks of. A claim of a direction holds if the interval lies on that side of 0, and fails if "
+    "it lies on the other. A claim of no bias or no difference holds if the interval lies within "
+    f"±{MARGIN}, and fails if it lies outside. Otherwise the run leaves it open."
+)
+
+
+class Bias(NamedTuple):
+    setup: LongitudinalSetup
+    value: float
+    mcse: float
+
+
+Weighted = list[tuple[float, Bias]]
+
+
+def _mean(biases: Sequence[Bias]) -> Weighted:
+    return [(1 / len(biases), bias) for bias in biases]
+
+
+def _strata(biases: Sequence[Bias], free: str) -> list[list[Bias]]:
+    """Groups of setups that differ only in one key."""
+    groups = defaultdict(list)
+    for bias in biases:
+        groups[repr(bias.setup.model_dump(exclude={free}))].append(bias)
+    return list(groups.values())
+
+
+def _slope(biases: Sequence[Bias]) -> Weighted:
+    """On the number of dependent items, by least squares within strata."""
+    centred = []
+    for group in _strata(biases, "n_dependent"):
+        centre = fmean(bias.setup.n_dependent for bias in group)
+        centred += [(bias.setup.n_dependent - centre, bias) for bias in group if len(group) > 1]
+    spread = sum(distance**2 for distance, _ in centred)
+    return [(distance / spread, bias) for distance, bias in centred] if spread else []
+
+
+def _easy_less_hard(biases: Sequence[Bias]) -> Weighted:
+    by_location = [
+        {str(bias.setup.location): bias for bias in group} for group in _strata(biases, "location")
+    ]
+    pairs = [group for group in by_location if group.keys() >= {"easy", "hard"}]
+    return [(sign / len(pairs), pair[end]) for pair in pairs for sign, end in ((1, "easy"), (-1, "hard"))]
+
+
+class Claim(NamedTuple):
+    text: str
+    method: str
+    estimand: str
+    contrast: Callable[[Sequence[Bias]], Weighted]
+    sign: int  # 0 claims that the contrast is negligible
+    location: str | None = None
+    mu_sign: int | None = None
+
+
+_EQUAL = "Easy and hard items do not differ in their effect on"
+CLAIMS = [
+    Claim("Without splitting, ρ is overestimated.", "unsplit", "rho12", _mean, 1),
+    Claim("The more dependent items, the more ρ is overestimated.", "unsplit", "rho12", _slope, 1),
+    Claim("Splitting recovers ρ.", "split", "rho12", _mean, 0),
+    Claim("Splitting recovers the mean change.", "split", "mu2", _mean, 0),
+    Claim(
+        "Dependent middle items make a mean change look smaller.", "unsplit", "mu2", _mean, -1, "middle", 1
+    ),
+    Claim("The more such items, the smaller it looks.", "unsplit", "mu2", _slope, -1, "middle", 1),
+    Claim(f"{_EQUAL} ρ, when the mean stays.", "unsplit", "rho12", _easy_less_hard, 0, None, 0),
+    Claim(f"{_EQUAL} ρ, when the mean rises.", "unsplit", "rho12", _easy_less_hard, 0, None, 1),
+    Claim(f"{_EQUAL} the mean change.", "unsplit", "mu2", _easy_less_hard, 0),
+    Claim("Dependence at one end overestimates the change: easy items.", "unsplit", "mu2", _mean, 1, "easy"),
+    Claim("Dependence at one end overestimates the change: hard items.", "unsplit", "mu2", _mean, 1, "hard"),
+]
+_CONTRASTS: dict[object, str] = {
+    _mean: "mean bias",
+    _slope: "bias per item",
+    _easy_less_hard: "easy less hard",
+}
+
+
+def judge(study: Study, rows: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
+    """A verdict on each conclusion that the design speaks to, for each model."""
+    verdicts = []
+    for model in study.settings.model:
+        for claim in CLAIMS:
+            weighted = claim.contrast(list(_biases(study, rows, model, claim)))
+            if not weighted:
+                continue
+            value = sum(weight * bias.value for weight, bias in weighted)
+            mcse = math.sqrt(sum((weight * bias.mcse) ** 2 for weight, bias in weighted))
+            interval = [value - Z * mcse, value + Z * mcse]
+            found = {
+                "model": model,
+                "claim": claim.text,
+                "contrast": _CONTRASTS[claim.contrast],
+                "value": value,
+            }
+            verdicts.append(
+                found
+                | {"interval": interval, "setups": len(weighted), "verdict": verdict(claim.sign, *interval)}
+            )
+    return verdicts
+
+
+def verdict(sign: int, lower: float, upper: float) -> str:
+    if sign > 0:
+        holds, fails = lower > 0, upper < 0
+    elif sign < 0:
+        holds, fails = upper < 0, lower > 0
+    else:
+        holds, fails = lower > -MARGIN and upper < MARGIN, lower > MARGIN or upper < -MARGIN
+    return "holds" if holds else "fails" if fails else "open"
+
+
+def _biases(study: Study, rows: Sequence[dict[str, Any]], model: str, claim: Claim) -> Iterator[Bias]:
+    """Of the setups with the paper's kind of dependence and no other fault, each once."""
+    wanted = model, claim.method, claim.estimand
+    keys = study.conditions[0].labels
+    found = {
+        repr([row[key] for key in keys]): row
+        for row in rows
+        if (row["model"], row["method"], row["estimand"]) == wanted
+    }
+    distinct = {
+        repr(each.values): (each.setup, row)
+        for each in study.conditions
+        if (row := found.get(repr(list(each.labels.values()))))
+    }
+    for setup, row in distinct.values():
+        if not (isinstance(setup, LongitudinalSetup) and setup.is_like_paper) or math.isnan(row["bias_mcse"]):
+            continue
+        in_place = claim.location in (None, setup.shown("location"))
+        if in_place and claim.mu_sign in (None, (setup.mu > 0) - (setup.mu < 0)):
+            yield Bias(setup, row["bias"], row["bias_mcse"])
