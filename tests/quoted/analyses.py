@@ -49,12 +49,13 @@ def wide(answers, lowest_code=0):
     return (scores.mask(scores < 0) + lowest_code).assign(id=[f"p{n}" for n in range(len(answers), 0, -1)])
 
 
+def described_figures():
+    return patch("matplotlib.figure.Figure.savefig", save_description)
+
+
 def command(*words):
     """What a command prints. Its figures are saved as descriptions."""
-    with (
-        patch("matplotlib.figure.Figure.savefig", save_description),
-        redirect_stdout(io.StringIO()) as printed,
-    ):
+    with described_figures(), redirect_stdout(io.StringIO()) as printed:
         assert itemsplit.cli.main([str(word) for word in words]) == 0
     return printed.getvalue()
 
@@ -75,6 +76,7 @@ class Case:
         )
         self.page = Page(self.folder / "report.html")
         self.json = json.loads((self.folder / "analysis.json").read_text(encoding="utf-8"))
+        self.one_pass = "--one-pass" in options
         self.tables = self.folder / "tables"
         self.unsplit = Twin(answers, self.items, model in ("2pl", "gpcm"), group=group)
         self.final = self.unsplit.treating(**forms)

@@ -36,8 +36,8 @@ def paper(tmp_path_factory):
     """The paper's procedure, on Rasch items. The dependence of q6 is too weak to survive an adjustment."""
     answers = draw(3, 250, 7, 0.4, shifts={3: 0.9, 6: 0.3})
     options = "--test", "free", "--one-pass", "--drift-test", "one_wave", "--seed", "4"
-    forms = {"q3": "free", "q6": "shared_slope"}
-    return Case(tmp_path_factory.mktemp("paper"), answers, "rasch", forms, *options, scores="ml")
+    forms, folder = {"q3": "free", "q6": "shared_slope"}, tmp_path_factory.mktemp("paper")
+    return Case(folder, answers, "rasch", forms, *options, scores="ml")
 
 
 @pytest.fixture(params=["default", "trial", "paper"])

@@ -1,7 +1,7 @@
 """Each sentence of the finding, in each of its branches. The numbers are the twin's."""
 
-from quoted.analyses import WITHIN, assert_finding, draw, item_names, stated, wide
-from quoted.pages import assert_says
+from quoted.analyses import WITHIN, assert_finding, described_figures, draw, item_names, stated, wide
+from quoted.pages import Page, assert_says
 from quoted.twin import Twin
 from quoted.twin_scores import person_scores
 
@@ -12,8 +12,8 @@ UNSPLIT = "The unsplit model, which treats every item as an anchor, gives"
 RHO = "The latent correlation rho between waves pre and post is"
 
 
-def finding(answers, model="rasch"):
-    return itemsplit.analyze(itemsplit.read(wide(answers)), model).finding
+def finding(answers):
+    return itemsplit.analyze(itemsplit.read(wide(answers)), "rasch").finding
 
 
 def rho_and_persons(case):
@@ -90,11 +90,24 @@ def test_a_change_that_only_drifting_items_make_is_not_called_real():
     assert "The unsplit model disagrees on" in persons
 
 
-def test_a_reversed_item_ends_the_finding_with_a_warning():
+def test_a_reversed_item_ends_the_finding_with_a_warning_and_marks_the_tables(tmp_path):
     answers = draw(1, 200, 6, 0.1)
     answers[:, :, 2] = 1 - answers[:, :, 2]
+    wording = {item: f"Wording of {item}" for item in reversed(item_names(answers))}
+    analysis = itemsplit.analyze(itemsplit.read(wide(answers), labels=wording))
     warning = "The final fit is flagged (negative slope). Read its warnings before you quote it."
-    assert finding(answers, "2pl")[-1] == warning
+    assert analysis.finding[-1] == warning
+
+    with described_figures():
+        page = Page(itemsplit.write_analysis(analysis, tmp_path))
+    assert "Final: flagged as negative slope." in page.paragraphs
+    assert "At wave post the 2PL fit is flagged (negative slope), so p is rough." in page.paragraphs
+    assert "q3" in page.paragraphs[page.paragraphs.index("About the final fit:") + 1]
+    _, *rows = page.table("Tests of local dependence across waves")
+    assert {item: text for item, text, *_ in rows} == wording
+    assert [item for item, _, slope, *_ in rows if float(slope) < 0] == ["q3"]
+    slopes = page.figure("Figure 3")
+    assert len(slopes.points(slopes.panels[0], "Anchor")) == 5
 
 
 def test_a_mean_that_runs_away_is_not_quoted():

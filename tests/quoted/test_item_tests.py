@@ -23,14 +23,10 @@ def adjusted(ratios):
     }
 
 
-def is_one_pass(case):
-    return case.method == "ml"
-
-
 @cache
 def last_pass(case):
     """The model in which the items are tested."""
-    if is_one_pass(case):
+    if case.one_pass:
         return case.unsplit
     return case.unsplit.treating(**case.forms | dict.fromkeys(case.split, "drift and shift"))
 
@@ -45,13 +41,11 @@ def test_table_4_has_each_items_parameters_test_and_shift(case):
     ratios, shifts = {}, {}
     for item in case.items:
         shifted = last_pass(case).treating(**{item: "drift and shift"})
-        full = shifted.treating(**{item: "free"}) if is_one_pass(case) else shifted
+        full = shifted.treating(**{item: "free"}) if case.one_pass else shifted
         ratios[item] = ratio(shifted.treating(**{item: "paired"}), full)
         shifts[item] = shifted.estimate(lambda p, item=item: p[f"{item} s"])
     tests = adjusted(ratios)
-    assert case.split == [
-        item for item, (*_, p, q) in tests.items() if (p if is_one_pass(case) else q) <= 0.05
-    ]
+    assert case.split == [item for item, (*_, p, q) in tests.items() if (p if case.one_pass else q) <= 0.05]
 
     previous, rows = (0, 1) if case.answers.max() == 1 else (), []
     for item, shift in shifts.items():
@@ -69,7 +63,7 @@ def test_table_4_has_each_items_parameters_test_and_shift(case):
     assert_table(grid, case.tables / "table4", headings, rows, WITHIN, names=names)
     assert_stored(case.json["dependence_tests"], tests)
 
-    rule = "p" if is_one_pass(case) else "a Benjamini-Hochberg adjusted p"
+    rule = "p" if case.one_pass else "a Benjamini-Hochberg adjusted p"
     note = f"Items are flagged at {rule} of at most 0.05. Item parameters are from the final model."
     assert case.page.paragraph("Items are flagged") == note
 
@@ -81,7 +75,7 @@ def test_one_pass_flags_an_item_that_an_adjustment_would_clear(paper):
 
 def test_the_table_of_drift_has_each_test_under_its_heading(case):
     kinds = {}
-    if not is_one_pass(case):
+    if not case.one_pass:
         base, tested = last_pass(case), [item for item in case.items if item not in case.split]
         pairs = {item: [base.treating(**{item: form}) for form in ("anchor", "drift")] for item in tested}
         kinds["All answers"] = tests = adjusted({item: ratio(*pair) for item, pair in pairs.items()})
@@ -89,7 +83,7 @@ def test_the_table_of_drift_has_each_test_under_its_heading(case):
         assert_stored(case.json["drift_tests"], tests)
 
     # Which wave a person keeps is random. The next test has the numbers of this step.
-    data, seed = itemsplit.read(case.file, group="arm" if len(case.arms) else None), 4 * is_one_pass(case)
+    data, seed = itemsplit.read(case.file, group="arm" if len(case.arms) else None), 4 if case.one_pass else 0
     step = itemsplit.drift_tests(data, case.json["final"]["model"], test="one_wave", seed=seed)
     kinds["One wave per person"] = {item: [getattr(step[item], key) for key in KEYS] for item in case.items}
     assert_stored(case.json["one_wave_drift_tests"], kinds["One wave per person"])

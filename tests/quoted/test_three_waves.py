@@ -79,6 +79,16 @@ def test_persons_are_counted_at_each_later_wave(folder):
     )
 
 
+def test_table_6_has_each_wave_and_each_change(folder):
+    persons, table = pd.read_csv(folder / "persons.csv"), pd.read_csv(folder / "tables" / "table6.csv")
+    labels = {f"Location at wave t{t}": f"theta{t}" for t in (1, 2, 3)}
+    labels |= {f"Change to wave t{t}": f"change{t}" for t in (2, 3)}
+    means = {label: persons[f"final_{name}"].mean() for label, name in labels.items()}
+    assert table[table.Model == "Final"].set_index("Quantity").Mean.to_dict() == pytest.approx(
+        means, abs=1e-6
+    )
+
+
 def test_items_and_curves_name_the_wave_and_the_previous_answer(folder):
     table = pd.read_csv(folder / "tables" / "items.csv", index_col=["Item", "Version"])
     drawing = Page(folder / "report.html").figure("The split items")

@@ -115,6 +115,14 @@ def test_where_all_items_depend_no_anchor_is_left():
     assert finding[1] == "All 5 items depend on their earlier answer."
 
 
+def test_the_finding_names_the_assumptions_whose_fits_are_flagged():
+    answers = draw(1, 400, 6, 0.5, shifts={2: 1.3, 3: 1.2, 4: 0.6, 5: 1.3})
+    answers[:, :, 0] = 1
+    first = itemsplit.analyze(itemsplit.read(wide(answers)), "rasch").finding[0]
+    assert "wave post has 1 anchor, and needs 3." in first  # an item that never varies is no anchor
+    assert first.endswith("These fits are flagged: unsplit, least dependent anchors, symmetric shift.")
+
+
 def test_where_items_only_drift_the_weaker_is_the_anchor():
     answers = draw(1, 600, 4, 0.5, drifts={2: 1.3, 3: -0.8})
     twin = Twin(answers, item_names(answers), slopes=False)

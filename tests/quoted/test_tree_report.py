@@ -1,7 +1,6 @@
 """What a tree prints, and the sentences and tables of its report, against R's psychotree."""
 
-import json
-from pathlib import Path
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -158,24 +157,25 @@ def test_the_stability_is_shown_in_per_cent(grown):
 
 
 def test_the_thresholds_of_a_partial_credit_tree(tmp_path):
-    stored = Path(__file__).parents[1] / "trees" / "data"
-    theirs = json.loads((stored / "pctree.json").read_text())["complete"]
-    options = "--covariates", ",".join(COVARIATES), "--model", "pcm", "--out", tmp_path
-    command("tree", stored / "pcm_complete.csv", *options)
-    page = Page(tmp_path / "report.html")
-    thresholds, difficulties = (
-        pd.DataFrame(rows, columns=headings)
-        for headings, *rows in (
-            page.table("Thresholds (standard errors)"),
-            page.table("Difficulties (standard errors)"),
-        )
+    frame, names = pd.read_csv(FILE), list("abcde")
+    sums = frame[ITEMS[::2]].to_numpy() + frame[ITEMS[1::2]].to_numpy()
+    pd.DataFrame(sums + 1, columns=names).assign(sex=frame.sex).to_csv(tmp_path / "sums.csv", index=False)
+    command("tree", tmp_path / "sums.csv", "--covariates", "sex", "--model", "pcm", "--out", tmp_path / "out")
+    page, leaves = Page(tmp_path / "out" / "report.html"), R["partial_credit"]
+
+    rows = [
+        [item, step, *((leaf["thresholds"][k], leaf["threshold_se"][k]) for leaf in leaves)]
+        for k, (item, step) in enumerate(product(names, ["1 to 2", "2 to 3"]))
+    ]
+    assert_grid(
+        page.table("Thresholds (standard errors)"), ["Item", "Step", "Leaf 2", "Leaf 3"], rows, WITHIN
     )
-    assert thresholds.Item.tolist() == [f"i0{i}" for i in range(1, 6) for _ in range(3)]
-    assert thresholds.Step.tolist() == ["0 to 1", "1 to 2", "2 to 3"] * 5
-    for leaf in set(theirs["leaves"]):
-        # R has each item's running sums of thresholds, and fixes the very first at 0.
-        steps = np.diff(np.reshape([0, *theirs["nodes"][leaf - 1]["coef"]], (5, 3)), prepend=0)
-        steps -= steps.mean()
-        for table, expected in (thresholds, steps.ravel()), (difficulties, steps.mean(axis=1)):
-            shown = [float(cell.split()[0]) for cell in table[f"Leaf {leaf}"]]
-            assert shown == pytest.approx(expected, abs=0.005 + 1e-3)
+    rows = [
+        [item, *((leaf["difficulty"][j], errors(leaf)[j]) for leaf in leaves)] for j, item in enumerate(names)
+    ]
+    assert_grid(page.table("Difficulties (standard errors)"), ["Item", "Leaf 2", "Leaf 3"], rows, WITHIN)
+
+    plot = page.figure("Each leaf's item difficulties")
+    for leaf, panel in zip(leaves, plot.panels[1:3], strict=True):
+        expected = np.column_stack([np.repeat(np.arange(1, 6), 2), leaf["thresholds"]])
+        assert plot.points(panel, "Thresholds") == pytest.approx(expected, abs=WITHIN)

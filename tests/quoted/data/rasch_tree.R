@@ -67,9 +67,21 @@ described <- function(node) {
   found
 }
 
+# The sum of two neighbouring items is a partial credit item with three categories.
+sums <- answers[, c(TRUE, FALSE)] + answers[, c(FALSE, TRUE)]
+partial_credit <- function(rows) {
+  model <- pcmodel(sums[rows, ], reltol = 1e-14)
+  steps <- threshpar(model, type = "mode", vcov = TRUE)
+  list(
+    difficulty = as.vector(itempar(model)), covariance = unname(vcov(itempar(model))),
+    thresholds = unname(unlist(steps)), threshold_se = unname(sqrt(diag(vcov(steps))))
+  )
+}
+
 low <- rowSums(answers) <= median(rowSums(answers))
 result <- list(
   nodes = unname(partykit::nodeapply(tree, partykit::nodeids(tree), described)),
-  low = fitted(which(low)), high = fitted(which(!low)), leaf_of_row = leaf
+  low = fitted(which(low)), high = fitted(which(!low)),
+  partial_credit = list(partial_credit(!man), partial_credit(man)), leaf_of_row = leaf
 )
 writeLines(jsonlite::toJSON(result, auto_unbox = TRUE, digits = I(10), na = "null"), "rasch_tree.json")
