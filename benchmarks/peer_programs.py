@@ -33,15 +33,19 @@ def call(script, request, timeout=None):
 def columns(fit):
     """The answers as the peers need them: a column for each item version at each wave, as in Figure 1."""
     answers, found = fit.data.answers, {}
-    for slot in fit.solution.design.fitted:
-        own = answers[:, slot.wave, slot.item]
-        belongs = (own >= 0) & (slot.previous < 0 or answers[:, slot.wave - 1, slot.item] == slot.previous)
-        name = fit.solution.design.name(slot)
-        found[f"{name}_at{slot.wave + 1}"] = {
-            "version": name,
-            "wave": slot.wave + 1,
-            "answers": np.where(belongs, own, None).tolist(),
-        }
+    for t, i in np.ndindex(answers.shape[1:]):
+        own = {name: each for name, each in fit.versions.items() if each.item == fit.data.items[i]}
+        of_wave = {name: version for name, version in own.items() if version.wave == t + 1}
+        for name, version in (of_wave or {name: v for name, v in own.items() if v.wave is None}).items():
+            belongs = answers[:, t, i] >= 0
+            if version.previous is not None:
+                belongs &= answers[:, t - 1, i] == version.previous
+            if len(version.scores) > 1 and belongs.any():
+                found[f"{name}_at{t + 1}"] = {
+                    "version": name,
+                    "wave": t + 1,
+                    "answers": np.where(belongs, answers[:, t, i], None).tolist(),
+                }
     return found
 
 

@@ -5,13 +5,13 @@ from dataclasses import replace
 import numpy as np
 import oracle
 import pytest
+from itemsplit.marginal.estimates import Estimates
+from itemsplit.marginal.grid import Grid
 from oracle import draw
 
 import itemsplit
 from itemsplit.marginal import likelihood as likelihood_module
 from itemsplit.marginal.design import Design
-from itemsplit.marginal.estimates import Estimates
-from itemsplit.marginal.grid import Grid
 from itemsplit.marginal.kernels.elementary import exp, log
 from itemsplit.marginal.likelihood import Likelihood
 from itemsplit.marginal.maximise import maximise

@@ -4,15 +4,15 @@ from scipy.special import logsumexp
 from trees.twins import as_frame, draw, person_logliks, responses, supremum
 
 import itemsplit
-from itemsplit.conditional.conditional import Model
-from itemsplit.conditional.sample import Sample
+from itemsplit.conditional.sample import ConditionalSample
+from itemsplit.conditional.solution import ConditionalSolution
 
 
 @pytest.mark.parametrize(("categories", "m", "missing"), [(2, 5, 0), (2, 5, 0.2), (4, 3, 0), (3, 4, 0.2)])
 def test_likelihood_scores_and_information_match_enumeration(categories, m, missing):
     rng = np.random.default_rng(1)
     scores = draw(rng, rng.standard_normal(200), np.linspace(-1, 1, m), categories, missing)
-    model = Model(Sample.of(responses(scores, categories)))
+    model = ConditionalSolution(ConditionalSample.of(responses(scores, categories)))
     fit = model.estimates(responses(scores).items)
     b = fit.thresholds.reshape(m, -1)
     steps = 1e-3 * np.eye(b.size).reshape(-1, *b.shape)

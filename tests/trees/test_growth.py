@@ -6,8 +6,8 @@ import pytest
 from trees.twins import as_frame, draw, responses, three_groups
 
 import itemsplit
-from itemsplit.conditional.conditional import Model
-from itemsplit.conditional.sample import Sample
+from itemsplit.conditional.sample import ConditionalSample
+from itemsplit.conditional.solution import ConditionalSolution
 
 COVARIATES = ["age", "sex", "school"]
 
@@ -43,7 +43,7 @@ def test_row_order_and_threads_change_nothing(monkeypatch):
 def test_the_numeric_statistic_follows_its_definition():
     rng = np.random.default_rng(0)
     data, x = responses(draw(rng, rng.standard_normal(300), np.linspace(-1, 1, 6))), rng.integers(0, 40, 300)
-    scores = Model(Sample.of(data)).scores()[:, 1:]
+    scores = ConditionalSolution(ConditionalSample.of(data)).scores()[:, 1:]
     inverse = np.linalg.inv(scores.T @ scores)
     sums = {(x <= v).mean(): scores[x <= v].sum(axis=0) for v in np.unique(x)}
     expected = max(s @ inverse @ s / (t * (1 - t)) for t, s in sums.items() if 0.1 <= t <= 0.9)

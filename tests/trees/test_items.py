@@ -6,7 +6,7 @@ from trees.twins import draw, responses
 import itemsplit
 from itemsplit.conditional.item_tests import item_tests
 from itemsplit.conditional.mantel_haenszel import EffectSizes, effect_sizes
-from itemsplit.conditional.sample import Sample
+from itemsplit.conditional.sample import ConditionalSample
 
 
 def two_groups(rng, n, dif, categories=2, missing=0.0):
@@ -18,7 +18,9 @@ def two_groups(rng, n, dif, categories=2, missing=0.0):
 
 def effects(scores, left, categories=2, **options):
     data = responses(scores, categories)
-    return effect_sizes(Sample.of(data), left, itemsplit.conditional_fit(data, model="pcm"), **options)
+    return effect_sizes(
+        ConditionalSample.of(data), left, itemsplit.conditional_fit(data, model="pcm"), **options
+    )
 
 
 @pytest.mark.parametrize(("categories", "n_dif"), [(2, 0), (2, 4), (3, 4)])

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 from trees.twins import draw, responses
 
-from itemsplit.conditional.conditional import Model
-from itemsplit.conditional.sample import Sample
+from itemsplit.conditional.partitioned import ConditionalAnswers, ConditionalSides
+from itemsplit.conditional.sample import ConditionalSample
+from itemsplit.conditional.solution import ConditionalSolution
 from itemsplit.partition import search
 from itemsplit.partition.covariates import Covariate
 
@@ -25,7 +26,7 @@ def awkward_node(seed):
     scores = draw(rng, ability, difficulty, categories, missing=rng.choice([0, 0, 0.2]))
     if seed % 5 == 0:
         scores[(rng.random((3, m)) < 0.3)[x % 3]] = -1
-    return Sample.of(responses(scores, categories)), x, nominal
+    return ConditionalSample.of(responses(scores, categories)), x, nominal
 
 
 def every_candidate(sample, x, nominal, min_size):
@@ -37,7 +38,7 @@ def every_candidate(sample, x, nominal, min_size):
     else:
         lefts = [x <= level for level in levels]
     return [
-        sum(sample.maximum(*sample.tally(np.flatnonzero(side)), None, 1e-10).loglik for side in (left, ~left))
+        sum(sample.maximum(sample.tally(np.flatnonzero(side)), None, 1e-10).loglik for side in (left, ~left))
         for left in lefts
         if min_size <= left.sum() <= len(x) - min_size
     ]
@@ -45,13 +46,14 @@ def every_candidate(sample, x, nominal, min_size):
 
 def searched(sample, x, nominal):
     grouping = Covariate("x", "nominal", np.arange(x.max() + 1), x).grouping()
-    return search.best_division(Model(sample), grouping, nominal, min_size=10)
+    items = tuple(map(str, range(sample.answers.shape[1])))
+    return search.best_division(ConditionalAnswers(items, sample).fit(), grouping, nominal, min_size=10)
 
 
 def test_the_search_finds_what_fitting_every_candidate_finds():
     for seed in range(400):
         node = awkward_node(seed)
-        if len(Model(node[0]).steps) < 2:  # nothing can be estimated
+        if len(ConditionalSolution(node[0]).steps) < 2:  # nothing can be estimated
             assert searched(*node) is None
             continue
         found, best = searched(*node), max(every_candidate(*node, 10), default=None)
@@ -62,14 +64,18 @@ def many_levels(levels, dif):
     rng = np.random.default_rng(1)
     x, focal = rng.integers(0, levels, 150 * levels), np.arange(levels) % 3 == 1
     difficulty = np.linspace(-1, 1, 10) + dif * np.outer(focal[x], np.arange(10) % 4 == 0)
-    return Sample.of(responses(draw(rng, rng.standard_normal(len(x)), difficulty))), x, focal ^ focal[-1]
+    return (
+        ConditionalSample.of(responses(draw(rng, rng.standard_normal(len(x)), difficulty))),
+        x,
+        focal ^ focal[-1],
+    )
 
 
 @pytest.mark.parametrize("dif", [0, 0.3])
 def test_twelve_levels_take_few_fits_even_without_a_clear_winner(dif, monkeypatch):
     sample, x, _ = many_levels(12, dif)
-    fits, fit = [], search._Search.fit
-    monkeypatch.setattr(search._Search, "fit", lambda *arguments: fits.append(1) or fit(*arguments))
+    fits, fit = [], ConditionalSides.fit
+    monkeypatch.setattr(ConditionalSides, "fit", lambda *arguments: fits.append(1) or fit(*arguments))
     assert searched(sample, x, True).loglik == pytest.approx(
         max(every_candidate(sample, x, True, 10)), abs=1e-5
     )
@@ -85,7 +91,9 @@ def test_many_levels_are_divided_as_they_were_simulated(levels, exact):
 
 def test_a_ceiling_that_fails_its_check_is_not_trusted(monkeypatch):
     sample, x, _ = many_levels(6, 0.3)
-    monkeypatch.setattr(search._Search, "ceilings", lambda self, candidates, chosen, *_: -1e9 - chosen)
+    monkeypatch.setattr(
+        ConditionalSides, "ceilings", lambda self, candidates, *_: -1e9 - np.arange(len(candidates))
+    )
     assert searched(sample, x, True).loglik == pytest.approx(
         max(every_candidate(sample, x, True, 10)), abs=1e-5
     )

@@ -5,7 +5,9 @@ from pathlib import Path
 from typing import Literal
 
 from itemsplit.cli.arguments import Flag
-from itemsplit.cli.options import ReadOptions
+from itemsplit.cli.options import ModelOptions, ReadOptions
+from itemsplit.errors import InputError
+from itemsplit.outputs.file import OutputFile
 from itemsplit.outputs.folder import Folder
 from itemsplit.report.analysis.files import FILES
 
@@ -15,15 +17,14 @@ def analyze(
     /,
     *,
     out: Path,
-    model: str = "2pl",
+    fitting: ModelOptions | None = None,
     test: Literal["shift", "free"] = "shift",
     drift_test: str = "full",
     one_pass: Flag = False,
     alpha: float = 0.05,
     seed: int = 0,
     scores: Literal["wle", "ml", "eap"] = "wle",
-    trait: Literal["free", "markov"] | None = None,
-    complete_cases: Flag = False,
+    save: Path | None = None,
     title: str | None = None,
     reading: ReadOptions | None = None,
 ) -> None:
@@ -35,8 +36,6 @@ def analyze(
         A wide or long table: CSV, TSV, Excel, Parquet, SPSS, Stata or SAS.
     out
         The folder for report.html, analysis.json, persons.csv, tables and figures.
-    model
-        rasch or 2pl; pcm or gpcm for ordered categories.
     test
         The test of dependence: one shift towards the previous answer, or the paper's free split.
     drift_test
@@ -49,10 +48,8 @@ def analyze(
         For the choice of one wave per person.
     scores
         How persons are scored. The paper uses ml, which has no value for a zero or perfect score.
-    trait
-        The correlations over waves. Default: free up to 4 waves, markov beyond.
-    complete_cases
-        Use only persons who gave every answer.
+    save
+        A JSON file for the model that scores the persons, with which `itemsplit score` scores new ones.
     title
         The report's title.
     """
@@ -60,12 +57,17 @@ def analyze(
 
     reading = reading or ReadOptions()
     Folder(out).require_free(FILES, inputs=[file, *reading.files()])
+    if save is not None:
+        OutputFile(save, "model").require_free(inputs=[file, *reading.files()])
+        written = {path.resolve() for name in FILES for path in (out / name, *(out / name).parents)}
+        if save.expanduser().resolve() in written:
+            raise InputError(f"--save: the report needs the name {save}. Choose another.")
     data = itemsplit.read(file, **reading.keywords())
     procedure = {"test": test, "drift_test": drift_test, "one_pass": one_pass, "alpha": alpha, "seed": seed}
-    result = itemsplit.analyze(
-        data, model, scores=scores, trait=trait, complete_cases=complete_cases, **procedure
-    )
+    result = itemsplit.analyze(data, scores=scores, **procedure, **(fitting or ModelOptions()).keywords())
     report = itemsplit.write_analysis(result, out, title)
+    if save is not None:
+        result.scoring_fit.save(save)
     print(
         data,
         *(textwrap.fill(paragraph, 100) for paragraph in result.finding),

@@ -6,7 +6,7 @@ import sys
 from cyclopts import App, CycloptsError
 
 from itemsplit import __version__, caches
-from itemsplit.cli import analyze, fit, replay, run, tree
+from itemsplit.cli import analyze, fit, replay, run, score, tree
 from itemsplit.errors import InputError
 
 app = App(
@@ -20,6 +20,7 @@ app = App(
 app.command(run.run)
 app.command(fit.fit)
 app.command(analyze.analyze)
+app.command(score.score)
 app.command(tree.tree)
 app.command(run.template)
 app.command(replay.replay)

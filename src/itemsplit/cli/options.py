@@ -1,11 +1,12 @@
-"""The options for reading a file, which every command that takes one shares."""
+"""The options that several commands share. Each class holds the keywords of a Python function."""
 
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from cyclopts import Group, Parameter
 
+from itemsplit.cli.arguments import Flag
 from itemsplit.data.names import as_list
 
 _READING = Group("Reading the file")
@@ -22,9 +23,20 @@ def _option(text: str, **settings: Any) -> Parameter:
     return Parameter(help=text, group=_READING, negative=(), json_list=False, **settings)
 
 
+@dataclass(kw_only=True)
+class _Options:
+    def keywords(self) -> dict[str, Any]:
+        """The options that were given, as Python takes them."""
+        given = {f.name: value for f in fields(self) if (value := getattr(self, f.name)) is not None}
+        for name, value in given.items():
+            if isinstance(value, list):
+                given[name] = list(map(as_list, value)) if name in ("codes", "columns") else split_list(value)
+        return given
+
+
 @Parameter(name="*")
 @dataclass(kw_only=True)
-class SingleWaveOptions:
+class SingleWaveOptions(_Options):
     """The keywords of `read_single_wave`."""
 
     items: Annotated[
@@ -59,14 +71,6 @@ class SingleWaveOptions:
         """Those that the options name."""
         return [self.labels] if self.labels else []
 
-    def keywords(self) -> dict[str, Any]:
-        """The options that were given, as the reader takes them."""
-        given = {f.name: value for f in fields(self) if (value := getattr(self, f.name)) is not None}
-        for name, value in given.items():
-            if isinstance(value, list):
-                given[name] = list(map(as_list, value)) if name in ("codes", "columns") else split_list(value)
-        return given
-
 
 @Parameter(name="*")
 @dataclass(kw_only=True)
@@ -86,3 +90,41 @@ class ReadOptions(SingleWaveOptions):
     ] = None
     group: Annotated[str | None, _option("The column that holds the treatment arm.")] = None
     reference: Annotated[str | None, _option("The group with which the others are compared.")] = None
+
+
+@Parameter(name="*")
+@dataclass(kw_only=True)
+class CodebookOptions(_Options):
+    """The keywords of `score`, for a file that differs from the one that the model was fitted to."""
+
+    id: Annotated[list[str] | None, _option("The column or columns that identify a person.")] = None
+    wave: Annotated[str | None, _option("The column that holds the wave, in a long file.")] = None
+    waves: Annotated[
+        list[str] | None,
+        _option(
+            "The model's waves to read; or what the file calls them, from the first on.",
+            allow_leading_hyphen=True,
+        ),
+    ] = None
+    group: Annotated[str | None, _option("The column that holds the treatment arm.")] = None
+    items: Annotated[list[str] | None, _option("The model's items to read, if the file lacks some.")] = None
+    missing: Annotated[
+        list[str] | None, _option("Further codes that mean no answer.", allow_leading_hyphen=True)
+    ] = None
+    sheet: Annotated[str | None, _option("The sheet of a workbook.")] = None
+    encoding: Annotated[
+        str | None, _option("The encoding of a text file, such as cp1252. Default: UTF-8.")
+    ] = None
+
+
+@Parameter(name="*")
+@dataclass(kw_only=True)
+class ModelOptions(_Options):
+    """The keywords of `fit` that `analyze` shares: the model, and the fields of `FitOptions`."""
+
+    model: Annotated[str, Parameter(help="rasch or 2pl; pcm or gpcm for ordered categories.")] = "2pl"
+    trait: Annotated[
+        Literal["free", "markov"] | None,
+        Parameter(help="The correlations over waves. Default: free up to 4 waves, markov beyond."),
+    ] = None
+    complete_cases: Annotated[Flag, Parameter(help="Use only persons who gave every answer.")] = False

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from itemsplit.conditional.conditional import ConditionalFit, Model
-from itemsplit.conditional.sample import Sample
+from itemsplit.conditional.sample import ConditionalSample
+from itemsplit.conditional.solution import ConditionalFit, ConditionalSolution
 from itemsplit.data.responses import MISSING, Responses
 from itemsplit.errors import InputError
 from itemsplit.parallel import serial_blas
@@ -74,8 +74,8 @@ def compare(data: Responses, group: Covariate) -> AndersenTest:
     kept = data
     with serial_blas():
         while True:
-            sample = Sample.of(kept)
-            pooled, *fits = (Model(sample.take(rows)).estimates(kept.items) for rows in parts)
+            sample = ConditionalSample.of(kept)
+            pooled, *fits = (ConditionalSolution(sample.take(rows)).estimates(kept.items) for rows in parts)
             n_steps = [np.bincount(fit.steps.item, minlength=len(kept.items)) for fit in (pooled, *fits)]
             usable = np.flatnonzero((n_steps[0] > 0) & (np.array(n_steps) == n_steps[0]).all(axis=0))
             if len(usable) == len(kept.items):

@@ -1,11 +1,11 @@
 """Which items differ between two groups: Wald tests, after the two scales are aligned on an anchor."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 import numpy as np
 from scipy.special import chdtrc
 
-from itemsplit.conditional.conditional import ConditionalFit, Steps, item_means
+from itemsplit.conditional.solution import ConditionalFit, Steps, item_means
 
 _ROUNDS = 20
 
@@ -25,13 +25,13 @@ class ItemTests:
 
 def item_tests(left: ConditionalFit, right: ConditionalFit) -> ItemTests:
     """The anchor starts as the item that the Gini criterion picks, and becomes all that agree with it."""
-    columns = np.full((7, len(left.names)), np.nan)
+    tests = ItemTests(**{field.name: np.full(len(left.names), np.nan) for field in fields(ItemTests)})
     keys = [(fit.steps.item * 128 + fit.steps.lower) * 128 + fit.steps.upper for fit in (left, right)]
     _, a, b = np.intersect1d(*keys, return_indices=True)
     steps = Steps(left.steps.item[a], left.steps.lower[a], left.steps.upper[a])
     items, item_of = np.unique(steps.item, return_inverse=True)
     if len(items) < 2:
-        return ItemTests(*columns)
+        return tests
     gaps = right.thresholds[b] - left.thresholds[a]
     covariance = left.covariance[np.ix_(a, a)] + right.covariance[np.ix_(b, b)]
     means = item_means(steps)
@@ -56,8 +56,11 @@ def item_tests(left: ConditionalFit, right: ConditionalFit) -> ItemTests:
         anchor = agreeing
 
     se = np.sqrt(np.maximum(((means @ spread) * means).sum(axis=1), 0))
-    columns[:, items] = means @ differences, se, statistic, df, p, _holm(p), anchor
-    return ItemTests(*columns)
+    tests.difference[items], tests.se[items] = means @ differences, se
+    tests.statistic[items], tests.df[items] = statistic, df
+    tests.p[items], tests.p_adjusted[items] = p, _holm(p)
+    tests.anchor[items] = anchor
+    return tests
 
 
 def _gini_item(shifts: np.ndarray) -> int:

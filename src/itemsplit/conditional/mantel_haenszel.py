@@ -6,11 +6,12 @@ For more than two categories it is Liu and Agresti's cumulative odds ratio, whic
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import chdtrc, softmax
+from scipy.special import chdtrc
 
-from itemsplit.conditional.conditional import ConditionalFit
 from itemsplit.conditional.kernels.sums import cross_tabulate
-from itemsplit.conditional.sample import Sample
+from itemsplit.conditional.sample import ConditionalSample
+from itemsplit.conditional.solution import ConditionalFit
+from itemsplit.model.families import adjacent_probabilities
 
 DELTA_PER_LOGIT = 2.35
 _ROUNDS = 10
@@ -36,7 +37,9 @@ class EffectSizes:
         return bool((self.classes == "A").all())
 
 
-def effect_sizes(sample: Sample, left: np.ndarray, fit: ConditionalFit, purify: bool = True) -> EffectSizes:
+def effect_sizes(
+    sample: ConditionalSample, left: np.ndarray, fit: ConditionalFit, purify: bool = True
+) -> EffectSizes:
     """Persons are matched on the studied item and the class A items, which are found by repetition."""
     tops = np.diff(sample.offsets) - 1
     complete = sample.answered.all()
@@ -57,8 +60,9 @@ def _expected_scores(fit: ConditionalFit, tops: np.ndarray) -> np.ndarray:
     points = np.arange(tops.max() + 1)
     thresholds = np.zeros((len(tops), len(points)))
     thresholds[fit.steps.item, fit.steps.upper] = fit.thresholds * fit.steps.width
-    eta = np.where(points <= tops[:, None], -thresholds.cumsum(axis=1), -np.inf)
-    return softmax(eta + np.linspace(-8, 8, 513)[:, None, None] * points, axis=2) @ points
+    logits = np.linspace(-8, 8, 513)[:, None, None] - thresholds  # by ability, item and score
+    steps = [np.where(score <= tops, logits[:, :, score], -np.inf) for score in points[1:]]
+    return np.tensordot(points, adjacent_probabilities(steps), axes=1)
 
 
 def _common_odds_ratios(left: np.ndarray, right: np.ndarray) -> EffectSizes:

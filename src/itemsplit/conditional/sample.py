@@ -1,7 +1,7 @@
 """A set of persons, grouped by what the conditional likelihood needs to know of them."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -9,8 +9,15 @@ from itemsplit.conditional.kernels.likelihood import drop_determined, maximise, 
 from itemsplit.data.responses import MISSING, Responses
 
 
+class Tally(NamedTuple):
+    """The sufficient statistics of some persons."""
+
+    totals: np.ndarray  # how many chose each category
+    counts: np.ndarray  # how many are in each cell
+
+
 @dataclass(frozen=True, eq=False)
-class Sample:
+class ConditionalSample:
     """Answers, and each person's cell: the pattern of answered items together with the raw score."""
 
     answers: np.ndarray  # (persons, items)
@@ -57,23 +64,21 @@ class Sample:
         """The arguments with which the kernels describe items and cells."""
         return self.offsets, self.answered, self.patterns, self.raw_scores
 
-    def tally(self, rows: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
-        """The sufficient statistics: how many of the rows chose each category, and are in each cell."""
+    def tally(self, rows: np.ndarray | None = None) -> Tally:
+        """Of the persons at these positions, or of all."""
         totals, counts = np.zeros(self.offsets[-1]), np.zeros(len(self.patterns))
         rows = np.arange(len(self)) if rows is None else rows
         tally(self.answers, self.cell_of, rows, self.offsets, totals, counts)
-        return totals, counts
+        return Tally(totals, counts)
 
-    def maximum(
-        self, totals: np.ndarray, counts: np.ndarray, start: np.ndarray | None, tolerance: float
-    ) -> "Maximum":
+    def maximum(self, statistics: Tally, start: np.ndarray | None, tolerance: float) -> "Maximum":
         """The conditional likelihood's maximum for these sufficient statistics."""
-        totals, counts = totals.copy(), counts.copy()
+        totals, counts = statistics.totals.copy(), statistics.counts.copy()
         drop_determined(*self.layout, totals, counts)
         eta = np.log(totals + 0.5) if start is None else start.copy()
         loglik, converged = maximise(*self.layout, totals, counts, eta, tolerance)
         if not converged and start is not None:  # a start that has run away lies where the likelihood is flat
-            return self.maximum(totals, counts, None, tolerance)
+            return self.maximum(Tally(totals, counts), None, tolerance)
         return Maximum(loglik, eta, totals, counts, converged)
 
 

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 from typing import Any
 
+from itemsplit.data.cells import as_text, fold
 from itemsplit.errors import InputError, did_you_mean
-from itemsplit.reading.cells import as_text, fold
 
 Listed = str | float | Iterable[Any] | None
 

@@ -6,13 +6,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from itemsplit.data.codebook import Codebook, FileLayout
 from itemsplit.data.names import listing
-from itemsplit.errors import InputError, require_choice
+from itemsplit.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
-
-MODELS = ("rasch", "2pl", "pcm", "gpcm")
 
 MISSING = -1
 
@@ -36,6 +35,7 @@ class Responses:
     group: np.ndarray | None = None  # each person's index into `groups`
     wording: Mapping[str, str] = field(default_factory=dict)  # item -> its text
     notes: tuple[str, ...] = ()  # what the reader decided, such as the columns it did not use
+    layout: FileLayout = field(default_factory=FileLayout)  # of the file that they were read from
 
     def __post_init__(self) -> None:
         """Kernels trust the scores, and a fit keeps them, so they are checked, copied and locked."""
@@ -80,6 +80,11 @@ class Responses:
         return replace(self) if self.answers.flags.writeable else self
 
     @property
+    def codebook(self) -> Codebook:
+        groups = () if self.group is None else tuple(self.groups)
+        return Codebook(tuple(self.items), tuple(self.waves), tuple(self.codes), groups, self.layout)
+
+    @property
     def categories(self) -> np.ndarray:
         """The number of scores that each item can take."""
         return np.array([len(codes) for codes in self.codes])
@@ -115,26 +120,3 @@ class Responses:
             for item, scores in zip(self.items, self.answers[:, wave].T, strict=True):
                 columns[item + suffix] = pd.arrays.IntegerArray(scores.copy(), scores == MISSING)
         return pd.DataFrame(columns)
-
-
-def require_model(data: Responses, model: str) -> None:
-    """Refuse an unknown model, and a model for two categories where an item has more."""
-    require_choice("model", model, MODELS)
-    if model in ("pcm", "gpcm") or (data.categories <= 2).all():
-        return
-    counts = {
-        int(i): np.bincount(data.answers[:, :, i].ravel() - MISSING, minlength=data.categories[i] + 1)[1:]
-        for i in np.flatnonzero(data.categories > 2)
-    }
-    i = max(counts, key=lambda i: np.count_nonzero(counts[i]) > 2)
-    rarest = int(np.where(counts[i] > 0, counts[i], data.answers.size + 1).argmin())
-    code = data.codes[i][rarest]
-    person, wave = np.unravel_index((data.answers[:, :, i] == rarest).argmax(), data.answers.shape[:2])
-    who = ", ".join(f"{name} {ids[person]}" for name, ids in data.ids.items()) or f"data row {person + 1}"
-    when = f" at wave {data.waves[wave]}" if len(data.waves) > 1 else ""
-    raise InputError(
-        f"The model {model} is for items with two codes, but item {data.items[i]!r} has "
-        f"{listing(data.codes[i])}. The rarest is {code!r} ({counts[i][rarest]:,} of {counts[i].sum():,} "
-        f"answers), first given by {who}{when}. If it means that there is no answer, add --missing {code}. "
-        f"If the answers are ordered categories, use --model {'pcm' if model == 'rasch' else 'gpcm'}."
-    )

@@ -10,16 +10,19 @@ import numpy as np
 from itemsplit.data.names import Listed
 from itemsplit.data.responses import MISSING, Responses
 from itemsplit.errors import InputError, require_choice
-from itemsplit.inference.comparison import chi_square
+from itemsplit.inference.comparison import LikelihoodRatio, chi_square
 from itemsplit.marginal.design import Design
-from itemsplit.marginal.estimates import Estimate
-from itemsplit.marginal.fitting import as_responses
-from itemsplit.marginal.likelihood import Likelihood
-from itemsplit.marginal.maximise import maximise, on_a_fine_enough_grid
-from itemsplit.marginal.sample import Sample
-from itemsplit.marginal.solution import STEEP, interior, invert
+from itemsplit.marginal.likelihood import Precision
+from itemsplit.marginal.maximise import maximise
+from itemsplit.marginal.options import FitOptions
+from itemsplit.marginal.sample import Sample, fitting_sample
+from itemsplit.marginal.solution import STEEP, invert
 from itemsplit.marginal.start import Values, starting_values, values_of
-from itemsplit.model.model import ANCHOR, DRIFT, SPLIT_FORMS, Model, Treatment, state_model
+from itemsplit.model.estimates import Estimate
+from itemsplit.model.model import Model
+from itemsplit.model.parameters import Kind, Parameter
+from itemsplit.model.traits import normal_trait
+from itemsplit.model.treatments import ANCHOR, DRIFT, SPLIT_FORMS, Treatment
 from itemsplit.parallel import serial_blas, thread_map
 from itemsplit.progress import track, working
 
@@ -35,6 +38,10 @@ class ItemTest(NamedTuple):
     p: float
     p_adjusted: float  # by Benjamini and Hochberg's method
     size: Estimate = Estimate()  # of dependence: the log-odds that move towards the previous answer
+
+    def to_dict(self, with_size: bool) -> dict[str, Any]:
+        test = {"statistic": self.statistic, "df": self.df, "p": self.p, "p_adjusted": self.p_adjusted}
+        return test | {"size": self.size._asdict()} if with_size else test
 
 
 class Refit(NamedTuple):
@@ -54,10 +61,10 @@ class Scan:
             raise InputError("Dependence and drift need two waves, and the data have one.")
         self.sample = sample
         self.refits: dict[Model, Refit] = {}
-        self._orphans = sample.counts[1:, :, 0].any(axis=(0, 2))  # by item: answers without a previous one
+        self._orphans = sample.counts[1:, :, 0].sum(axis=(0, 2))  # by item: answers without a previous one
 
     def dependence(self, base: Model, test: str = "shift", null: Treatment = DRIFT) -> dict[int, ItemTest]:
-        nulls = [null._replace(paired=bool(orphans)) for orphans in self._orphans]
+        nulls = [null._replace(paired=bool(orphans > 0)) for orphans in self._orphans]
         pairs = {i: (nulls[i], DEPENDENCE[test]) for i in range(len(nulls))}
         return self._compare(base, pairs, "Testing for dependence")
 
@@ -69,13 +76,13 @@ class Scan:
     def with_sizes(self, base: Model, tests: dict[int, ItemTest]) -> dict[int, ItemTest]:
         def size(i: int) -> Estimate:
             design = Design(self.sample, model := base.treating({i: DEPENDENCE["shift"]}))
-            if (p := design.index.get(("shift", i))) is None:
+            shift = Parameter(Kind.SHIFT, item=self.sample.data.items[i])
+            if (p := design.structure.index.get(shift)) is None:
                 return Estimate()
-            # Little of a shift's information is missing, so the first grid and a low degree give its SE.
-            likelihood, x = Likelihood(design), self._refit(model, start).x
-            point = on_a_fine_enough_grid(likelihood, x, likelihood.first_grid(x))
-            degree = max(2, likelihood.sufficient_degree(point) - 2)
-            se = math.sqrt(invert(likelihood.information(point, degree), interior(design, x))[0][p, p])
+            # Little of a shift's information is missing, so the first rule and less precision give its SE.
+            x = self._refit(model, start).x
+            information = design.likelihood.information(design.likelihood.begin(x), Precision.ONE_ITEM)
+            se = math.sqrt(invert(information, design.box.interior(x))[0][p, p])
             # If no answer ever changes in one direction, the shift is infinite.
             return Estimate.normal(float(x[p]), se) if 0 < se < STEEP else Estimate()
 
@@ -90,20 +97,23 @@ class Scan:
 
         start = self._refit(base, None)
 
-        def compare(i: int) -> tuple[float, int, float]:
-            null = self._refit(base.treating({i: pairs[i][0]}), start)
-            full = self._refit(base.treating({i: pairs[i][1]}), null)
+        def compare(i: int) -> LikelihoodRatio:
+            smaller, larger = pairs[i]
+            null = self._refit(base.treating({i: smaller}), start)
+            full = self._refit(base.treating({i: larger}), null)
             return chi_square(full.loglik - null.loglik, full.dimension - null.dimension)
 
         ratios = dict(zip(pairs, self._map(compare, list(pairs), task), strict=True))
-        tested = [i for i, (_, df, _) in ratios.items() if df > 0]
-        adjusted = dict(zip(tested, false_discovery_control([ratios[i][2] for i in tested]), strict=True))
+        tested = [i for i, ratio in ratios.items() if ratio.df > 0]
+        adjusted = dict(zip(tested, false_discovery_control([ratios[i].p for i in tested]), strict=True))
         return {i: ItemTest(lr, df, p, float(adjusted.get(i, 1.0))) for i, (lr, df, p) in ratios.items()}
 
     def _refit(self, model: Model, start: Refit | None) -> Refit:
         if model not in self.refits:
             design = Design(self.sample, model)
-            point = maximise(Likelihood(design), starting_values(design, start and start.values)).point
+            point = maximise(
+                design.likelihood, design.box, starting_values(design, start.values if start else None)
+            ).point
             self.refits[model] = Refit(point.loglik, design.dimension, point.x, values_of(design, point.x))
         return self.refits[model]
 
@@ -121,22 +131,21 @@ def dependence_tests(
     *,
     test: str = "shift",
     against: str = "drift",
-    trait: str | None = None,
-    complete_cases: bool = False,
+    **options: Any,
 ) -> dict[str, ItemTest]:
     """One pass of tests of dependence, with the items in `split` and `drift` freed.
 
     `test="shift"` adds one parameter that draws the answer towards the previous one; `"free"` splits the
     item as the paper does. `against="anchor"` makes the null model an anchor, which mixes in drift.
+    The `options` are `trait` and `complete_cases`, as in `fit`.
     """
-    data = as_responses(data)
     require_choice("test", test, DEPENDENCE)
     require_choice("null model", against, ("drift", "anchor"))
-    base = state_model(data, model, split, drift, trait=trait)
+    sample, base = FitOptions(**options).prepare(data, model, split=split, drift=drift)
     with serial_blas():
-        scan = Scan(Sample(data, complete_cases))
+        scan = Scan(sample)
         tests = scan.dependence(base, test, DRIFT if against == "drift" else ANCHOR)
-        return by_name(data, scan.with_sizes(base, tests))
+        return by_name(sample.data, scan.with_sizes(base, tests))
 
 
 @working("Testing items")
@@ -148,29 +157,27 @@ def drift_tests(
     *,
     test: str = "full",
     seed: int = 0,
-    trait: str | None = None,
-    complete_cases: bool = False,
+    **options: Any,
 ) -> dict[str, ItemTest]:
     """One pass of tests of drift, with the items in `split` and `drift` freed.
 
     `test="full"` uses every answer and skips the items in `split`. `"one_wave"` is the paper's test: it keeps
     one randomly chosen wave of each person, so that no dependence is left and every item can be tested.
+    The `options` are `trait` and `complete_cases`, as in `fit`.
     """
-    data = as_responses(data)
     require_choice("test", test, DRIFT_TESTS)
-    base = state_model(data, model, split, drift, trait=trait)
+    sample, base = FitOptions(**options).prepare(data, model, split=split, drift=drift)
     with serial_blas():
-        sample = Sample(data, complete_cases)
         if test == "one_wave":
-            return by_name(data, one_wave_scan(sample, seed).drift(without_splits(base)))
-        return by_name(data, Scan(sample).drift(base))
+            return by_name(sample.data, one_wave_scan(sample, seed).drift(without_splits(base)))
+        return by_name(sample.data, Scan(sample).drift(base))
 
 
 def one_wave_scan(sample: Sample, seed: int) -> Scan:
     """A scan of one wave per person, drawn from the waves at which that person answered."""
     if not isinstance(seed, int | np.integer) or seed < 0:
         raise InputError(f"The seed must be a whole number from 0 up, not {seed!r}.")
-    data, rows = sample.data, sample.person[sample.person >= 0]
+    data, rows = sample.data, sample.rows
     # Persons draw in the order of their answers, so that the order of the file's rows changes nothing.
     answers = np.ascontiguousarray(data.answers[rows][:, :, np.argsort(data.items)].reshape(len(rows), -1))
     rows = rows[np.argsort(answers.view(f"V{answers[0].nbytes}").ravel(), kind="stable")]
@@ -178,14 +185,14 @@ def one_wave_scan(sample: Sample, seed: int) -> Scan:
     wave = np.where(there, np.random.default_rng(seed).random(there.shape), -1).argmax(axis=1)
     kept = np.full_like(data.answers, MISSING)
     kept[rows, wave] = data.answers[rows, wave]
-    return Scan(Sample(replace(data, answers=kept)))
+    return Scan(fitting_sample(replace(data, answers=kept)))
 
 
 def without_splits(model: Model) -> Model:
     """The model for one wave per person, where nothing can be split and correlations do not enter."""
-    return replace(model, markov=True).treating(
-        {i: ANCHOR for i, how in enumerate(model.treatments) if how.splits}
-    )
+    chain = normal_trait(model.trait.waves, model.trait.groups, markov=True)
+    anchored = {i: ANCHOR for i, how in enumerate(model.treatments) if how.splits}
+    return replace(model, trait=chain).treating(anchored)
 
 
 def by_name(data: Responses, tests: dict[int, ItemTest]) -> dict[str, ItemTest]:

@@ -3,19 +3,21 @@
 import numpy as np
 import pandas as pd
 
-from itemsplit.errors import require_choice
-from itemsplit.marginal.estimates import Z95, Estimate
-from itemsplit.marginal.kernels.items import row_values
-from itemsplit.marginal.kernels.layout import Layout
-from itemsplit.marginal.kernels.persons import locate, posterior_moments
-from itemsplit.marginal.kernels.posterior import BLOCK
-from itemsplit.marginal.likelihood import Likelihood
+from itemsplit.data.responses import Responses
+from itemsplit.errors import InputError, require_choice
+from itemsplit.marginal.arrays import lay_out, slot_table
+from itemsplit.marginal.engines.choice import engine_for
+from itemsplit.marginal.engines.engine import Locations
 from itemsplit.marginal.results import Fit
-from itemsplit.parallel import serial_blas, thread_map
-from itemsplit.progress import track
+from itemsplit.marginal.sample import Sample
+from itemsplit.model.calibration import Calibration
+from itemsplit.model.estimates import Z95
+from itemsplit.model.parameters import Kind, Parameter
+from itemsplit.parallel import serial_blas
 
 METHODS = ("wle", "ml", "eap")
-WIDE = 0.55  # a posterior SD, in SDs of the trait
+
+Causes = dict[str, np.ndarray]  # why there is no score, in words -> the persons to whom that applies
 
 
 def person_scores(fit: Fit, method: str = "wle") -> pd.DataFrame:
@@ -27,96 +29,81 @@ def person_scores(fit: Fit, method: str = "wle") -> pd.DataFrame:
     "wle" is Warm's weighted likelihood estimate. "ml" has no value for a zero or perfect score.
     "eap" is the posterior mean, which borrows from the person's other waves and group.
     """
-    require_choice("scoring method", method, METHODS)
-    design, data = fit.solution.design, fit.data
-    with serial_blas():
-        theta, se, correlation = _locations(fit, method)
+    if not isinstance(fit, Fit):
+        raise InputError("person_scores takes a fit. With a saved model, use itemsplit.score(model, data).")
+    return score_sample(fit.calibration, fit.evidence.sample, method)
 
-    fitted = np.zeros(len(data.answers), bool)
-    fitted[design.sample.person[design.sample.person >= 0]] = True
+
+def quantities(waves: int) -> list[Parameter]:
+    """What is estimated of a person. Each prints as the name of its column."""
+    locations = [Parameter(Kind.LOCATION, wave=t) for t in range(waves)]
+    return locations + [Parameter(Kind.CHANGE, wave=t) for t in range(1, waves)]
+
+
+def score_sample(
+    calibration: Calibration, sample: Sample, method: str, withheld: list[Causes] | None = None
+) -> pd.DataFrame:
+    """The table of `person_scores`. `withheld` has further causes for no score, by wave."""
+    require_choice("scoring method", method, METHODS)
+    data, found = sample.data, locations(calibration, sample, method)
+    theta, se = found.theta, found.se
     answered = np.asarray(data.answers.max(axis=2) >= 0)
-    reason = np.full(len(fitted), "", object)
+
+    in_sample = np.zeros(len(data.answers), bool)
+    in_sample[sample.rows] = True
+    for causes in withheld or ():
+        for applies in causes.values():
+            in_sample |= applies
+    reason = np.full(len(in_sample), "", object)
+    reason[~in_sample] = np.where(answered[~in_sample].any(axis=1), "; not a complete case", "; no answers")
+
     columns: dict[str, object] = {}
-    reason[~fitted] = np.where(answered[~fitted].any(axis=1), "; not a complete case", "; no answers")
-    group = np.zeros(len(fitted), int) if data.group is None else data.group
-    runaways = fit.solution.runaways
-    for t in range(design.waves):
-        means = [own[f"mu{t + 1}"] for own in fit.groups.values()] or [
-            fit.population.get(f"mu{t + 1}", Estimate(0))
-        ]
-        adrift = design.sds[t] in runaways or any(s.wave == t and s.shift in runaways for s in design.fitted)
-        causes = {
-            "no answers": ~answered[:, t],
-            "a model that ran away": np.full(len(fitted), adrift),
-            "no known scale": np.array([mean.estimate is None for mean in means])[group],
-            "the lowest possible score": theta[t] == -np.inf,
-            "the highest possible score": theta[t] == np.inf,
-            "no answer that the model uses": np.isnan(theta[t]),
-        }
-        scored = fitted.copy()
-        for cause, applies in causes.items():
+    for t in range(len(data.waves)):
+        causes = (withheld[t] if withheld else {}) | {"no answers": ~answered[:, t]}
+        scored = in_sample.copy()
+        for cause, applies in (causes | _causes(calibration, data, found, t)).items():
             reason[scored & applies] += f"; {cause} at wave {t + 1}"
             scored &= ~applies
         theta[t, ~scored] = se[t, ~scored] = np.nan
         columns |= {f"theta{t + 1}": theta[t], f"se{t + 1}": se[t]}
 
-    for t in range(1, design.waves):
+    for t in range(1, len(data.waves)):
         change = theta[t] - theta[0]
-        variance = se[t] ** 2 + se[0] ** 2 - 2 * correlation[t] * se[t] * se[0]
+        variance = se[t] ** 2 + se[0] ** 2 - 2 * found.correlation[t] * se[t] * se[0]
         error = np.sqrt(np.maximum(variance, 0))
         significant = pd.arrays.BooleanArray(np.abs(change) > Z95 * error, np.isnan(change))
         columns |= {f"change{t + 1}": change, f"change{t + 1}_se": error, f"significant{t + 1}": significant}
 
-    ids = pd.DataFrame(dict(data.ids) or {"row": np.arange(1, len(fitted) + 1)})
-    index = pd.MultiIndex.from_frame(ids) if ids.shape[1] > 1 else pd.Index(ids.iloc[:, 0])
-    return pd.DataFrame(columns | {"reason": pd.array(reason, dtype="str")}, index).assign(
-        reason=lambda scores: scores["reason"].str.removeprefix("; ")
+    columns["reason"] = pd.Series(reason, dtype="str").str.removeprefix("; ").array
+    return pd.DataFrame(columns, _index(data))
+
+
+def locations(calibration: Calibration, sample: Sample, method: str) -> Locations:
+    structure = calibration.structure
+    with serial_blas():
+        engine = engine_for(structure, sample, lay_out(structure, slot_table(structure), sample))
+        return engine.locations(calibration.x.copy(), calibration.rule, method)  # kernels take a writable x
+
+
+def _causes(calibration: Calibration, data: Responses, found: Locations, wave: int) -> Causes:
+    """The first that applies is the one that is given."""
+    n, theta = len(data.answers), found.theta[wave]
+    has_scale = np.array(
+        [calibration.has_scale(name, wave) for name in calibration.codebook.groups or [None]]
     )
+    return {
+        "a model that ran away": np.full(n, calibration.ran_away_at(wave)),
+        "no known scale": ~has_scale[np.zeros(n, int) if data.group is None else data.group],
+        "answers that the model rules out": found.lost,
+        "the lowest possible score": theta == -np.inf,
+        "the highest possible score": theta == np.inf,
+        "no answer that the model uses": np.isnan(theta),
+    }
 
 
-def _locations(fit: Fit, method: str) -> np.ndarray:
-    """Theta, its SE, and the correlation of its error with wave 1's: each by wave and person."""
-    design, point = fit.solution.design, fit.solution.point
-    layout, grid, x = design.layout, point.grid, point.x
-    found = np.full((3, design.waves, len(fit.data.answers)), np.nan)
-
-    def score(part: tuple[int, int, int, bool]) -> None:
-        group, first, last, _ = part
-        value = row_values(x, layout, group)[0]
-        means, sds = x[design.means[group], None], x[design.sds, None]
-        for start in range(first, last, 2 * BLOCK):
-            stop = min(start + 2 * BLOCK, last)
-            z, se, correlation = posterior_moments(
-                value, layout, start, stop, grid.z, grid.normal, point.weights
-            )
-            if method == "eap":
-                z[layout.masks[layout.first_mask[:-1], start:stop] == 0] = np.nan
-            else:  # the search starts from the posterior mean
-                curvature = [_best_mode(value, layout, t, start, z[t], se[t], method) for t in range(len(z))]
-                se, correlation = np.maximum(curvature, 1e-12) ** -0.5, np.zeros(z.shape)
-            person = design.sample.person[start:stop]
-            found[:, :, person[person >= 0]] = np.array([means + sds * z, sds * se, correlation])[
-                :, :, person >= 0
-            ]
-
-    parts = Likelihood(design).parts
-    list(track(thread_map(score, parts), "Scoring persons", len(parts)))
-    return found
-
-
-def _best_mode(
-    value: np.ndarray, layout: Layout, wave: int, start: int, z: np.ndarray, spread: np.ndarray, method: str
-) -> np.ndarray:
-    """Move z from the posterior mean to the maximum, and return the curvature there."""
-    # Where the answers say little, Warm's weight can have a peak on either side.
-    others = [z - 3 * spread, z + 3 * spread] if method == "wle" and spread.max() > WIDE else []
-    curvature, height = locate(value, layout, wave, start, z, method == "wle")
-    for other in others:
-        other_curvature, other_height = locate(value, layout, wave, start, other, True)
-        better = other_height > height + 1e-6
-        z[better], curvature[better], height[better] = (
-            other[better],
-            other_curvature[better],
-            other_height[better],
-        )
-    return curvature
+def _index(data: Responses) -> pd.Index:
+    ids = dict(data.ids) or {"row": np.arange(1, len(data.answers) + 1)}
+    if len(ids) > 1:
+        return pd.MultiIndex.from_frame(pd.DataFrame(ids))
+    ((name, values),) = ids.items()
+    return pd.Index(values, name=name)

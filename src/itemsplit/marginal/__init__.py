@@ -1,1 +1,1 @@
-"""Marginal maximum likelihood."""
+"""Marginal maximum likelihood: from a model and answers to a fit."""

@@ -7,49 +7,57 @@ from itertools import combinations
 import numpy as np
 
 from itemsplit.data.names import listing
-from itemsplit.marginal.design import SD_BOUNDS, Design
-from itemsplit.marginal.solution import SINGULAR, Solution, at_bound
+from itemsplit.marginal.box import LEAST_SD
+from itemsplit.marginal.design import Design
+from itemsplit.marginal.maximise import Solution
+from itemsplit.marginal.solution import at_bound
+from itemsplit.model.correlations import SINGULAR
 from itemsplit.model.names import correlation_name
+from itemsplit.model.parameters import Kind, Parameter
 
 Finding = tuple[str | None, str]  # the flag for `status`, if any, and the warning
 
+# A slope or an item-rest covariance is clearly negative at so many SEs below 0.
+CLEARLY = 2
+CLEARLY_AT_ONE_WAVE = 3  # more, since every wave is looked at
 
-def diagnose(solution: Solution, undetermined: list[str]) -> list[Finding]:
-    design = solution.design
+
+def diagnose(
+    design: Design, solution: Solution, runaways: list[int], undetermined: list[Parameter]
+) -> list[Finding]:
+    x, has_slopes = solution.point.x, design.model.family.has_slopes
     return [
-        *_search(solution),
+        *_search(design, solution),
         *_identification(design, undetermined),
-        *_bounds(solution),
-        *_runaways(solution),
-        *_reversed_keys(solution),
+        *_bounds(design, x),
+        *_runaways(design, x, runaways),
+        *(_negative_slopes(design, solution, runaways) if has_slopes else _reversed_keys(design)),
         *_empty_categories(design),
         *_left_out(design),
     ]
 
 
-def _search(solution: Solution) -> Iterator[Finding]:
+def _search(design: Design, solution: Solution) -> Iterator[Finding]:
     if not solution.converged:
         yield (
             "not_converged",
             "The search stopped before it reached a maximum. The estimates are its last step.",
         )
     if not solution.accurate:
-        remedy = (
-            "" if solution.design.model.markov else " A Markov trait (--trait markov) allows a finer one."
-        )
+        remedy = "" if design.trait.markov else " A Markov trait (--trait markov) allows a finer one."
         yield "inaccurate", f"The largest grid that fits in memory is too coarse for these data.{remedy}"
 
 
-def _identification(design: Design, undetermined: list[str]) -> Iterator[Finding]:
-    known, groups = design.identification, design.sample.data.groups
+def _identification(design: Design, undetermined: list[Parameter]) -> Iterator[Finding]:
+    known, groups = design.identification, design.trait.groups
     remedy = "An anchor would, or a symmetric split."
-    for t in range(design.waves):
+    for t in range(design.trait.waves):
         wave = f"wave {t + 1}"
         if t in known.empty:
             yield "not_identified", f"No item has two different answers at {wave}, so nothing is known of it."
             continue
         for g, group in enumerate(groups or [""]):
-            mean = f"mu{t + 1} of group {group}" if groups else f"mu{t + 1}"
+            mean = f"{Parameter(Kind.MEAN, wave=t)}" + (f" of group {group}" if groups else "")
             if not known.is_seen(g, t):
                 yield "not_identified", f"{mean} is not identified: the group has no answers at {wave}."
             elif not known.has_origin(g, t):
@@ -59,22 +67,27 @@ def _identification(design: Design, undetermined: list[str]) -> Iterator[Finding
                     f"{mean} is not identified: no threshold ties it to {reference}. {remedy}",
                 )
         if not known.has_unit(t):
-            yield "not_identified", f"sigma{t + 1} is not identified: no slope ties {wave} to wave 1."
-    if unknown := [correlation_name(*pair) for pair in design.correlation.unknown(known.apart)]:
+            yield (
+                "not_identified",
+                f"{Parameter(Kind.SD, wave=t)} is not identified: no slope ties {wave} to wave 1.",
+            )
+    if unknown := [correlation_name(*pair) for pair in design.trait.correlation.unknown(known.apart)]:
         yield (
             "not_identified",
             f"Nobody answered at both waves, so these are not identified: {listing(unknown)}.",
         )
     if undetermined:
+        names = [f"{each} of {each.group}" if each.group else str(each) for each in undetermined]
         cause = "the items or the persons are too few, or unrelated"
-        yield "not_identified", f"The likelihood is flat in {listing(undetermined)}: {cause}."
+        yield "not_identified", f"The likelihood is flat in {listing(names)}: {cause}."
 
 
-def _bounds(solution: Solution) -> Iterator[Finding]:
-    design, x = solution.design, solution.x
+def _bounds(design: Design, x: np.ndarray) -> Iterator[Finding]:
     if at_bound(design, x):
-        matrix = design.correlation.matrix(x[design.angles])
-        pairs = [pair for pair in combinations(range(design.waves), 2) if abs(matrix[pair]) > 1 - SINGULAR]
+        matrix = design.trait.correlation.matrix(x[design.trait.angles])
+        pairs = [
+            pair for pair in combinations(range(design.trait.waves), 2) if abs(matrix[pair]) > 1 - SINGULAR
+        ]
         for pair in pairs:
             yield (
                 "boundary",
@@ -87,58 +100,60 @@ def _bounds(solution: Solution) -> Iterator[Finding]:
                 "boundary",
                 "The correlation matrix is singular, which is its bound. Standard errors assume that.",
             )
-    for t, p in enumerate(design.sds):
-        if x[p] <= SD_BOUNDS[0]:
+    for t, p in enumerate(design.trait.sds):
+        if x[p] <= LEAST_SD:
+            sd = Parameter(Kind.SD, wave=t)
             yield (
                 "boundary",
-                f"sigma{t + 1} is at its bound near 0: the items of wave {t + 1} share no variance.",
+                f"{sd} is at its bound near 0: the items of wave {t + 1} share no variance.",
             )
 
 
-def _runaways(solution: Solution) -> Iterator[Finding]:
-    if not (runaways := solution.runaways):
-        return
-    design, keys = solution.design, list(solution.design.index)
+def _runaways(design: Design, x: np.ndarray, runaways: list[int]) -> Iterator[Finding]:
+    structure = design.structure
     for p in runaways:
-        kind, value = keys[p][0], f"{solution.x[p]:.1f}"
-        if kind in ("mean", "sd"):
-            what = "mean" if kind == "mean" else "SD"
-            yield (
-                "runaway",
-                f"The {what} at wave {keys[p][-1] + 1} ran away to {value}: answers there are too alike.",
-            )
+        parameter, value = structure.parameters[p], f"{x[p]:.1f}"
+        kind = parameter.kind
+        if parameter.item is None and parameter.wave is not None:
+            what = f"{'SD' if kind is Kind.SD else 'mean'} at wave {parameter.wave + 1}"
+            yield "runaway", f"The {what} ran away to {value}: answers there are too alike."
             continue
-        slot = next(slot for slot in design.fitted if p in (slot.slope, slot.shift, *slot.intercepts))
-        name = design.sample.data.items[slot.item] if kind == "shift" else design.name(slot)
-        simpler = "--split-form shared_slope" if len(slot.version) == 2 else "A model with equal slopes"
-        remedy = f" {simpler} avoids this." if kind == "slope" else ""
+        slot = next(slot for slot in structure.fitted if p in (slot.slope, slot.shift, *slot.intercepts))
+        name = parameter.item if kind is Kind.SHIFT else structure.name(slot)
+        is_split = slot.version.previous is not None
+        simpler = "--split-form shared_slope" if is_split else "A model with equal slopes"
+        remedy = f" {simpler} avoids this." if kind is Kind.SLOPE else ""
         yield "runaway", f"The {kind} of {name} ran away to {value}: the data do not determine it.{remedy}"
 
 
-def _reversed_keys(solution: Solution) -> Iterator[Finding]:
-    design, x, items = solution.design, solution.x.tolist(), solution.design.sample.data.items
-    if not design.model.has_slopes:  # the slopes cannot show it, but the item-rest covariances do
-        z = design.sample.classical[3]
-        for i in np.flatnonzero((z.sum(axis=0) < -2 * math.sqrt(len(z))) | (z.min(axis=0) < -3)):
-            if z[:, i].max() > 2:
-                remedy = f" at wave {z[:, i].argmin() + 1}. If that column's key is reversed, recode it"
-            else:
-                remedy = ". If its key is reversed, use --reverse"
-            yield "negative_slope", f"{items[i]} runs against the other items{remedy}."
-        return
-    for p, slot in sorted({slot.slope: slot for slot in reversed(design.fitted)}.items()):
-        se = solution.standard_error(p)
+def _reversed_keys(design: Design) -> Iterator[Finding]:
+    """Slopes of 1 cannot show a reversed key, but the item-rest covariances do."""
+    z = design.sample.classical.item_rest
+    overall = z.sum(axis=0) < -CLEARLY * math.sqrt(len(z))
+    for i in np.flatnonzero(overall | (z.min(axis=0) < -CLEARLY_AT_ONE_WAVE)):
+        if z[:, i].max() > CLEARLY:
+            remedy = f" at wave {z[:, i].argmin() + 1}. If that column's key is reversed, recode it"
+        else:
+            remedy = ". If its key is reversed, use --reverse"
+        yield "negative_slope", f"{design.structure.items[i]} runs against the other items{remedy}."
+
+
+def _negative_slopes(design: Design, solution: Solution, runaways: list[int]) -> Iterator[Finding]:
+    structure, x = design.structure, solution.point.x
+    se = np.zeros(x.size) if solution.inverse is None else np.sqrt(np.abs(solution.inverse.diagonal()))
+    for p in design.slopes[x[design.slopes] < se[design.slopes]].tolist():
+        slot = next(slot for slot in structure.fitted if slot.slope == p)
+        name = structure.name(slot)
         if x[p] < 0:
-            cause = "If its key is reversed, use --reverse"
-            if slot.version:
+            if not slot.version.is_later:
+                cause = "If its key is reversed, use --reverse"
+            elif x[p] < -CLEARLY * se[p]:
                 cause = f"If the key at wave {slot.wave + 1} is reversed, recode that column"
-                cause = cause if x[p] < -2 * se else "Its answers may be few"
-            yield "negative_slope", f"The slope of {design.name(slot)} is negative ({x[p]:.2f}). {cause}."
-        elif x[p] < se and p not in solution.runaways:
-            yield (
-                None,
-                f"The slope of {design.name(slot)} is within an SE of 0, so its threshold means little.",
-            )
+            else:
+                cause = "Its answers may be few"
+            yield "negative_slope", f"The slope of {name} is negative ({x[p]:.2f}). {cause}."
+        elif p not in runaways:
+            yield None, f"The slope of {name} is within an SE of 0, so its threshold means little."
 
 
 def _empty_categories(design: Design) -> Iterator[Finding]:
@@ -147,14 +162,14 @@ def _empty_categories(design: Design) -> Iterator[Finding]:
     for i, scores in enumerate(used):
         if not scores:
             yield "no_variance", f"{data.items[i]} has no answers, and is left out."
-        elif 1 < len(scores) < len(codes := data.codes[i]) and (
-            ends := codes[: scores[0]] + codes[scores[-1] + 1 :]
-        ):
+        elif len(scores) > 1 and (ends := data.codes[i][: scores[0]] + data.codes[i][scores[-1] + 1 :]):
             yield None, f"Nobody answered {listing(ends)} to {data.items[i]}, so it has no threshold there."
     reported = set()
-    for slot in design.slots:
+    for slot in design.structure.slots:
         lowest, highest = used[slot.item][0], used[slot.item][-1]
-        if (slot.slope and len(slot.scores) > highest - lowest) or (name := design.name(slot)) in reported:
+        if (slot.slope and len(slot.scores) > highest - lowest) or (
+            name := design.structure.name(slot)
+        ) in reported:
             continue
         reported.add(name)
         codes = data.codes[slot.item]
@@ -179,9 +194,7 @@ def _left_out(design: Design) -> Iterator[Finding]:
         yield None, f"Persons left out because an answer is missing: {sample.n_incomplete:,}."
     if design.n_left_out:
         yield None, f"Answers left out because the item's previous answer is missing: {design.n_left_out:,}."
-    later = {slot.item for slot in design.slots if slot.version}
-    treatments = enumerate(design.model.treatments)
-    if idle := [
-        sample.data.items[i] for i, how in treatments if i not in later and (how.intercepts or how.shift)
-    ]:
+    later = {slot.item for slot in design.structure.slots if slot.version.is_later}
+    freed = [i for i, how in enumerate(design.model.treatments) if how.intercepts or how.shift]
+    if idle := [sample.data.items[i] for i in freed if i not in later]:
         yield None, f"These items have no later answers to split or to let drift: {listing(idle)}."

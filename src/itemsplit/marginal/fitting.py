@@ -1,6 +1,5 @@
 """Fit one stated model."""
 
-from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -9,15 +8,14 @@ from itemsplit.data.names import Listed
 from itemsplit.data.responses import Responses
 from itemsplit.errors import require_choice
 from itemsplit.marginal.design import Design
-from itemsplit.marginal.estimates import Estimate
+from itemsplit.marginal.diagnosis import diagnose
 from itemsplit.marginal.kernels.steps import hold
-from itemsplit.marginal.likelihood import Likelihood
-from itemsplit.marginal.profile import profile_limit
-from itemsplit.marginal.results import Fit
-from itemsplit.marginal.sample import Sample
-from itemsplit.marginal.solution import solve
-from itemsplit.model.model import state_model
-from itemsplit.model.names import correlation_name
+from itemsplit.marginal.likelihood import sandwich
+from itemsplit.marginal.options import FitOptions
+from itemsplit.marginal.population import Population
+from itemsplit.marginal.results import Evidence, Fit
+from itemsplit.marginal.solution import find_runaways, solve
+from itemsplit.model.calibration import Calibration
 from itemsplit.parallel import serial_blas
 from itemsplit.progress import working
 
@@ -30,9 +28,8 @@ def fit(
     se: bool | str = True,
     *,
     split_form: str = "free",
-    trait: str | None = None,
-    complete_cases: bool = False,
     paired: Listed = (),
+    **options: Any,
 ) -> Fit:
     """Marginal maximum likelihood estimates of a longitudinal item response model.
 
@@ -52,43 +49,60 @@ def fit(
         "free" versions have their own slopes and thresholds. "shared_slope" keeps the item's first slope.
         "symmetric" keeps its first thresholds too, and moves them by d in favour of the previous answer.
         "shifted" moves each wave's own thresholds by d, and "penalised" also keeps d finite by a weak prior.
+    paired
+        Unsplit items whose answers count only after a previous answer, as a split item's do.
+        This gives a null model the same answers as the split model that it is compared with.
     trait
         "free" correlations (up to 4 waves, and the default there), or "markov" (up to 12).
     complete_cases
         Use only the persons who gave every answer that was asked for.
-    paired
-        Unsplit items whose answers count only after a previous answer, as a split item's do.
-        This gives a null model the same answers as the split model that it is compared with.
     """
-    data = as_responses(data)
     if isinstance(se, str):
         require_choice("kind of standard error", se, ("observed", "sandwich"))
-    statement = state_model(data, model, split, drift, paired, split_form, trait)
+    kind = se if isinstance(se, str) else "observed" if se else None
+    sample, stated = FitOptions(**options).prepare(
+        data, model, split=split, drift=drift, paired=paired, split_form=split_form
+    )
     with working("Fitting"), serial_blas():
-        design = Design(Sample(data, complete_cases), statement)
-        return fit_design(design, se if isinstance(se, str) else "observed" if se else None)
+        return fit_design(Design(sample, stated), kind)
 
 
 def fit_design(design: Design, se: str | None = "observed") -> Fit:
     solution = solve(design, se is not None)
-    covariance = solution.covariance if se else None
+    point, runaways = solution.point, find_runaways(design, solution)
+    covariance = solution.inverse if se else None
     if se == "sandwich" and covariance is not None:
-        covariance = covariance @ Likelihood(design).score_products(solution.point) @ covariance
-    result = Fit(solution, covariance, se)
+        covariance = sandwich(design.likelihood, point, covariance)
+    population = Population(design, solution, runaways, covariance)
+    findings = diagnose(design, solution, runaways, population.undetermined)
 
-    for pair in combinations(range(design.waves), 2) if se and "boundary" in result.flags else ():
-        rho = result.population[name := correlation_name(*pair)].estimate
-        if rho in (-1.0, 1.0):
-            result.population[name] = Estimate(rho, None, *sorted((profile_limit(solution, pair), rho)))
-    return result
-
-
-def as_responses(data: Responses | Any) -> Responses:
-    if isinstance(data, Responses):
-        return data.locked()
-    from itemsplit.reading.reader import read
-
-    return read(data)
+    calibration = Calibration(
+        structure=design.structure,
+        codebook=design.sample.data.codebook,
+        x=point.x.copy(),
+        covariance=covariance,
+        se=se,
+        reported=population.estimates,
+        unidentified=design.identification.unidentified(design.structure.fitted),
+        runaways=frozenset(runaways),
+        flags=tuple(dict.fromkeys(flag for flag, _ in findings if flag)),
+        n_persons=design.sample.n_persons,
+        rule=design.engine.describe(point.rule),
+    )
+    evidence = Evidence(
+        sample=design.sample,
+        likelihood=design.likelihood,
+        point=point,
+        loglik=float(point.loglik) + design.prior.value(point.x),
+        converged=solution.converged,
+        penalised=bool(design.penalised),
+        n_parameters=design.n_parameters,
+        dimension=design.dimension,
+        n_responses=design.n_responses,
+        n_left_out=design.n_left_out,
+        warnings=tuple(warning for _, warning in findings),
+    )
+    return Fit(calibration, evidence)
 
 
 def compile_kernels() -> None:

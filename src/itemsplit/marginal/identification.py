@@ -1,13 +1,21 @@
 """What the ties between parameters leave to be estimated."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import combinations
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
-from itemsplit.marginal.kernels.layout import ONE, Layout
+from itemsplit.marginal.kernels.layout import Layout
+from itemsplit.model.parameters import ONE
+from itemsplit.model.structure import Slot
+from itemsplit.model.ties import components
 
-if TYPE_CHECKING:
-    from itemsplit.marginal.design import Slot
+
+class Term(NamedTuple):
+    """A term of a contrast: sign * mean[group, wave]."""
+
+    sign: int
+    group: int
+    wave: int
 
 
 class Identification:
@@ -17,7 +25,7 @@ class Identification:
     Only the set that holds the first group's first wave is on the scale of the results.
     """
 
-    def __init__(self, slots: Sequence["Slot"], layout: Layout) -> None:
+    def __init__(self, slots: Sequence[Slot], layout: Layout) -> None:
         there = layout.masks[layout.first_mask[:-1]]
         waves, self._groups = range(len(there)), len(layout.totals)
         self.apart = [(s, t) for s, t in combinations(waves, 2) if not (there[s] & there[t]).any()]
@@ -50,11 +58,19 @@ class Identification:
         """Whether the group's mean at the wave is known."""
         return self.is_seen(group, wave) and self._origin[wave * self._groups + group] == 0
 
-    def has_thresholds(self, slot: "Slot") -> bool:
-        return slot.intercepts in self._on_scale
+    def unidentified(self, slots: Iterable[Slot]) -> frozenset[int]:
+        """The positions of the slopes and intercepts that rest on an arbitrary unit or origin."""
+        with_unit = set(filter(self.has_unit, range(len(self._unit))))
+        found: set[int] = set()
+        for slot in slots:
+            if slot.wave not in with_unit:
+                found.add(slot.slope)
+            if slot.intercepts not in self._on_scale:
+                found.update(slot.intercepts)
+        return frozenset(found)
 
-    def has_contrast(self, terms: Iterable[tuple[int, int, int]]) -> bool:
-        """Whether a sum of sign * mean[group, wave] is known: the arbitrary origins must cancel."""
+    def has_contrast(self, terms: Iterable[Term]) -> bool:
+        """Whether the sum of these terms is known: the arbitrary origins must cancel."""
         signs: dict[int, int] = {}
         for sign, g, t in terms:
             if not (self.is_seen(g, t) and self.has_unit(t)):
@@ -62,13 +78,3 @@ class Identification:
             origin = self._origin[t * self._groups + g]
             signs[origin] = signs.get(origin, 0) + sign
         return not any(signs.values())
-
-
-def components(size: int, uses: Iterable[tuple[int, Hashable]]) -> list[int]:
-    """For each of 0, ..., size - 1, the lowest that it is tied to through things that both use."""
-    component = list(range(size))
-    first_user: dict[Hashable, int] = {}
-    for one, other in {(user, first_user.setdefault(thing, user)) for user, thing in uses}:
-        kept, merged = sorted((component[one], component[other]))
-        component = [kept if label == merged else label for label in component]
-    return component

@@ -1,5 +1,6 @@
-"""The persons who enter a fit, arranged once for every model that is fitted to them."""
+"""The persons who enter a fit or are scored, arranged once for every model that meets them."""
 
+import math
 from functools import cached_property
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from itemsplit.data.responses import Responses
 from itemsplit.errors import InputError
 from itemsplit.marginal.kernels.layout import LANES
-from itemsplit.marginal.kernels.moments import classical_moments
+from itemsplit.marginal.kernels.moments import ClassicalMoments, classical_moments
 from itemsplit.marginal.kernels.recode import tabulate, transpose
 
 
@@ -24,22 +25,32 @@ class Sample:
         self.n_persons = int(np.count_nonzero(used))
         self.n_without_answers = len(answers) - int(np.count_nonzero(answered))
         self.n_incomplete = len(answers) - self.n_without_answers - self.n_persons
-        if self.n_persons < 2:
-            kind = "every answer" if complete_cases else "an answer"
-            raise InputError(f"A model needs at least two persons with {kind}; there are {self.n_persons}.")
 
         groups = [used] if data.group is None else [used & (data.group == g) for g in range(len(data.groups))]
         members = [np.flatnonzero(group) for group in groups]
         self.group_sizes = [len(rows) for rows in members]
-        self.first_person = np.cumsum([0] + [-(-size // LANES) * LANES for size in self.group_sizes])
+        self.first_person = np.cumsum([0] + [math.ceil(size / LANES) * LANES for size in self.group_sizes])
         self.person = np.full(self.first_person[-1], -1)  # each place's row in the data
         for first, rows in zip(self.first_person, members, strict=False):
             self.person[first : first + len(rows)] = rows
         self.weight = (self.person >= 0).astype(float)
 
         self.by_item = transpose(answers, self.person)
-        self.counts = tabulate(self.by_item, int(self.by_item.max()) + 1)
-        self.frequencies = self.counts.sum(axis=2)  # (waves, items, scores)
+
+    @cached_property
+    def counts(self) -> np.ndarray:
+        """By wave, item, 1 + previous answer, and answer. A previous answer that is missing has index 0."""
+        return tabulate(self.by_item, int(self.by_item.max()) + 1)
+
+    @cached_property
+    def frequencies(self) -> np.ndarray:
+        """By wave, item and score."""
+        return self.counts.sum(axis=2)
+
+    @property
+    def rows(self) -> np.ndarray:
+        """The rows of the data that are in the sample."""
+        return self.person[self.person >= 0]
 
     @cached_property
     def item_moments(self) -> tuple[np.ndarray, np.ndarray]:
@@ -50,6 +61,13 @@ class Sample:
         return mean, pooled @ scores**2 / answers - mean**2
 
     @cached_property
-    def classical(self) -> tuple[np.ndarray, ...]:
-        """See `classical_moments`."""
+    def classical(self) -> ClassicalMoments:
         return classical_moments(self.by_item, *self.item_moments)
+
+
+def fitting_sample(data: Responses, complete_cases: bool = False) -> Sample:
+    sample = Sample(data, complete_cases)
+    if sample.n_persons < 2:
+        kind = "every answer" if complete_cases else "an answer"
+        raise InputError(f"A model needs at least two persons with {kind}; there are {sample.n_persons}.")
+    return sample

@@ -1,89 +1,83 @@
-"""A design's maximum likelihood estimates, with their covariance."""
+"""A design's maximum likelihood estimates, with the inverse of their information.
 
-import math
-from dataclasses import dataclass
-from functools import cached_property
+The constants here are conventions, not measurements. docs/methods.md states those that decide a status.
+"""
 
 import numpy as np
 from scipy.linalg.lapack import dpotrf, dpotri
 
 from itemsplit.marginal.design import Design
-from itemsplit.marginal.likelihood import Likelihood, Point
-from itemsplit.marginal.maximise import maximise
+from itemsplit.marginal.maximise import Solution, maximise
 from itemsplit.marginal.start import off_the_bound, starting_values
+from itemsplit.model.correlations import SINGULAR
+from itemsplit.model.parameters import Kind
 
-STEEP = 4.0  # a slope above this is looked into
-SINGULAR = 1e-4  # a correlation matrix with an eigenvalue below this is at its bound
+# A slope or a shift has run away if it or its SE is above VAST, or if it is above STEEP and poorly known.
+STEEP = 4.0  # at this slope, one SD of the trait multiplies the odds by 55
+VAST = 10.0
+WELL_KNOWN = 4  # times its SE
 
+AT_THE_TOP = 1e-5  # the decrement under the full information: within 0.003 SEs of the maximum
+NO_WORSE = 1e-3  # a second search replaces the first unless it ends lower by more than this
 
-@dataclass
-class Solution:
-    design: Design
-    point: Point
-    converged: bool
-    accurate: bool
-    covariance: np.ndarray | None  # the inverse information; zero for fixed parameters and those at a bound
+# A fit without standard errors skips the information if it has at least these, and nothing is near a bound.
+PLAIN_SLOTS = 8  # at each wave
+PLAIN_ANSWERS = 800  # for each wave
+PLAIN_SD = 0.4
 
-    @property
-    def x(self) -> np.ndarray:
-        return self.point.x
-
-    def standard_error(self, p: int) -> float:
-        return 0.0 if self.covariance is None else math.sqrt(abs(self.covariance.item(p, p)))
-
-    @cached_property
-    def runaways(self) -> list[int]:
-        """The parameters at the edge of their box, and large ones that the data do not hold in place."""
-        if self.covariance is None:  # the solution was plain
-            return []
-        design, size, se = self.design, np.abs(self.x), np.sqrt(np.abs(self.covariance.diagonal()))
-        loose = design.free & ~interior(design, self.x)
-        loose[design.sds] &= size[design.sds] > 1
-        wild = np.flatnonzero((size > 2.5 * STEEP) | ((size > STEEP) & (se > size / 4)) | (se > 10)).tolist()
-        keys = list(design.index)
-        loose[[p for p in wild if keys[p][0] in ("slope", "shift") and p not in design.penalised]] = True
-        return np.flatnonzero(loose).tolist()
+FLAT = 1e-10  # the curvature that a flat direction is given, relative to its parameters' own
+NO_CURVATURE = 1e-6  # keeps the scale of a parameter without information finite
 
 
 def solve(design: Design, se: bool) -> Solution:
-    """Maximise. The covariance is computed if `se` asks for it, or if the diagnosis may need it."""
-    likelihood = Likelihood(design)
-    maximum = maximise(likelihood, starting_values(design))
-    if not se and maximum.converged and _is_plain(design, maximum.point.x):
-        return Solution(design, maximum.point, True, maximum.accurate, None)
+    """Maximise. The inverse information is computed if `se` asks for it, or if the diagnosis may need it."""
+    likelihood, box = design.likelihood, design.box
+    solution = maximise(likelihood, box, starting_values(design))
+    if not se and solution.converged and _is_plain(design, solution.point.x):
+        return solution
 
     # BFGS can stop early on a long flat ridge, or on a saddle. The information shows both.
-    for last_try in (False, True):
-        point = maximum.point
-        covariance, definite = invert(likelihood.information(point), interior(design, point.x))
-        if last_try or (definite and point.gradient @ covariance @ point.gradient < 1e-5):
-            break
+    point = solution.point
+    inverse, definite = invert(likelihood.information(point), box.interior(point.x))
+    if not (definite and point.gradient @ inverse @ point.gradient < AT_THE_TOP):
         x = point.x.copy()
-        x[design.angles] = off_the_bound(design, x)
-        again = maximise(likelihood, x, point.grid, exact=True)
-        if again.point.loglik > point.loglik - 1e-3:
-            maximum = again
-    return Solution(design, point, maximum.converged, maximum.accurate, covariance)
+        x[design.trait.angles] = off_the_bound(design.trait, x)
+        again = maximise(likelihood, box, x, point.rule, exact=True)
+        if again.point.loglik > point.loglik - NO_WORSE:
+            solution = again
+            inverse, _ = invert(likelihood.information(again.point), box.interior(again.point.x))
+    return solution._replace(inverse=inverse)
 
 
-def interior(design: Design, x: np.ndarray) -> np.ndarray:
-    return (design.lower < x) & (x < design.upper)
+def find_runaways(design: Design, solution: Solution) -> list[int]:
+    """The parameters at the edge of their box, and large ones that the data do not hold in place."""
+    if solution.inverse is None:  # the solution was plain
+        return []
+    x, sds = solution.point.x, design.trait.sds
+    size, se = np.abs(x), np.sqrt(np.abs(solution.inverse.diagonal()))
+    loose = design.box.free & ~design.box.interior(x)
+    loose[sds] &= size[sds] > 1  # an SD at its lower bound is a boundary, not a runaway
+    wild = (size > VAST) | (se > VAST) | ((size > STEEP) & (se > size / WELL_KNOWN))
+    for p in np.flatnonzero(wild).tolist():
+        if design.structure.parameters[p].kind in (Kind.SLOPE, Kind.SHIFT) and p not in design.penalised:
+            loose[p] = True
+    return np.flatnonzero(loose).tolist()
 
 
 def at_bound(design: Design, x: np.ndarray) -> bool:
     """Whether the correlation matrix is singular."""
-    return design.correlation.least_eigenvalue(x[design.angles]) < SINGULAR
+    return design.trait.correlation.least_eigenvalue(x[design.trait.angles]) < SINGULAR
 
 
 def _is_plain(design: Design, x: np.ndarray) -> bool:
     """Whether the data are many and the estimates tame enough to trust the maximum without its curvature."""
-    first_slot = design.layout.first_slot.tolist()
-    return (
-        min(map(int.__sub__, first_slot[1:], first_slot)) >= 8
-        and design.n_responses >= 8 * 100 * design.waves
-        and np.abs(x[design.slopes] - STEEP / 2).max(initial=0) < STEEP / 2
-        and x[design.sds].min() > 0.4
-        and np.array_equal(interior(design, x), design.free)
+    slopes = x[design.slopes]
+    return bool(
+        np.diff(design.layout.first_slot).min() >= PLAIN_SLOTS
+        and design.n_responses >= PLAIN_ANSWERS * design.trait.waves
+        and ((slopes > 0) & (slopes < STEEP)).all()
+        and x[design.trait.sds].min() > PLAIN_SD
+        and np.array_equal(design.box.interior(x), design.box.free)
         and not at_bound(design, x)
     )
 
@@ -93,13 +87,13 @@ def invert(information: np.ndarray, moving: np.ndarray) -> tuple[np.ndarray, boo
 
     A flat direction gets a vast variance.
     """
-    scale = moving / np.sqrt(np.abs(information.diagonal()) + 1e-6)
+    scale = moving / np.sqrt(np.abs(information.diagonal()) + NO_CURVATURE)
     scaled = information * scale * scale[:, None]
-    scaled.flat[:: len(scaled) + 1] += ~moving + 1e-10
+    np.fill_diagonal(scaled, scaled.diagonal() + (~moving + FLAT))
     root, failed = dpotrf(scaled, lower=True)
     if failed:
         values, vectors = np.linalg.eigh(scaled)
-        inverse = (vectors / np.maximum(np.abs(values), 1e-10)) @ vectors.T
+        inverse = (vectors / np.maximum(np.abs(values), FLAT)) @ vectors.T
     else:
         inverse = dpotri(root, lower=True)[0]
         inverse += np.tril(inverse, -1).T

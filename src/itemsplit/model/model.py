@@ -1,71 +1,46 @@
-"""The statement of a longitudinal model: what each item's parameters may vary with."""
+"""The statement of a longitudinal model, and its check against the data."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from enum import IntEnum
-from typing import NamedTuple
 
-from itemsplit.data.names import Listed, as_list, choose
-from itemsplit.data.responses import Responses, require_model
+import numpy as np
+
+from itemsplit.data.names import Listed, as_list, choose, listing
+from itemsplit.data.responses import MISSING, Responses
 from itemsplit.errors import InputError, require_choice
+from itemsplit.model.families import Family, family_named
+from itemsplit.model.traits import Trait, normal_trait
+from itemsplit.model.treatments import ANCHOR, DRIFT, SPLIT_FORMS, Treatment, Varies
 
-MAX_FREE_WAVES = 4
-
-
-class Varies(IntEnum):
-    NEVER = 0
-    BY_WAVE = 1
-    BY_PREVIOUS = 2  # by wave and previous answer
-
-
-class Treatment(NamedTuple):
-    """How an item's later waves relate to its first."""
-
-    slope: Varies = Varies.NEVER
-    intercepts: Varies = Varies.NEVER
-    shift: bool = False  # Andrich and Kreiner's d draws the answer towards the previous one
-    paired: bool = False  # an answer counts only if the previous one is there
-    penalised: bool = False  # a weak normal prior keeps the shift finite
-
-    @property
-    def splits(self) -> bool:
-        return self.shift or self.intercepts == Varies.BY_PREVIOUS
-
-    def within(self, other: "Treatment") -> bool:
-        """Whether this is a special case of the other."""
-        shift_is_covered = not self.shift or other.splits
-        return self.slope <= other.slope and self.intercepts <= other.intercepts and shift_is_covered
-
-
-ANCHOR = Treatment()
-DRIFT = Treatment(Varies.BY_WAVE, Varies.BY_WAVE)
-SPLIT_FORMS = {
-    "free": Treatment(Varies.BY_PREVIOUS, Varies.BY_PREVIOUS, paired=True),
-    "shared_slope": Treatment(Varies.NEVER, Varies.BY_PREVIOUS, paired=True),
-    "shifted": Treatment(Varies.NEVER, Varies.BY_WAVE, shift=True, paired=True),
-    "penalised": Treatment(Varies.NEVER, Varies.BY_WAVE, shift=True, paired=True, penalised=True),
-    "symmetric": Treatment(shift=True, paired=True),
-}
+MAX_FREE_WAVES = 4  # a free correlation matrix is integrated on a grid with a dimension for each wave
 
 
 @dataclass(frozen=True)
 class Model:
-    name: str  # rasch, 2pl, pcm or gpcm
+    family: Family
     treatments: tuple[Treatment, ...]  # one per item
-    markov: bool  # true of one or two waves, whatever was asked
-
-    @property
-    def has_slopes(self) -> bool:
-        return self.name in ("2pl", "gpcm")
+    trait: Trait
 
     def treating(self, changes: Mapping[int, Treatment]) -> "Model":
         """This model with other treatments for some items."""
         return replace(self, treatments=tuple(changes.get(i, old) for i, old in enumerate(self.treatments)))
 
+    def within(self, other: "Model") -> bool:
+        """Whether this is a special case of the other, for the same answers and groups."""
+        treatments = self.treatments
+        if not self.family.has_slopes:  # then a slope is 1 in every version, whatever the treatment allows
+            treatments = tuple(how._replace(slope=Varies.NEVER) for how in treatments)
+        return (
+            self.family.within(other.family)
+            and self.trait.within(other.trait)
+            and all(how.within(theirs) for how, theirs in zip(treatments, other.treatments, strict=True))
+        )
+
 
 def state_model(
     data: Responses,
     model: str,
+    *,
     split: Listed = None,
     drift: Listed = None,
     paired: Listed = None,
@@ -73,17 +48,9 @@ def state_model(
     trait: str | None = None,
 ) -> Model:
     """Check what a user asked for against the data."""
-    require_model(data, model)
+    family = require_model(data, model)
     require_choice("split form", split_form, SPLIT_FORMS)
-    waves = len(data.waves)
-    if trait is None:
-        trait = "free" if waves <= MAX_FREE_WAVES else "markov"
-    require_choice("trait", trait, ("free", "markov"))
-    if trait == "free" and waves > MAX_FREE_WAVES:
-        raise InputError(
-            f"A free correlation matrix is limited to {MAX_FREE_WAVES} waves, and the data have {waves}. "
-            "Use --trait markov, or choose waves with --waves."
-        )
+    distribution = _state_trait(data, trait)
 
     split_items, drift_items = _indices(data, "split", split), _indices(data, "drift", drift)
     if both := sorted(split_items & drift_items):
@@ -98,9 +65,45 @@ def state_model(
         treatments[i] = SPLIT_FORMS[split_form]
     for i in _indices(data, "paired", paired):
         treatments[i] = treatments[i]._replace(paired=True)
-    return Model(model, tuple(treatments), markov=trait == "markov" or waves <= 2)
+    return Model(family, tuple(treatments), distribution)
+
+
+def _state_trait(data: Responses, trait: str | None) -> Trait:
+    waves = len(data.waves)
+    if trait is None:
+        trait = "free" if waves <= MAX_FREE_WAVES else "markov"
+    require_choice("trait", trait, ("free", "markov"))
+    if trait == "free" and waves > MAX_FREE_WAVES:
+        raise InputError(
+            f"A free correlation matrix is limited to {MAX_FREE_WAVES} waves, and the data have {waves}. "
+            "Use --trait markov, or choose waves with --waves."
+        )
+    return normal_trait(waves, () if data.group is None else tuple(data.groups), markov=trait == "markov")
 
 
 def _indices(data: Responses, option: str, names: Listed) -> set[int]:
     wanted = ["*" if name == "all" and name not in data.items else name for name in as_list(names)]
     return set(map(data.items.index, choose(wanted, data.items, f"--{option}", "item"))) if wanted else set()
+
+
+def require_model(data: Responses, model: str) -> Family:
+    """The family of this name. One for two categories is refused where an item has more."""
+    family = family_named(model)
+    if family.polytomous or (data.categories <= 2).all():
+        return family
+    counts = {
+        int(i): np.bincount(data.answers[:, :, i].ravel() - MISSING, minlength=data.categories[i] + 1)[1:]
+        for i in np.flatnonzero(data.categories > 2)
+    }
+    i = max(counts, key=lambda i: np.count_nonzero(counts[i]) > 2)
+    rarest = int(np.where(counts[i] > 0, counts[i], data.answers.size + 1).argmin())
+    code = data.codes[i][rarest]
+    person, wave = np.unravel_index((data.answers[:, :, i] == rarest).argmax(), data.answers.shape[:2])
+    who = ", ".join(f"{name} {ids[person]}" for name, ids in data.ids.items()) or f"data row {person + 1}"
+    when = f" at wave {data.waves[wave]}" if len(data.waves) > 1 else ""
+    raise InputError(
+        f"The model {model} is for items with two codes, but item {data.items[i]!r} has "
+        f"{listing(data.codes[i])}. The rarest is {code!r} ({counts[i][rarest]:,} of {counts[i].sum():,} "
+        f"answers), first given by {who}{when}. If it means that there is no answer, add --missing {code}. "
+        f"If the answers are ordered categories, use --model {family.variant(polytomous=True).name}."
+    )

@@ -1,1 +1,1 @@
-"""Recursive partitioning on covariates."""
+"""Model-based recursive partitioning. It knows a model only through `protocol`."""

@@ -9,9 +9,9 @@ from typing import Any, Literal, Self
 import numpy as np
 import pandas as pd
 
+from itemsplit.data.cells import as_text
 from itemsplit.data.names import as_list, choose, listing, lookup, repeated
 from itemsplit.errors import InputError, did_you_mean
-from itemsplit.reading.cells import as_text
 
 MAX_LEVELS = 100
 

@@ -5,33 +5,33 @@ from dataclasses import replace
 
 import numpy as np
 
-from itemsplit.conditional.conditional import Model
-from itemsplit.conditional.mantel_haenszel import effect_sizes
+from itemsplit.partition.covariates import Covariate
 from itemsplit.partition.instability import instability_tests
-from itemsplit.partition.nodes import Node, Persons, Settings, Split
+from itemsplit.partition.nodes import GrowthSettings, Node, Persons, Split
+from itemsplit.partition.protocol import Fitted, Kept
 from itemsplit.partition.search import best_division
 from itemsplit.progress import working
 
 
-def grow(persons: Persons, settings: Settings) -> tuple[Node, Settings]:
+def grow(persons: Persons[Kept], settings: GrowthSettings) -> tuple[Node[Kept], GrowthSettings]:
     """The root, and the settings with the smallest node size filled in."""
-    model = Model(persons.sample)
-    root = Node(np.arange(len(persons.sample)), model.estimates(persons.items), depth=0)
-    min_size = settings.smallest_node(root.fit.n_parameters, len(persons.items))
+    fitted = persons.answers.fit()
+    root = Node(np.arange(len(persons)), fitted.estimates, depth=0)
+    min_size = settings.smallest_node(root.fit.n_parameters, persons.answers.n_items)
     settings = replace(settings, min_size=min_size)
 
-    waiting = [(root, persons, model)]
+    waiting = [(root, fitted, list(persons.covariates))]
     with working("Growing the tree") as advance:
         while waiting:
-            node, persons, model = waiting.pop()
+            node, fitted, covariates = waiting.pop()
             advance()
             if node.n < 2 * min_size or node.depth == settings.max_depth:
                 continue
-            for rows in _divide(node, persons, model, settings, min_size):
-                side = persons.take(rows)
-                fitted = Model(side.sample, model.maximum.eta)
-                node.children += (Node(node.rows[rows], fitted.estimates(side.items), node.depth + 1),)
-                waiting.append((node.children[-1], side, fitted))
+            for rows in _divide(node, fitted, covariates, settings, min_size):
+                side = fitted.refit(rows)
+                child = Node(node.rows[rows], side.estimates, node.depth + 1)
+                node.children += (child,)
+                waiting.append((child, side, [covariate.take(rows) for covariate in covariates]))
 
     if settings.prune:
         _prune(root, 2.0 if settings.prune == "aic" else math.log(root.n))
@@ -41,20 +41,22 @@ def grow(persons: Persons, settings: Settings) -> tuple[Node, Settings]:
 
 
 def _divide(
-    node: Node, persons: Persons, model: Model, settings: Settings, min_size: int
+    node: Node, fitted: Fitted, covariates: list[Covariate], settings: GrowthSettings, min_size: int
 ) -> list[np.ndarray]:
     """Fill in the node's tests and split. Returns the rows of each side, or nothing for a leaf."""
-    groupings = [covariate.grouping() for covariate in persons.covariates]
+    groupings = [covariate.grouping() for covariate in covariates]
     node.tests, node.notes = instability_tests(
-        model, persons.covariates, groupings, min_size, settings.alpha, settings.trim
+        fitted, covariates, groupings, min_size, settings.alpha, settings.trim
     )
     significant = [
-        (test.log_p, covariate.name, covariate, grouping)
-        for test, covariate, grouping in zip(node.tests.values(), persons.covariates, groupings, strict=True)
+        (test.log_p, name)
+        for name, test in node.tests.items()
         if test.p_adjusted is not None and test.p_adjusted <= settings.alpha
     ]
-    for _, name, covariate, grouping in sorted(significant, key=lambda entry: entry[:2]):
-        division = best_division(model, grouping, covariate.kind == "nominal", min_size)
+    position = {covariate.name: k for k, covariate in enumerate(covariates)}
+    for _, name in sorted(significant):
+        covariate, grouping = covariates[position[name]], groupings[position[name]]
+        division = best_division(fitted, grouping, covariate.kind == "nominal", min_size)
         if division is None:
             node.notes.append(
                 f"{name} is significant, but no split on it leaves {min_size} persons on each side."
@@ -64,15 +66,15 @@ def _divide(
         missing_left = bool(2 * on_left.sum() >= len(on_left))
         left = np.full(node.n, missing_left)
         left[grouping.order] = on_left
-        if settings.stop == "ets" and effect_sizes(persons.sample, left, node.fit).negligible:
-            node.notes.append(f"{name} is significant, but at its best split every item is in class A.")
+        if settings.stop and (reason := fitted.negligible(left)):
+            node.notes.append(f"{name} is significant, but at its best split {reason}.")
             continue
         if not division.exact:
             node.notes.append(
                 f"{name} has too many levels to try every division: a local search chose this one."
             )
-        codes = grouping.codes[division.left], grouping.codes[~division.left]
-        node.split = Split(covariate, *codes, missing_left, division.exact)
+        left_codes, right_codes = grouping.codes[division.left], grouping.codes[~division.left]
+        node.split = Split(covariate, left_codes, right_codes, missing_left, division.exact)
         return [np.flatnonzero(left), np.flatnonzero(~left)]
     return []
 

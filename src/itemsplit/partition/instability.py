@@ -1,4 +1,4 @@
-"""Do the item parameters change with a covariate? Tests on sums of the persons' decorrelated scores."""
+"""Do the parameters change with a covariate? Tests on sums of the persons' decorrelated scores."""
 
 import math
 from collections.abc import Sequence
@@ -7,12 +7,16 @@ from itertools import pairwise
 
 import numpy as np
 
-from itemsplit.conditional.conditional import Model
-from itemsplit.conditional.kernels.sums import eigh, squared_sums
 from itemsplit.partition.covariates import Covariate, Grouping
+from itemsplit.partition.kernels.sums import eigh, squared_sums
+from itemsplit.partition.protocol import Fitted
 from itemsplit.partition.pvalues import adjusted, log_chi_square_tail, log_p_maximum
 
 _BLOCK = 8192  # persons whose scores are transformed at a time, so that no second copy is held
+# When a factor counts as sparse. benchmarks/tree_error_rates.py measures the level and power that follow.
+RARE_LEVEL = 5  # persons
+LEVELS_PER_RARE_ONE = 6
+LARGE_NODE = 10  # persons for each parameter
 
 
 @dataclass(frozen=True)
@@ -58,8 +62,12 @@ class _Statistic:
     def sparse(self) -> bool:
         """Whether a large node has many rare levels. Their noise hides real DIF as well as it feigns some."""
         sizes = np.diff(self.ends, prepend=0)
-        large = len(self.order) >= 10 * self.scores.shape[1]
-        return self.fractions is None and large and int((sizes < 5).sum()) >= max(2, len(sizes) / 6)
+        large = len(self.order) >= LARGE_NODE * self.scores.shape[1]
+        return (
+            self.fractions is None
+            and large
+            and int((sizes < RARE_LEVEL).sum()) >= max(2, len(sizes) / LEVELS_PER_RARE_ONE)
+        )
 
     def log_p(self, value: float) -> float:
         if self.fractions is None:
@@ -89,7 +97,7 @@ class _Statistic:
 
 
 def instability_tests(
-    model: Model,
+    fitted: Fitted,
     covariates: Sequence[Covariate],
     groupings: Sequence[Grouping],
     min_size: int,
@@ -98,9 +106,9 @@ def instability_tests(
 ) -> tuple[dict[str, InstabilityTest], list[str]]:
     """A test for each covariate, and what the reader should know about them."""
     tests = {covariate.name: InstabilityTest() for covariate in covariates}
-    scores = _decorrelated(model.scores())
-    rank, k = scores.shape[1], len(model.steps) - 1
-    if rank == 0 or model.informative.sum() <= rank + 1:
+    scores = _decorrelated(fitted.scores())
+    rank, k = scores.shape[1], fitted.estimates.n_parameters
+    if rank == 0 or fitted.n_informative <= rank + 1:
         return tests, ["Not tested: too few informative persons for the number of parameters."]
     notes = [] if rank >= k else [f"The score matrix is singular: the tests cover {rank} of {k} parameters."]
 
@@ -141,9 +149,8 @@ def _decorrelated(scores: np.ndarray) -> np.ndarray:
     varies = values > 1e-7 + 1e-12 * values.max(initial=0)
     root = vectors[:, varies] / np.sqrt(values[varies])
     n, rank = len(scores), root.shape[1]
-    result = scores.reshape(-1)[: n * rank].reshape(
-        n, rank
-    )  # a block lands where earlier ones have been read
+    # The result shares the scores' memory. A block lands where earlier ones have been read.
+    result = scores.reshape(-1)[: n * rank].reshape(n, rank)
     for start in range(0, n, _BLOCK):
         result[start : start + _BLOCK] = scores[start : start + _BLOCK] @ root
     return result

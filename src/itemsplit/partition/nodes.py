@@ -4,20 +4,21 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from numbers import Integral, Real
-from typing import Any, Self
+from typing import Any, Generic, Self
 
 import numpy as np
 
-from itemsplit.conditional.conditional import ConditionalFit
-from itemsplit.conditional.sample import Sample
+from itemsplit.data.cells import as_text
 from itemsplit.errors import InputError, did_you_mean
 from itemsplit.partition.covariates import Covariate
 from itemsplit.partition.instability import InstabilityTest
-from itemsplit.reading.cells import as_text
+from itemsplit.partition.protocol import Answers, Kept
+
+ANSWERS_PER_PARAMETER = 10  # in the smallest node, unless its size is stated
 
 
 @dataclass(frozen=True)
-class Settings:
+class GrowthSettings:
     """How a tree grows. `itemsplit.tree` describes each setting."""
 
     alpha: float = 0.05
@@ -41,21 +42,21 @@ class Settings:
                 raise InputError(f"Unknown value {choice!r} for {name}. {did_you_mean(choice, known)}")
 
     def smallest_node(self, n_parameters: int, n_items: int) -> int:
-        """The stated size, or 10 answers for each parameter."""
-        return int(self.min_size or max(1, math.ceil(10 * n_parameters / n_items)))
+        return int(self.min_size or max(1, math.ceil(ANSWERS_PER_PARAMETER * n_parameters / n_items)))
 
 
 @dataclass(frozen=True, eq=False)
-class Persons:
+class Persons(Generic[Kept]):
     """Answers and covariates, row for row."""
 
-    items: tuple[str, ...]
-    sample: Sample
+    answers: Answers[Kept]
     covariates: tuple[Covariate, ...]
 
+    def __len__(self) -> int:
+        return len(self.answers)
+
     def take(self, rows: np.ndarray) -> Self:
-        covariates = tuple(covariate.take(rows) for covariate in self.covariates)
-        return type(self)(self.items, self.sample.take(rows), covariates)
+        return type(self)(self.answers.take(rows), tuple(each.take(rows) for each in self.covariates))
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,9 +66,7 @@ class Split:
     covariate: Covariate  # of the node's persons
     left: np.ndarray  # the codes that the node has on each side, ascending
     right: np.ndarray
-    missing_left: (
-        bool  # the larger side takes a missing value, and a nominal level that the node did not have
-    )
+    missing_left: bool  # the larger side takes a missing value, and a nominal level new to the node
     exact: bool = True  # no other division has a higher likelihood
 
     @property
@@ -93,7 +92,7 @@ class Split:
         else:
             words = [f"{sign} {self._cut_text()}" for sign in "≤>"]
         if mention_missing and (self.covariate.codes < 0).any():
-            words[not self.missing_left] += " or missing"
+            words[0 if self.missing_left else 1] += " or missing"
         return words[0], words[1]
 
     def _cut_text(self) -> str:
@@ -126,23 +125,23 @@ class Split:
 
 
 @dataclass(eq=False)
-class Node:
+class Node(Generic[Kept]):
     """A group of persons with its fit. Nodes are numbered from 1, depth first and left first."""
 
     rows: np.ndarray  # positions among the tree's persons
-    fit: ConditionalFit
+    fit: Kept
     depth: int
     id: int = 0
     tests: dict[str, InstabilityTest] = field(default_factory=dict)
     split: Split | None = None
-    children: tuple["Node", ...] = ()
+    children: tuple["Node[Kept]", ...] = ()
     notes: list[str] = field(default_factory=list)
 
     @property
     def n(self) -> int:
         return len(self.rows)
 
-    def walk(self) -> Iterator["Node"]:
+    def walk(self) -> Iterator["Node[Kept]"]:
         """This node and all below it, depth first and left first."""
         waiting = [self]
         while waiting:

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy.special import chdtrc, chdtri, gammaln, ndtr
 
-from itemsplit.conditional.kernels.diffusion import crossing_mass
+from itemsplit.partition.kernels.diffusion import crossing_mass
 
 _WIDTH = 0.04  # of a cell, on the scale of the statistic's square root
 _FAR_TAIL = math.log(1e-14)

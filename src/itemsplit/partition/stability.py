@@ -10,7 +10,7 @@ import numpy as np
 from itemsplit.errors import InputError
 from itemsplit.parallel import serial_blas, thread_map
 from itemsplit.partition.growth import grow
-from itemsplit.partition.nodes import Persons, Settings, Split
+from itemsplit.partition.nodes import GrowthSettings, Persons, Split
 from itemsplit.progress import track
 
 FRACTION = 0.8  # of the persons, in each refit
@@ -67,10 +67,12 @@ def check_refits(refits: int, fraction: float = FRACTION, seed: int = 0) -> None
         raise InputError(f"The seed must be a whole number of at least 0, not {seed!r}.")
 
 
-def stability(persons: Persons, settings: Settings, refits: int, fraction: float, seed: int) -> Stability:
+def stability(
+    persons: Persons, settings: GrowthSettings, refits: int, fraction: float, seed: int
+) -> Stability:
     """Persons are drawn without replacement: a person drawn twice would make the tests reject too often."""
     check_refits(refits, fraction, seed)
-    n = len(persons.sample)
+    n = len(persons)
 
     def refit(number: int) -> list[_Choice]:
         rows = np.random.default_rng([seed, number]).permutation(n)[: max(1, round(fraction * n))]
@@ -80,7 +82,9 @@ def stability(persons: Persons, settings: Settings, refits: int, fraction: float
     with serial_blas():
         trees = list(track(thread_map(refit, range(refits)), "Refitting on subsamples", refits))
     names = [covariate.name for covariate in persons.covariates]
-    cuts = Counter(side for choices in trees for side in sorted({c[:2] for c in choices})).most_common()
+    cuts = Counter(
+        side for choices in trees for side in sorted({(c.covariate, c.left_side) for c in choices})
+    ).most_common()
     points = {x: [c.cut for t in trees for c in t if c.covariate == x and c.cut is not None] for x in names}
     sizes = Counter(len(choices) + 1 for choices in trees)
     return Stability(

@@ -10,13 +10,13 @@ from typing import NoReturn
 
 import numpy as np
 
+from itemsplit.data.cells import Code, as_code, as_text, is_missing
 from itemsplit.data.names import listing
 from itemsplit.data.responses import MAX_CATEGORIES, MISSING
 from itemsplit.errors import InputError
-from itemsplit.reading.cells import Code, as_code, as_text, is_missing
 from itemsplit.reading.items import Item
 from itemsplit.reading.outliers import lone_end, main_run
-from itemsplit.reading.table import Column
+from itemsplit.reading.table import RawColumn
 
 _PAIRS = (
     "no/yes n/y false/true f/t incorrect/correct wrong/right wrong/correct fail/pass absent/present "
@@ -47,7 +47,7 @@ _NOT_AN_ITEM = "If the column is not an item, list the items with --items."
 class Scale:
     written: tuple[str, ...]  # by score
 
-    def scores(self, column: Column, missing: Collection[Code]) -> np.ndarray:
+    def scores(self, column: RawColumn, missing: Collection[Code]) -> np.ndarray:
         score = {code: k for k, text in enumerate(self.written) if (code := as_code(text)) not in missing}
         return column.spread([score.get(as_code(value), MISSING) for value in column.values], np.int8)
 

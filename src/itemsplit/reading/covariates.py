@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from itemsplit.data.cells import Code, as_code, as_number, fold, is_missing
 from itemsplit.data.names import listing
 from itemsplit.errors import InputError
-from itemsplit.reading.cells import Code, as_code, as_number, fold, is_missing
-from itemsplit.reading.table import Column, Table
+from itemsplit.reading.table import RawColumn, RawTable
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -22,7 +22,7 @@ _SLIPS = re.compile(r"[\s_\x00-\x1f]|[.,;:](?!\d)")  # but 1.5 is not 15
 _UNKNOWN = re.compile(r"\W+|#.*|-?inf|unknown|missing|refused", re.IGNORECASE)
 
 
-def missing_values(column: Column, missing: Collection[Code], notes: list[str]) -> set[str]:
+def missing_values(column: RawColumn, missing: Collection[Code], notes: list[str]) -> set[str]:
     """The values that mean missing. The items' missing code 9 is a real age among children of 6 to 12."""
     absent = set(filter(is_missing, column.counts))
     codes = {value: as_code(value) for value in column.counts if value not in absent} if missing else {}
@@ -41,7 +41,7 @@ def missing_values(column: Column, missing: Collection[Code], notes: list[str]) 
     return absent
 
 
-def as_series(table: Table, column: Column, missing: Collection[Code]) -> pd.Series:
+def as_series(table: RawTable, column: RawColumn, missing: Collection[Code]) -> pd.Series:
     """Numbers as numbers, text as text, and categories as categories."""
     import pandas as pd
 
@@ -82,7 +82,7 @@ def as_series(table: Table, column: Column, missing: Collection[Code]) -> pd.Ser
     return pd.Series(cells, dtype="str")
 
 
-def require_distinct(column: Column, names: Iterable[str], kind: str) -> None:
+def require_distinct(column: RawColumn, names: Iterable[str], kind: str) -> None:
     """A slip in typing must not make a group or a level of one person."""
     seen: dict[str, str] = {}
     for name in names:
@@ -93,7 +93,7 @@ def require_distinct(column: Column, names: Iterable[str], kind: str) -> None:
             )
 
 
-def _require_plain_numbers(table: Table, column: Column, values: list[str]) -> None:
+def _require_plain_numbers(table: RawTable, column: RawColumn, values: list[str]) -> None:
     with_comma = [value for value in values if "," in value]
     if with_comma and all(map(_MAYBE_THOUSANDS.fullmatch, with_comma)):
         row = table.rows[column.holds(with_comma[0]).argmax()]

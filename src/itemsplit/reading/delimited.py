@@ -11,10 +11,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
+from itemsplit.data.cells import as_number
 from itemsplit.errors import InputError
-from itemsplit.reading.cells import as_number
 from itemsplit.reading.sheet import HEAD_ROWS, find_header, is_remark
-from itemsplit.reading.table import Column, Table, require_size
+from itemsplit.reading.table import RawColumn, RawTable, require_size
 
 _SEPARATORS = ",;\t|"
 _HEAD_CHARACTERS = 1 << 21
@@ -81,7 +81,7 @@ def _names(header: list[str], body: list[list[str]], quoted_first: bool) -> list
     return header
 
 
-def read_delimited(path: Path, encoding: str | None, max_rows: int) -> Table:
+def read_delimited(path: Path, encoding: str | None, max_rows: int) -> RawTable:
     text = read_text(path, encoding)
     head = text[:_HEAD_CHARACTERS]
     if "\0" in head[:16]:
@@ -98,13 +98,13 @@ def read_delimited(path: Path, encoding: str | None, max_rows: int) -> Table:
     del text
     pa.default_memory_pool().release_unused()
     if not body.size:
-        return Table([Column.of_values(name, []) for name in names], np.arange(0))
+        return RawTable([RawColumn.of_values(name, []) for name in names], np.arange(0))
     table = _parse(body, names, separator, first_row=at + 2)
     _require_closed_quotes(table, separator)
     return table
 
 
-def _parse(body: pa.Buffer, names: list[str], separator: str, first_row: int) -> Table:
+def _parse(body: pa.Buffer, names: list[str], separator: str, first_row: int) -> RawTable:
     skipped: list[int] = []
     notes: list[str] = []
     faults: list[str] = []
@@ -146,15 +146,15 @@ def _parse(body: pa.Buffer, names: list[str], separator: str, first_row: int) ->
         raise InputError(faults[0] if faults else f"A quote seems not to be closed ({error}).") from error
     rows = first_row + np.delete(np.arange(parsed.num_rows + len(skipped)), skipped)
     cells = parsed.columns
-    columns: list[Column] = []
+    columns: list[RawColumn] = []
     del parsed
     while cells:  # each is freed once it is narrowed, and ids, which usually come first, are done last
-        columns.insert(0, Column.of_arrow(names[len(cells) - 1], cells.pop()))
+        columns.insert(0, RawColumn.of_arrow(names[len(cells) - 1], cells.pop()))
         pa.default_memory_pool().release_unused()
-    return Table(columns, rows, notes)
+    return RawTable(columns, rows, notes)
 
 
-def _require_closed_quotes(table: Table, separator: str) -> None:
+def _require_closed_quotes(table: RawTable, separator: str) -> None:
     """An open quote swallows the rows below it, and may still leave a row of the right length."""
     cuts = max(len(table.columns) - 1, 2)
     for column in table.columns:

@@ -1,20 +1,21 @@
-"""Each file format, through its own library, to a `Table`."""
+"""Each file format, through its own library, to a `RawTable`."""
 
 from __future__ import annotations
 
 import os
+from collections.abc import Collection
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 import pyarrow as pa
 
+from itemsplit.data.cells import Code, as_text
 from itemsplit.data.names import choose, listing
 from itemsplit.errors import InputError
-from itemsplit.reading.cells import as_text
 from itemsplit.reading.delimited import read_delimited
 from itemsplit.reading.sheet import HEAD_ROWS, find_header, trim
-from itemsplit.reading.table import Column, Table, require_size
+from itemsplit.reading.table import RawColumn, RawTable, require_size
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -33,7 +34,13 @@ _STATISTICS = {
 _NOT_READ = {".rds", ".rda", ".rdata", ".json", ".zip", ".numbers", ".pdf", ".docx", ".feather", ".pkl"}
 
 
-def load(source: Source, sheet: str | int | None, encoding: str | None, max_rows: int) -> tuple[Table, bool]:
+def load(
+    source: Source,
+    sheet: str | int | None,
+    encoding: str | None,
+    max_rows: int,
+    answers: Collection[Code] = (),
+) -> tuple[RawTable, bool]:
     """The table, and whether it comes from a sheet, where an empty row is only a gap."""
     if not isinstance(source, str | os.PathLike):
         return _read_frame(source, max_rows), False
@@ -56,15 +63,15 @@ def load(source: Source, sheet: str | int | None, encoding: str | None, max_rows
             table = read_delimited(path, encoding, max_rows)
     except (OSError, pa.ArrowException) as error:
         raise InputError(f"{path} cannot be read: {error}") from error
-    trim(table)
+    trim(table, answers)
     return table, True
 
 
-def _numbered(columns: list[Column]) -> Table:
-    return Table(columns, 1 + np.arange(len(columns[0].index) if columns else 0))
+def _numbered(columns: list[RawColumn]) -> RawTable:
+    return RawTable(columns, 1 + np.arange(len(columns[0].index) if columns else 0))
 
 
-def _read_frame(frame: pd.DataFrame, max_rows: int) -> Table:
+def _read_frame(frame: pd.DataFrame, max_rows: int) -> RawTable:
     import pandas as pd
 
     if not isinstance(frame, pd.DataFrame):
@@ -83,7 +90,7 @@ def _read_frame(frame: pd.DataFrame, max_rows: int) -> Table:
             index, values = cells.array.factorize()  # -1 where missing
         except TypeError:  # cells that hold lists
             index, values = pd.factorize(cells.astype(str))
-        column = Column.of_values(name, [*values.tolist(), None], index)
+        column = RawColumn.of_values(name, [*values.tolist(), None], index)
         if isinstance(cells.dtype, pd.CategoricalDtype):
             column.levels = tuple(map(as_text, cells.dtype.categories.tolist()))
             column.ordered = bool(cells.dtype.ordered)
@@ -91,7 +98,7 @@ def _read_frame(frame: pd.DataFrame, max_rows: int) -> Table:
     return _numbered(columns)
 
 
-def _read_parquet(path: Path, max_rows: int) -> Table:
+def _read_parquet(path: Path, max_rows: int) -> RawTable:
     import pyarrow.parquet
 
     columns = []
@@ -99,14 +106,14 @@ def _read_parquet(path: Path, max_rows: int) -> Table:
         require_size(file.metadata.num_rows, file.metadata.num_columns, max_rows)
         for name in dict.fromkeys(file.schema_arrow.names):  # one at a time, to keep memory low
             for cells in file.read([name]).columns:
-                column = Column.of_arrow(name, cells)
+                column = RawColumn.of_arrow(name, cells)
                 if pa.types.is_dictionary(cells.type):
                     column.levels, column.ordered = tuple(filter(None, column.values)), cells.type.ordered
                 columns.append(column)
     return _numbered(columns)
 
 
-def _read_statistics(path: Path, function: str, encoding: str | None, max_rows: int) -> Table:
+def _read_statistics(path: Path, function: str, encoding: str | None, max_rows: int) -> RawTable:
     """SPSS, Stata and SAS. The library turns declared missing codes into missing values."""
     import pyreadstat
 
@@ -128,7 +135,7 @@ def _read_statistics(path: Path, function: str, encoding: str | None, max_rows: 
     return table
 
 
-def _read_workbook(path: Path, sheet: str | int | None, max_rows: int) -> Table:
+def _read_workbook(path: Path, sheet: str | int | None, max_rows: int) -> RawTable:
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
     try:
@@ -153,6 +160,6 @@ def _read_workbook(path: Path, sheet: str | int | None, max_rows: int) -> Table:
     head = [list(map(as_text, row)) for row in rows[:HEAD_ROWS]]
     at, header = find_header(head)
     body = rows[at + 1 :]
-    columns = [Column.of_values(name, (row[k] for row in body)) for k, name in enumerate(header)]
+    columns = [RawColumn.of_values(name, (row[k] for row in body)) for k, name in enumerate(header)]
     notes = [f"The sheet {tables[0].name!r} was read."] if len(sheets) > 1 else []
-    return Table(columns, np.arange(at + 2, len(rows) + 1), notes)
+    return RawTable(columns, np.arange(at + 2, len(rows) + 1), notes)

@@ -8,10 +8,10 @@ from statistics import median_low
 
 import numpy as np
 
+from itemsplit.data.cells import Code, as_code, fold, is_missing
 from itemsplit.data.names import listing
 from itemsplit.data.responses import MAX_CATEGORIES
-from itemsplit.reading.cells import Code, as_code, fold, is_missing
-from itemsplit.reading.table import Column
+from itemsplit.reading.table import RawColumn
 
 _BACKGROUND = re.compile(
     r"id|sex|gender|female|male|group|arm|treatment|treat|condition|site|cent(re|er)|study|cohort|"
@@ -27,7 +27,7 @@ _ENOUGH_PAIRS = 30
 @dataclass(eq=False)
 class Item:
     name: str
-    columns: dict[str, Column] = field(default_factory=dict)  # by wave; a long file has one, under ""
+    columns: dict[str, RawColumn] = field(default_factory=dict)  # by wave; a long file has one, under ""
 
     def tally(self, missing: Collection[Code]) -> Counter[Code]:
         """How often each code is given, over all waves."""
@@ -139,7 +139,7 @@ def _without_long_scales(items: Sequence[Item], tallies: Tallies) -> list[Item]:
     return [item for item in items if item in short or family.get(item) in questionnaires]
 
 
-def numbered_codes(columns: Sequence[Column]) -> list[np.ndarray]:
+def numbered_codes(columns: Sequence[RawColumn]) -> list[np.ndarray]:
     """The cells of several columns as comparable numbers, NaN where missing."""
     numbers: dict[Code, int] = {}
     return [

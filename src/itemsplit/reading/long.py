@@ -5,14 +5,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from itemsplit.data.cells import as_number, as_text, is_missing
 from itemsplit.data.names import listing
 from itemsplit.data.responses import MAX_WAVES
 from itemsplit.errors import InputError
-from itemsplit.reading.cells import as_number, as_text, is_missing
 from itemsplit.reading.items import Item, is_fixed, numbered_codes
 from itemsplit.reading.order import natural_order, order_waves, wave_key
-from itemsplit.reading.persons import Persons, first_repeat, name_person, name_row
-from itemsplit.reading.table import Column, Table
+from itemsplit.reading.persons import Roster, first_repeat, name_person, name_row
+from itemsplit.reading.table import RawColumn, RawTable
 
 _WAVE_NAME = re.compile(
     r"wave|time|time.?point|visit|occasion|session|test|phase|.*event_name", re.IGNORECASE
@@ -21,12 +21,16 @@ _SITE_NAME = re.compile("site|study|cent|school|class|clinic|cohort|sample|count
 _ID_NAME = re.compile(r"(.*[\W_])?id.*|.*id|subj.*|person.*|participant.*|patient.*|case|code", re.IGNORECASE)
 
 
-def long_file_advice(table: Table) -> str:
+def is_named_like_a_wave(column: RawColumn) -> bool:
+    return _WAVE_NAME.fullmatch(column.name) is not None
+
+
+def long_file_advice(table: RawTable) -> str:
     name = next(filter(_WAVE_NAME.fullmatch, table.names), "COLUMN")
     return f"If each row is one wave of a person, name the column that holds the wave: --wave {name}. "
 
 
-def no_id_error(table: Table) -> InputError:
+def no_id_error(table: RawTable) -> InputError:
     likely = next(filter(_ID_NAME.fullmatch, table.names), None)
     return InputError(
         "A long file needs an id that ties each person's rows together, and no column is named 'id'. "
@@ -34,12 +38,16 @@ def no_id_error(table: Table) -> InputError:
     )
 
 
-def find_waves(persons: Persons, column: Column, stated: Sequence[str]) -> tuple[list[str], np.ndarray]:
+def require_waves(persons: Roster, column: RawColumn) -> None:
+    if (absent := column.spread(list(map(is_missing, column.values)))).any():
+        where = name_row(persons.table, persons.id_columns, int(absent.argmax()))
+        raise InputError(f"Column {column.name!r}, {where}: there is no wave. Fill it in, or remove the row.")
+
+
+def find_waves(persons: Roster, column: RawColumn, stated: Sequence[str]) -> tuple[list[str], np.ndarray]:
     """The waves in order, and the wave of each row, -1 where it was not chosen."""
     table = persons.table
-    if (absent := column.spread(list(map(is_missing, column.values)))).any():
-        where = name_row(table, persons.id_columns, int(absent.argmax()))
-        raise InputError(f"Column {column.name!r}, {where}: there is no wave. Fill it in, or remove the row.")
+    require_waves(persons, column)
     names = _wave_names(column)
     by_code = {wave_key(value): name for value, name in names.items()}
     by_code |= {wave_key(column.value_labels.get(value, name)): name for value, name in names.items()}
@@ -60,7 +68,12 @@ def find_waves(persons: Persons, column: Column, stated: Sequence[str]) -> tuple
     return waves, wave
 
 
-def _wave_names(column: Column) -> dict[str, str]:
+def wave_codes(column: RawColumn, waves: Sequence[str]) -> dict[str, str]:
+    """The values that stand for one of the waves without being its name."""
+    return {value: wave for value, wave in _wave_names(column).items() if wave in waves and value != wave}
+
+
+def _wave_names(column: RawColumn) -> dict[str, str]:
     """The wave that each value stands for."""
     values = [
         value
@@ -78,7 +91,7 @@ def _wave_names(column: Column) -> dict[str, str]:
     }
 
 
-def place_rows(persons: Persons, wave_column: Column, wave: np.ndarray, n_waves: int) -> np.ndarray:
+def place_rows(persons: Roster, wave_column: RawColumn, wave: np.ndarray, n_waves: int) -> np.ndarray:
     """The row of each person and wave, -1 where there is none."""
     used = np.flatnonzero(wave >= 0)
     rows = np.full((len(persons), n_waves), -1)
@@ -93,13 +106,16 @@ def place_rows(persons: Persons, wave_column: Column, wave: np.ndarray, n_waves:
             f"or if several columns make the id, list them: --id {_completing_id(persons, used, wave)}."
         )
     _require_one_spelling(persons, present)
-    if present.sum(axis=1).max() < 2:
-        names = listing(repr(column.name) for column in persons.id_columns)
-        raise InputError(f"No id in {names} occurs at two waves. Name the column of persons with --id.")
     return rows
 
 
-def _completing_id(persons: Persons, used: np.ndarray, wave: np.ndarray) -> str:
+def require_a_second_wave(persons: Roster, rows: np.ndarray) -> None:
+    if (rows >= 0).sum(axis=1).max() < 2:
+        names = listing(repr(column.name) for column in persons.id_columns)
+        raise InputError(f"No id in {names} occurs at two waves. Name the column of persons with --id.")
+
+
+def _completing_id(persons: Roster, used: np.ndarray, wave: np.ndarray) -> str:
     """The id with a column, such as the site, that would tell all rows apart."""
     names = [column.name for column in persons.id_columns]
     key = persons.of_row[used] * (int(wave.max()) + 1) + wave[used]
@@ -109,7 +125,7 @@ def _completing_id(persons: Persons, used: np.ndarray, wave: np.ndarray) -> str:
     return ",".join(["COLUMN", *names])
 
 
-def _require_one_spelling(persons: Persons, present: np.ndarray) -> None:
+def _require_one_spelling(persons: Roster, present: np.ndarray) -> None:
     """`007` at one wave and `7` at the other is probably one person, but it is not for us to join them."""
     seen: dict[tuple[str, ...], int] = {}
     for person in np.flatnonzero(~present.all(axis=1)).tolist():

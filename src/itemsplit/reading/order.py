@@ -3,10 +3,10 @@
 import re
 from collections.abc import Sequence
 
+from itemsplit.data.cells import as_number, fold
 from itemsplit.data.names import listing, repeated
 from itemsplit.data.responses import MAX_WAVES
 from itemsplit.errors import InputError, did_you_mean
-from itemsplit.reading.cells import as_number, fold
 
 _STAGE = r"(?:[ _-]?(?:test|treatment|intervention|op))?"
 PHASES = (

@@ -3,23 +3,24 @@
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
+from itemsplit.data.cells import Code, as_code, fold, is_missing
 from itemsplit.data.names import listing
 from itemsplit.data.responses import MAX_GROUPS, MAX_PERSONS
 from itemsplit.errors import InputError, did_you_mean
-from itemsplit.reading.cells import Code, as_code, fold, is_missing
 from itemsplit.reading.covariates import missing_values, require_distinct
-from itemsplit.reading.table import Column, Table
+from itemsplit.reading.table import RawColumn, RawTable
 
 _CONTROL = re.compile(r"(control|ctrl|placebo|sham|usual care|tau|wait[ -]?list)( group| arm)?")
 
 
 @dataclass(frozen=True)
-class Persons:
-    table: Table
-    id_columns: Sequence[Column]
+class Roster:
+    table: RawTable
+    id_columns: Sequence[RawColumn]
     of_row: np.ndarray  # row -> person, numbered in the order in which they first appear
     first_row: np.ndarray  # person -> row
 
@@ -30,11 +31,11 @@ class Persons:
         return {c.name: c.take(self.first_row).spread(c.values, object) for c in self.id_columns}
 
 
-def name_person(id_columns: Sequence[Column], row: int) -> str:
+def name_person(id_columns: Sequence[RawColumn], row: int) -> str:
     return ", ".join(f"{column.name} {column.cell(row)}" for column in id_columns)
 
 
-def name_row(table: Table, id_columns: Sequence[Column], row: int) -> str:
+def name_row(table: RawTable, id_columns: Sequence[RawColumn], row: int) -> str:
     return f"row {table.rows[row]}" + (f" ({name_person(id_columns, row)})" if id_columns else "")
 
 
@@ -47,7 +48,7 @@ def first_repeat(keys: np.ndarray) -> tuple[int, int] | None:
     return int(first[inverse[later]]), later
 
 
-def find_persons(table: Table, id_columns: Sequence[Column]) -> Persons:
+def find_persons(table: RawTable, id_columns: Sequence[RawColumn]) -> Roster:
     of_row = first_row = np.arange(len(table.rows))
     key = np.zeros(len(table.rows), np.int64)
     for column in id_columns:
@@ -63,10 +64,10 @@ def find_persons(table: Table, id_columns: Sequence[Column]) -> Persons:
         of_row, first_row = first_row.argsort().argsort()[key], np.sort(first_row)
     if len(first_row) > MAX_PERSONS:
         raise InputError(f"There are {len(first_row):,} persons, and the limit is {MAX_PERSONS:,}.")
-    return Persons(table, id_columns, of_row, first_row)
+    return Roster(table, id_columns, of_row, first_row)
 
 
-def require_one_row_each(persons: Persons, advice: str) -> None:
+def require_one_row_each(persons: Roster, advice: str) -> None:
     if len(persons) < len(persons.of_row) and (rows := first_repeat(persons.of_row)):
         first, second = persons.table.rows[list(rows)]
         raise InputError(
@@ -75,10 +76,13 @@ def require_one_row_each(persons: Persons, advice: str) -> None:
         )
 
 
-def find_groups(
-    persons: Persons, column: Column, reference: object, missing: Collection[Code]
-) -> tuple[tuple[str, ...], np.ndarray]:
-    """The groups, the reference first, and each person's. In a long file one row of a person may give it."""
+class Groups(NamedTuple):
+    names: tuple[str, ...]  # the reference first
+    of_person: np.ndarray
+    codes: dict[str, str]  # a cell -> the name that its value label gives it
+
+
+def find_groups(persons: Roster, column: RawColumn, reference: object, missing: Collection[Code]) -> Groups:
     absent = missing_values(column, missing, persons.table.notes)
     written: dict[Code, str] = {}
     for value in sorted(column.counts.keys() - absent):
@@ -108,6 +112,15 @@ def find_groups(
     of_row = column.spread(
         [-1 if is_missing(v) else rank.get(as_code(v), -1) for v in column.values], np.int64
     )
+    groups = tuple(names[code] for code in order)
+    labelled = {written[code]: names[code] for code in order if written[code] != names[code]}
+    return Groups(groups, group_of_persons(persons, column, of_row, groups), labelled)
+
+
+def group_of_persons(
+    persons: Roster, column: RawColumn, of_row: np.ndarray, names: Sequence[str]
+) -> np.ndarray:
+    """From each row's group, or -1. In a long file it is enough that one row of a person gives it."""
     group = np.full(len(persons), -1)
     np.maximum.at(group, persons.of_row, of_row)
     if (lost := group < 0).any():
@@ -120,7 +133,7 @@ def find_groups(
         row = int(changed.argmax())
         raise InputError(
             f"Column {column.name!r}, {name_row(persons.table, persons.id_columns, row)}: the group is "
-            f"{names[order[of_row[row]]]!r}, but {names[order[group[persons.of_row[row]]]]!r} in another "
+            f"{names[of_row[row]]!r}, but {names[group[persons.of_row[row]]]!r} in another "
             "row of this person. A person stays in one group."
         )
-    return tuple(names[code] for code in order), group
+    return group

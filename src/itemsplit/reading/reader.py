@@ -9,19 +9,20 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from itemsplit.data.names import Listed, as_list, choose, listing, lookup, repeated
+from itemsplit.data.cells import Code, as_code, as_text, fold
+from itemsplit.data.codebook import FileLayout
+from itemsplit.data.names import Listed, as_list, choose, listing, repeated
 from itemsplit.data.responses import MAX_CATEGORIES, MAX_ITEMS, MAX_PERSONS, MAX_WAVES, MISSING, Responses
 from itemsplit.errors import InputError
 from itemsplit.progress import working
 from itemsplit.reading import long, wide
-from itemsplit.reading.cells import Code, as_code, as_text, fold
 from itemsplit.reading.codes import Coder
 from itemsplit.reading.covariates import as_series
-from itemsplit.reading.formats import load
 from itemsplit.reading.items import Item, note_strangers, pick_items
+from itemsplit.reading.opening import missing_codes, note_unused, one_column, open_table, spread_scores
 from itemsplit.reading.outliers import require_same_coding
-from itemsplit.reading.persons import Persons, find_groups, find_persons, name_row, require_one_row_each
-from itemsplit.reading.table import Column, Table
+from itemsplit.reading.persons import Roster, find_groups, find_persons, name_row, require_one_row_each
+from itemsplit.reading.table import RawColumn, RawTable
 from itemsplit.reading.wording import find_wording
 
 if TYPE_CHECKING:
@@ -73,10 +74,10 @@ def read(
         raise InputError("--wave is for a long file and --columns for a wide one. Give only one of them.")
     if reference is not None and group is None:
         raise InputError("--reference names a group, so it needs --group.")
-    table, ids = _open(source, id, sheet, encoding, MAX_PERSONS * (1 if wave is None else MAX_WAVES))
-    absent = _missing_codes(missing)
+    table, ids = open_table(source, id, sheet, encoding, MAX_PERSONS * (1 if wave is None else MAX_WAVES))
+    absent = missing_codes(missing)
     wanted, stated_waves = as_list(items), as_list(waves)
-    wave_column, group_column = _one_column(table, wave, "--wave"), _one_column(table, group, "--group")
+    wave_column, group_column = one_column(table, wave, "--wave"), one_column(table, group, "--group")
     if wave_column and wave_column in (*ids, group_column):
         raise InputError(f"Column {wave_column.name!r} is the wave, so it cannot be the id or the group too.")
     taken = [*ids, *filter(None, (wave_column, group_column))]
@@ -95,6 +96,7 @@ def read(
         persons = find_persons(table, ids)
         order, wave_of_row = long.find_waves(persons, wave_column, stated_waves)
         rows = long.place_rows(persons, wave_column, wave_of_row, len(order))
+        long.require_a_second_wave(persons, rows)
         found = _column_items(table, wanted, free)
         for item in found:
             item.columns[""].blank(wave_of_row < 0)
@@ -104,11 +106,30 @@ def read(
         note_strangers(found, table.notes)
 
     answers, written = _score(persons, found, order, rows, taken, absent, codes, reverse)
-    groups, arm = find_groups(persons, group_column, reference, absent) if group_column else ((), None)
+    groups = find_groups(persons, group_column, reference, absent) if group_column else None
     wording = find_wording(found, labels, encoding, table.notes)
-    names = tuple(item.name for item in found)
+    headers = {item.name: {label: column.name for label, column in item.columns.items()} for item in found}
+    layout = FileLayout(
+        id_columns=tuple(column.name for column in ids),
+        wave_column=wave_column.name if wave_column else None,
+        group_column=group_column.name if group_column else None,
+        columns={} if wave_column else headers,
+        missing=tuple(as_list(missing)),
+        wave_codes=long.wave_codes(wave_column, order) if wave_column else {},
+        group_codes=groups.codes if groups else {},
+        waves_chosen=bool(stated_waves),
+    )
     return Responses(
-        answers, names, tuple(order), written, persons.ids(), groups, arm, wording, tuple(table.notes)
+        answers=answers,
+        items=tuple(item.name for item in found),
+        waves=tuple(order),
+        codes=written,
+        ids=persons.ids(),
+        groups=groups.names if groups else (),
+        group=groups.of_person if groups else None,
+        wording=wording,
+        notes=tuple(table.notes),
+        layout=layout,
     )
 
 
@@ -133,8 +154,8 @@ def read_single_wave(
     """
     import pandas as pd
 
-    table, ids = _open(source, id, sheet, encoding, MAX_PERSONS)
-    absent = _missing_codes(missing)
+    table, ids = open_table(source, id, sheet, encoding, MAX_PERSONS)
+    absent = missing_codes(missing)
     background = table.find(as_list(covariates), "--covariates")
     persons = find_persons(table, ids)
     require_one_row_each(persons, "Each person has one row here. ")
@@ -154,39 +175,7 @@ def read_single_wave(
     return data, frame
 
 
-def _open(
-    source: Source, id: Listed, sheet: str | None, encoding: str | None, max_rows: int
-) -> tuple[Table, list[Column]]:
-    """The table without its empty rows, and its id columns."""
-    table, is_sheet = load(source, sheet, encoding, max_rows)
-    ids = table.find(as_list(id) or as_list(lookup("id", table.names)), "--id")
-    # Without ids, a frame's empty row is a person with no answers, whose place the caller relies on.
-    if ids or is_sheet:
-        empty = table.rows_where_all([""] * len(table.columns))
-        inner = np.trim_zeros(~empty, "b")
-        if not ids and not inner.all():
-            numbers = listing(map(str, table.rows[np.flatnonzero(~inner)]))
-            table.notes.append(f"Empty rows were not counted as persons: {numbers}.")
-        table.keep(~empty)
-    if not len(table.rows):
-        raise InputError("The table has no rows under its header.")
-    return table, ids
-
-
-def _one_column(table: Table, name: str | None, option: str) -> Column | None:
-    if name is None:
-        return None
-    found = table.find([name] if isinstance(name, str) else as_list(name), option)
-    if len(found) != 1:
-        raise InputError(f"{option} takes one column.")
-    return found[0]
-
-
-def _missing_codes(missing: Listed) -> set[Code]:
-    return set(map(as_code, as_list(missing)))
-
-
-def _free_columns(table: Table, taken: Sequence[Column]) -> list[Column]:
+def _free_columns(table: RawTable, taken: Sequence[RawColumn]) -> list[RawColumn]:
     """The columns that could be items."""
     free = [c for c in table.columns if c not in taken and not _UNNAMED.fullmatch(c.name)]
     first = table.columns[0]
@@ -196,7 +185,7 @@ def _free_columns(table: Table, taken: Sequence[Column]) -> list[Column]:
     return free
 
 
-def _column_items(table: Table, wanted: Sequence[str], free: Sequence[Column]) -> list[Item]:
+def _column_items(table: RawTable, wanted: Sequence[str], free: Sequence[RawColumn]) -> list[Item]:
     if wanted:
         free = table.find(wanted, "--items")
     elif twice := repeated(fold(column.name) for column in free):
@@ -219,11 +208,11 @@ def _code_lists(codes: Listed) -> list[list[str]]:
 
 
 def _score(
-    persons: Persons,
+    persons: Roster,
     items: Sequence[Item],
     waves: Sequence[str],
     rows: np.ndarray | None,
-    taken: Sequence[Column],
+    taken: Sequence[RawColumn],
     missing: set[Code],
     codes: Listed,
     reverse: Listed,
@@ -246,33 +235,16 @@ def _score(
     )
     scales = coder.scales(reversed_items)
 
-    by_item = np.full(
-        (len(waves), len(items), len(persons)), MISSING, np.int8
-    )  # so that writes are contiguous
-    for i, (item, scale) in enumerate(zip(items, scales, strict=True)):
-        for label, column in item.columns.items():
-            scores = scale.scores(column, missing)
-            if rows is None:
-                by_item[waves.index(label), i] = scores
-            else:
-                by_item[:, i] = np.append(scores, np.int8(MISSING))[rows.T]
+    by_item = spread_scores(len(persons), items, scales, waves, rows, missing)
     written = tuple(scale.written for scale in scales)
     if not coder.stated:
         require_same_coding(by_item, written, waves)
-    _note_gaps(table, used.union(taken), names, waves, by_item != MISSING)
-    return np.ascontiguousarray(by_item.transpose(2, 0, 1)), written
+    note_unused(table, items, taken)
+    _note_gaps(table, names, waves, by_item != MISSING)
+    return by_item.transpose(2, 0, 1), written
 
 
-def _note_gaps(
-    table: Table, used: set[Column], items: Sequence[str], waves: Sequence[str], given: np.ndarray
-) -> None:
-    unused = [
-        column.name or f"column {position} (no name)"
-        for position, column in enumerate(table.columns, 1)
-        if column not in used and (column.name or any(column.counts))
-    ]
-    if unused:
-        table.notes.append(f"Columns not used: {listing(unused, 100)}.")
+def _note_gaps(table: RawTable, items: Sequence[str], waves: Sequence[str], given: np.ndarray) -> None:
     for label, at_wave in zip(waves, given, strict=True):
         at = f" at wave {label}" if label else ""
         unasked = [item for item, answered in zip(items, at_wave, strict=True) if not answered.any()]

@@ -2,15 +2,15 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import chain, repeat
 
 import numpy as np
 
+from itemsplit.data.cells import Code, as_code, as_number, is_missing
 from itemsplit.data.names import listing, repeated
 from itemsplit.errors import InputError
-from itemsplit.reading.cells import as_number, is_missing
-from itemsplit.reading.table import Table
+from itemsplit.reading.table import RawTable
 
 HEAD_ROWS = 200  # the header is looked for among so many rows
 _FOOT_ROWS = 20
@@ -64,18 +64,18 @@ def is_remark(text: str) -> bool:
     return text.startswith("#") or " " in text or not any(map(str.isalnum, text))
 
 
-def trim(table: Table) -> None:
-    """Drop the rows that hold no person."""
+def trim(table: RawTable, answers: Collection[Code]) -> None:
+    """Drop the rows that hold no person. `answers` are the codes that are known beforehand, if any."""
     table.keep(~table.rows_where_all([column.name for column in table.columns]))  # files pasted together
-    _drop_wording_rows(table)
+    _drop_wording_rows(table, answers)
     _drop_foot(table)
 
 
-def _drop_wording_rows(table: Table) -> None:
+def _drop_wording_rows(table: RawTable, answers: Collection[Code]) -> None:
     """Survey programs put the questions, and sometimes their own keys, in rows under the header."""
     while len(table.rows) > 2:
         cells = [column.cell(0) for column in table.columns]
-        if any(as_number(cell) is not None for cell in cells):
+        if any(as_number(cell) is not None or as_code(cell) in answers for cell in cells):
             return
         own_texts = {
             cell
@@ -90,7 +90,7 @@ def _drop_wording_rows(table: Table) -> None:
         table.keep(table.rows != table.rows[0])
 
 
-def _drop_foot(table: Table) -> None:
+def _drop_foot(table: RawTable) -> None:
     keep = np.ones(len(table.rows), bool)
     occupied = np.flatnonzero(~table.rows_where_all([""] * len(table.columns)))
     for row in occupied[: -_FOOT_ROWS - 1 : -1].tolist():

@@ -11,15 +11,15 @@ from typing import Self
 import numpy as np
 import pyarrow as pa
 
+from itemsplit.data.cells import as_text
 from itemsplit.data.names import choose
 from itemsplit.errors import InputError
-from itemsplit.reading.cells import as_text
 
 MAX_COLUMNS = 20_000
 
 
 @dataclass(eq=False)
-class Column:
+class RawColumn:
     name: str
     values: list[str]  # distinct and trimmed; "" where the format itself says that a cell is missing
     index: np.ndarray  # row -> position in `values`
@@ -81,8 +81,8 @@ class Column:
 
 
 @dataclass(eq=False)
-class Table:
-    columns: list[Column]
+class RawTable:
+    columns: list[RawColumn]
     rows: np.ndarray  # the number that the user's own program shows beside each row
     notes: list[str] = field(default_factory=list)
 
@@ -90,10 +90,10 @@ class Table:
     def names(self) -> list[str]:
         return [column.name for column in self.columns if column.name]
 
-    def find(self, names: Sequence[str], option: str) -> list[Column]:
+    def find(self, names: Sequence[str], option: str) -> list[RawColumn]:
         """The columns that an option lists."""
         chosen = choose(names, self.names, option, "column")
-        by_name: dict[str, list[Column]] = {name: [] for name in chosen}
+        by_name: dict[str, list[RawColumn]] = {name: [] for name in chosen}
         for column in self.columns:
             by_name.get(column.name, []).append(column)
         for name, columns in by_name.items():

@@ -5,12 +5,12 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
+from itemsplit.data.cells import Code, fold
 from itemsplit.data.names import Listed, as_list, choose, listing, matches, repeated
 from itemsplit.errors import InputError
-from itemsplit.reading.cells import Code, fold
 from itemsplit.reading.items import Item, is_fixed, numbered_codes, pick_items
 from itemsplit.reading.order import PHASES, UNITS, order_waves, wave_key
-from itemsplit.reading.table import Column, Table
+from itemsplit.reading.table import RawColumn, RawTable
 
 WaveColumns = Mapping[str, Listed] | Sequence[Listed]
 
@@ -49,13 +49,23 @@ _RULES = (  # among rules that explain as much, the earlier wins
 )
 
 
+def item_key(name: str) -> str:
+    """One key for all spellings of an item: Q06 is q6."""
+    return re.sub(r"(?<!\d)0+(?=\d)", "", fold(name))
+
+
+def readings(name: str) -> list[tuple[str, str]]:
+    """The items and waves that a column's name can stand for, the likeliest first."""
+    return [parts for rule in _RULES if not rule.listed_only and (parts := rule.split(name))]
+
+
 @dataclass
 class _Reading:
     """The columns as one rule understands them."""
 
     rule: _Rule
     items: list[Item]
-    clashes: list[tuple[Item, Column, Column]]  # two columns for one item at one wave
+    clashes: list[tuple[Item, RawColumn, RawColumn]]  # two columns for one item at one wave
 
     def strength(self, wanted: Sequence[str]) -> tuple[int, int]:
         """Waves of one item in two columns are the evidence for a rule."""
@@ -65,7 +75,7 @@ class _Reading:
         return len(sizes), sum(sizes)
 
 
-def _apply(rule: _Rule, columns: Sequence[Column]) -> _Reading:
+def _apply(rule: _Rule, columns: Sequence[RawColumn]) -> _Reading:
     parts = {column: part for column in columns if (part := rule.split(column.name))}
     stems = Counter(fold(stem) for stem, _ in parts.values())
     # R and pandas rename a repeated header q1 to q1.1, and people add only `_post`.
@@ -77,14 +87,14 @@ def _apply(rule: _Rule, columns: Sequence[Column]) -> _Reading:
     clashes = []
     for column in filter(parts.__contains__, columns):
         stem, label = parts[column]
-        item = items.setdefault(re.sub(r"(?<!\d)0+(?=\d)", "", fold(stem)), Item(stem))  # q06 is q6
+        item = items.setdefault(item_key(stem), Item(stem))
         held = item.columns.setdefault(labels.setdefault(wave_key(label), label), column)
         if held is not column:
             clashes.append((item, held, column))
     return _Reading(rule, list(items.values()), clashes)
 
 
-def _best_reading(columns: Sequence[Column], wanted: Sequence[str], listed: bool) -> _Reading:
+def _best_reading(columns: Sequence[RawColumn], wanted: Sequence[str], listed: bool) -> _Reading:
     marked = [_apply(rule, columns) for rule in _RULES if rule.marked]
     # Where `t1_q1` and `t2_q1` pair up, `t1_q1` and `t1_q2` are not two waves of an item `t1_q`.
     paired = {
@@ -105,8 +115,8 @@ def _is_fixed(item: Item) -> bool:
 
 
 def by_names(
-    table: Table,
-    free: Sequence[Column],
+    table: RawTable,
+    free: Sequence[RawColumn],
     wanted: Sequence[str],
     waves: Sequence[str],
     missing: Collection[Code],
@@ -163,7 +173,7 @@ def by_names(
     return [item for item in items if item.columns], order
 
 
-def _no_waves(columns: Sequence[Column], advice: str = "") -> InputError:
+def _no_waves(columns: Sequence[RawColumn], advice: str = "") -> InputError:
     if twice := repeated(column.name for column in columns):
         return InputError(f"Several columns are named {twice!r}. Give each a name of its own, with its wave.")
     return InputError(
@@ -175,7 +185,7 @@ def _no_waves(columns: Sequence[Column], advice: str = "") -> InputError:
 
 
 def by_lists(
-    table: Table, lists: WaveColumns, names: Sequence[str], waves: Sequence[str]
+    table: RawTable, lists: WaveColumns, names: Sequence[str], waves: Sequence[str]
 ) -> tuple[list[Item], list[str]]:
     """Items and waves from a list of columns for each wave, in which `-` is an item that was not asked."""
     if isinstance(lists, str) or len(lists) < 2:
@@ -190,7 +200,7 @@ def by_lists(
         by_wave = dict(zip(waves or [f"t{k + 1}" for k in range(len(lists))], lists, strict=True))
     order = order_waves(list(by_wave), waves, "--columns", known=True)
 
-    grid: list[list[Column | None]] = [[] for _ in order]
+    grid: list[list[RawColumn | None]] = [[] for _ in order]
     for row, label in zip(grid, order, strict=True):
         for name in as_list(by_wave[label]):
             row += [None] if name in ("-", "") else table.find([name], "--columns")

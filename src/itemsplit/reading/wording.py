@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
+from itemsplit.data.cells import as_text, fold
 from itemsplit.data.names import listing
 from itemsplit.data.responses import MAX_PERSONS
 from itemsplit.errors import InputError
-from itemsplit.reading.cells import as_text, fold
 from itemsplit.reading.formats import load
 from itemsplit.reading.items import Item
 

@@ -11,7 +11,7 @@ from matplotlib.ticker import MaxNLocator
 
 from itemsplit.analyses.rasch_tree.result import Tree
 from itemsplit.conditional.andersen import AndersenTest
-from itemsplit.conditional.conditional import ConditionalFit
+from itemsplit.conditional.solution import ConditionalFit
 from itemsplit.data.names import as_list, choose
 from itemsplit.errors import InputError
 from itemsplit.partition.nodes import Node

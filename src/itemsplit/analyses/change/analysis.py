@@ -6,21 +6,22 @@ from typing import Any
 import pandas as pd
 
 from itemsplit.analyses.change.selection import Selection, select
-from itemsplit.analyses.change.separate_waves import WaveComparison, compare_waves, item_stability
-from itemsplit.analyses.change.verdict import verdict
+from itemsplit.analyses.change.separate_waves import WaveComparison, compare_sample_waves, item_stability
 from itemsplit.data.responses import Responses
 from itemsplit.errors import require_choice
 from itemsplit.inference.item_tests import ItemTest, by_name, one_wave_scan, without_splits
-from itemsplit.inference.persons import METHODS, person_scores
+from itemsplit.inference.persons import METHODS, person_scores, quantities
 from itemsplit.marginal.design import Design
-from itemsplit.marginal.fitting import as_responses, fit_design
+from itemsplit.marginal.fitting import fit_design
 from itemsplit.marginal.results import Fit
-from itemsplit.model.model import ANCHOR
+from itemsplit.model.parameters import Parameter
+from itemsplit.model.treatments import ANCHOR
 from itemsplit.parallel import serial_blas
 from itemsplit.progress import working
+from itemsplit.prose.finding import Facts, finding
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, repr=False, kw_only=True)
 class Analysis:
     data: Responses
     waves: list[WaveComparison]  # Table 3
@@ -32,9 +33,7 @@ class Analysis:
     scores: str
     persons: pd.DataFrame
     person_summary: pd.DataFrame  # Table 6
-    agreement: (
-        pd.DataFrame
-    )  # persons by later wave, and by the models under which their change is significant
+    agreement: pd.DataFrame  # persons by later wave, and by the models under which they changed significantly
 
     @property
     def split(self) -> list[str]:
@@ -59,7 +58,17 @@ class Analysis:
     @property
     def finding(self) -> list[str]:
         """The answer in plain words, as paragraphs."""
-        return verdict(self.selection, self.unsplit, self.agreement, self.assumption)
+        facts = Facts(
+            final=self.final.calibration,
+            unsplit=self.unsplit.calibration,
+            split=self.split,
+            drift=self.drift,
+            alternatives={name: fit.calibration for name, fit in self.alternatives.items()},
+            shortage=self.selection.model.shortage,
+            assumption=self.assumption,
+            persons=self.agreement.iloc[-1].to_dict(),
+        )
+        return finding(facts)
 
     def __repr__(self) -> str:
         return "\n\n".join(self.finding)
@@ -87,12 +96,9 @@ class Analysis:
                 | wave.test._asdict()
                 for wave in self.waves
             ],
-            "dependence_tests": {
-                item: test._asdict() | {"size": test.size._asdict()}
-                for item, test in selection.dependence.items()
-            },
-            "drift_tests": _without_size(selection.drift_tests),
-            "one_wave_drift_tests": _without_size(self.one_wave_drift),
+            "dependence_tests": _plain(selection.dependence, with_size=True),
+            "drift_tests": _plain(selection.drift_tests, with_size=False),
+            "one_wave_drift_tests": _plain(self.one_wave_drift, with_size=False),
             "scores": {"method": self.scores, "assumption": self.assumption},
             "significant_changes": self.agreement.to_dict("records"),
         }
@@ -104,9 +110,7 @@ def analyze(
     model: str = "2pl",
     *,
     scores: str = "wle",
-    trait: str | None = None,
-    complete_cases: bool = False,
-    **procedure: Any,
+    **options: Any,
 ) -> Analysis:
     """Is the measured change real, once items that remember their earlier answer are allowed for?
 
@@ -114,44 +118,53 @@ def analyze(
     ----------
     data
         What `read` returns, or a path or a DataFrame that it can read without options.
-    model, trait, complete_cases
+    model
         As in `fit`.
     scores
         How persons are scored: "wle", "ml" (the paper's) or "eap".
-    procedure
+    options
+        trait and complete_cases, as in `fit`.
         test, drift_test, one_pass, alpha and seed: see `selection.Procedure`.
     """
-    data = as_responses(data)
     require_choice("scoring method", scores, METHODS)
-    selection = select(data, model, trait=trait, complete_cases=complete_cases, sizes=True, **procedure)
-    design, alternatives = selection.final.solution.design, selection.model.alternatives
+    selection = select(data, model, sizes=True, **options)
+    final, alternatives = selection.final, selection.model.alternatives
+    data, sample = final.data, final.evidence.sample
     with serial_blas():
-        anchored = design.model.treating(dict.fromkeys(range(len(data.items)), ANCHOR))
-        unsplit = alternatives.get("unsplit") or fit_design(Design(design.sample, anchored))
+        anchored = final.calibration.model.treating(dict.fromkeys(range(len(data.items)), ANCHOR))
+        unsplit = alternatives.get("unsplit") or fit_design(Design(sample, anchored))
         one_wave = selection.drift_tests
         if selection.procedure.drift_test != "one_wave":
-            scan = one_wave_scan(design.sample, selection.procedure.seed)
+            scan = one_wave_scan(sample, selection.procedure.seed)
             one_wave = by_name(data, scan.drift(without_splits(anchored)))
-    waves = compare_waves(data, model, complete_cases=complete_cases)
+    waves = compare_sample_waves(sample, anchored.family)
 
     assumption = None
     if alternatives:  # the shift ties every split item to wave 1; without any, only anchors can
         assumption = "symmetric_shift" if selection.split else "least_dependent_anchors"
-    persons = _both_models(unsplit, alternatives[assumption] if assumption else selection.final, scores)
+    persons = _both_models(unsplit, alternatives[assumption] if assumption else final, scores)
     if assumption:
         persons.insert(0, "assumption", assumption)
-    later = range(2, len(data.waves) + 1)
-    tables = _summary(persons, later), _agreement(persons, later)
-    stability = item_stability(waves, model)
     return Analysis(
-        data, waves, stability, selection, one_wave, unsplit, assumption, scores, persons, *tables
+        data=data,
+        waves=waves,
+        stability=item_stability(waves, model),
+        selection=selection,
+        one_wave_drift=one_wave,
+        unsplit=unsplit,
+        assumption=assumption,
+        scores=scores,
+        persons=persons,
+        person_summary=_summary(persons, quantities(len(data.waves))),
+        agreement=_agreement(persons, range(2, len(data.waves) + 1)),
     )
 
 
 def _both_models(unsplit: Fit, final: Fit, method: str) -> pd.DataFrame:
     """The scores side by side, with whether the models disagree on the significance of any change."""
     plain, freed = person_scores(unsplit, method), person_scores(final, method)
-    differs = freed.filter(like="significant") != plain.filter(like="significant")
+    tests = [f"significant{t + 1}" for t in range(1, len(final.data.waves))]
+    differs = freed[tests] != plain[tests]
     columns = {
         f"{name}_{key}": values.array
         for name, own in (("unsplit", plain), ("final", freed))
@@ -162,13 +175,13 @@ def _both_models(unsplit: Fit, final: Fit, method: str) -> pd.DataFrame:
     )
     if final.data.group is not None:
         persons.insert(0, "group", pd.Categorical.from_codes(final.data.group, final.data.groups))
-    reasons = persons.pop("final_reason"), persons.pop("unsplit_reason")
-    return persons.assign(method=method, reason=reasons[0].where(reasons[0] != "", reasons[1]))
+    reason, fallback = persons.pop("final_reason"), persons.pop("unsplit_reason")
+    return persons.assign(method=method, reason=reason.where(reason != "", fallback))
 
 
-def _summary(persons: pd.DataFrame, later: range) -> pd.DataFrame:
+def _summary(persons: pd.DataFrame, estimated: list[Parameter]) -> pd.DataFrame:
     rows = {}
-    for quantity in ["theta1", *(f"theta{t}" for t in later), *(f"change{t}" for t in later)]:
+    for quantity in map(str, estimated):
         plain, freed = persons[f"unsplit_{quantity}"].to_numpy(), persons[f"final_{quantity}"].to_numpy()
         for model, values in {"unsplit": plain, "final": freed, "difference": freed - plain}.items():
             rows[quantity, model] = (
@@ -188,5 +201,5 @@ def _agreement(persons: pd.DataFrame, later: range) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["wave", "both", "unsplit_only", "final_only", "neither", "no_score"])
 
 
-def _without_size(tests: dict[str, ItemTest]) -> dict[str, dict]:
-    return {item: dict(zip(ItemTest._fields[:-1], test, strict=False)) for item, test in tests.items()}
+def _plain(tests: dict[str, ItemTest], with_size: bool) -> dict[str, dict]:
+    return {item: test.to_dict(with_size) for item, test in tests.items()}

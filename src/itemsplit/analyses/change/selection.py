@@ -1,7 +1,7 @@
 """Which items to split and which to let drift."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any, NamedTuple
 
 from itemsplit.analyses.change.final_model import FinalModel, final_model
@@ -17,10 +17,10 @@ from itemsplit.inference.item_tests import (
     one_wave_scan,
     without_splits,
 )
-from itemsplit.marginal.fitting import as_responses
+from itemsplit.marginal.options import FitOptions
 from itemsplit.marginal.results import Fit
-from itemsplit.marginal.sample import Sample
-from itemsplit.model.model import DRIFT, Model, state_model
+from itemsplit.model.model import Model
+from itemsplit.model.treatments import DRIFT
 from itemsplit.parallel import serial_blas
 from itemsplit.progress import working
 
@@ -59,7 +59,7 @@ class Freed(NamedTuple):
     drift: frozenset[int] = frozenset()
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Selection:
     procedure: Procedure
     split: list[str]
@@ -67,9 +67,7 @@ class Selection:
     dependence: dict[str, ItemTest]
     drift_tests: dict[str, ItemTest]  # those that decided
     passes: int
-    settled: (
-        bool  # False if the flagged set went round in a circle; then the largest set of the circle stands
-    )
+    settled: bool  # False if the flagged set went round in a circle. Then its largest set stands
     model: FinalModel
 
     @property
@@ -82,19 +80,20 @@ def select(
     data: Responses | Any,
     model: str = "2pl",
     *,
-    trait: str | None = None,
-    complete_cases: bool = False,
     sizes: bool = False,
-    **procedure: Any,
+    **options: Any,
 ) -> Selection:
     """Test the items, free those that are flagged, and fit the final model.
 
-    `sizes` adds each item's size of dependence. The other keywords are the fields of `Procedure`.
+    `sizes` adds each item's size of dependence. The other keywords are the fields of `Procedure`,
+    and `trait` and `complete_cases` as in `fit`.
     """
-    data, rules = as_responses(data), Procedure(**procedure)
-    unsplit = state_model(data, model, trait=trait)
+    rules = Procedure(
+        **{field.name: options.pop(field.name) for field in fields(Procedure) if field.name in options}
+    )
+    sample, unsplit = FitOptions(**options).prepare(data, model)
     with serial_blas():
-        scan = Scan(Sample(data, complete_cases))
+        scan = Scan(sample)
         drift_scan = one_wave_scan(scan.sample, rules.seed) if rules.drift_test == "one_wave" else scan
 
         def test_drift(base: Model) -> dict[int, ItemTest]:
@@ -129,14 +128,22 @@ def select(
             dependence, drift = scan.dependence(base, rules.test), test_drift(base)
         if sizes:
             dependence = scan.with_sizes(base, dependence)
-        evidence = (
-            {i: dependence[i].statistic for i in following.split},
-            {i: drift[i].statistic for i in following.drift},
+        final = final_model(
+            sample,
+            unsplit,
+            split={i: dependence[i].statistic for i in following.split},
+            drift={i: drift[i].statistic for i in following.drift},
         )
-        final = final_model(scan.sample, unsplit, *evidence)
-    tests = by_name(data, dependence), by_name(data, drift)
-    flagged = names(data, following.split), names(data, following.drift)
-    return Selection(rules, *flagged, *tests, len(history), settled, final)
+    return Selection(
+        procedure=rules,
+        split=names(sample.data, following.split),
+        drift=names(sample.data, following.drift),
+        dependence=by_name(sample.data, dependence),
+        drift_tests=by_name(sample.data, drift),
+        passes=len(history),
+        settled=settled,
+        model=final,
+    )
 
 
 def _drifting(flagged: frozenset[int], tests: dict[int, ItemTest], freed: Freed) -> frozenset[int]:

@@ -6,11 +6,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from itemsplit.data.responses import MISSING, Responses, require_model
+from itemsplit.data.responses import MISSING, Responses
 from itemsplit.inference.comparison import LikelihoodRatio, ratio
-from itemsplit.marginal.fitting import as_responses, fit
+from itemsplit.marginal.fitting import fit
+from itemsplit.marginal.options import FitOptions
 from itemsplit.marginal.results import Fit
 from itemsplit.marginal.sample import Sample
+from itemsplit.model.calibration import Calibration
+from itemsplit.model.families import Family, family_named
 
 VAGUE = 3.0  # a threshold with a larger standard error would only distort the centre of the others
 
@@ -23,25 +26,28 @@ class WaveComparison:
     test: LikelihoodRatio
 
 
-def compare_waves(
-    data: Responses | Any, model: str = "2pl", *, complete_cases: bool = False
-) -> list[WaveComparison]:
-    """Equal slopes against free slopes, at each wave whose answers vary."""
-    data = as_responses(data)
-    require_model(data, model)
-    sample = Sample(data, complete_cases)
+def compare_waves(data: Responses | Any, model: str = "2pl", **options: Any) -> list[WaveComparison]:
+    """Equal slopes against free slopes, at each wave whose answers vary.
+
+    The `options` are those of `fit`, such as `complete_cases`.
+    """
+    sample, stated = FitOptions(**options).prepare(data, model)
+    return compare_sample_waves(sample, stated.family)
+
+
+def compare_sample_waves(sample: Sample, family: Family) -> list[WaveComparison]:
+    data = sample.data
     unused = np.ones(len(data.answers), bool)
-    unused[sample.person[sample.person >= 0]] = False
+    unused[sample.rows] = False
 
     comparisons = []
     for t in np.flatnonzero((np.count_nonzero(sample.frequencies, axis=2) > 1).any(axis=1)):
         answers = data.answers[:, [t]]
         answers[unused] = MISSING
         alone = replace(data, answers=answers, waves=(data.waves[t],))
-        equal, free = (
-            fit(alone, name) for name in (("rasch", "2pl") if model in ("rasch", "2pl") else ("pcm", "gpcm"))
-        )
-        comparisons.append(WaveComparison(data.waves[t], equal, free, ratio(equal.solution, free.solution)))
+        equal = fit(alone, family.variant(has_slopes=False).name)
+        free = fit(alone, family.variant(has_slopes=True).name)
+        comparisons.append(WaveComparison(data.waves[t], equal, free, ratio(equal, free)))
     return comparisons
 
 
@@ -55,8 +61,8 @@ def item_stability(comparisons: list[WaveComparison], model: str = "2pl") -> pd.
     for later in comparisons[1:]:
         pair = comparisons[0], later
         for parameter in ("threshold", "slope"):
-            free = parameter == "slope" or model in ("2pl", "gpcm")
-            fits = [_usable_items(wave.two_pl if free else wave.rasch) for wave in pair]
+            free = parameter == "slope" or family_named(model).has_slopes
+            fits = [_usable_items((wave.two_pl if free else wave.rasch).calibration) for wave in pair]
             if not (items := [item for item in fits[0] if item in fits[1]]):
                 continue
             slopes, thresholds = np.array([[own[item] for own in fits] for item in items]).transpose(2, 0, 1)
@@ -66,13 +72,13 @@ def item_stability(comparisons: list[WaveComparison], model: str = "2pl") -> pd.
     return pd.DataFrame(rows, columns=["parameter", "wave", "item", "first", "later"])
 
 
-def _usable_items(alone: Fit) -> dict[str, tuple]:
+def _usable_items(alone: Calibration) -> dict[str, tuple]:
     """Item -> (slope, mean threshold)."""
-    design, runaways = alone.solution.design, alone.solution.runaways
     usable = {}
-    for slot in design.fitted:
-        version = alone.versions[design.name(slot)]
-        thresholds, slope = version.thresholds[slot.scores[0] : slot.scores[-1]], version.slope.estimate or 0
-        if slope > 0 and slot.slope not in runaways and all((b.se or VAGUE) < VAGUE for b in thresholds):
+    for slot in alone.structure.fitted:
+        version = alone.versions[alone.structure.name(slot)]
+        slope = version.slope.estimate or 0
+        is_precise = all((threshold.se or VAGUE) < VAGUE for threshold in version.inner_thresholds)
+        if slope > 0 and slot.slope not in alone.runaways and is_precise:
             usable[version.item] = slope, version.location
     return usable

@@ -9,20 +9,22 @@ import pandas as pd
 
 from itemsplit.analyses.rasch_tree.result import Tree
 from itemsplit.conditional.andersen import AndersenTest, by_raw_score, compare
-from itemsplit.conditional.conditional import ConditionalFit, Model
 from itemsplit.conditional.kernels.sums import fingerprints
-from itemsplit.conditional.sample import Sample
+from itemsplit.conditional.partitioned import ConditionalAnswers
+from itemsplit.conditional.sample import ConditionalSample
+from itemsplit.conditional.solution import ConditionalFit, ConditionalSolution
 from itemsplit.data.names import as_list
-from itemsplit.data.responses import MISSING, Responses, require_model
+from itemsplit.data.responses import MISSING, Responses
 from itemsplit.errors import InputError, did_you_mean
+from itemsplit.model.families import FAMILIES
+from itemsplit.model.model import require_model
 from itemsplit.parallel import serial_blas
 from itemsplit.partition.covariates import Covariate, Ordered, encode, factor
 from itemsplit.partition.growth import grow
-from itemsplit.partition.nodes import Persons, Settings
+from itemsplit.partition.nodes import GrowthSettings, Persons
 from itemsplit.progress import working
 from itemsplit.reading.reader import read_single_wave
 
-MODELS = ("rasch", "pcm")
 MAX_STEPS = 2000  # a node holds several matrices of this order
 
 Source: TypeAlias = str | Path | pd.DataFrame | Responses
@@ -61,26 +63,44 @@ def tree(
     missing_covariates: "keep" sends a person without the value to the larger side; "drop" leaves them out.
     reading: `items`, `id`, `missing`, `reverse` and the other options of `itemsplit.read`.
     """
-    settings = Settings(alpha, min_size, max_depth, trim, prune, stop, missing_covariates)
+    settings = GrowthSettings(
+        alpha=alpha,
+        min_size=min_size,
+        max_depth=max_depth,
+        trim=trim,
+        prune=prune,
+        stop=stop,
+        missing_covariates=missing_covariates,
+    )
     responses, frame = _load(data, covariates, model, reading)
     encoded = encode(frame, ordered or (), nominal or ())
     rows, warnings = _rows_used(responses, encoded, drop=missing_covariates == "drop")
-    persons = Persons(responses.items, Sample.of(responses), tuple(encoded))
-    rows = _in_fixed_order(persons, rows)
-    persons = persons.take(rows)
+    sample = ConditionalSample.of(responses)
+    rows = _in_fixed_order(sample, encoded, rows)
+    answers = ConditionalAnswers(responses.items, sample.take(rows))
+    persons = Persons(answers, tuple(covariate.take(rows) for covariate in encoded))
     with serial_blas():
         root, settings = grow(persons, settings)
     warnings += [
         f"Node {node.id}: {text}" for node in root.walk() for text in (*node.fit.warnings, *node.notes)
     ]
-    return Tree(model, root, settings, responses, persons, rows, tuple(warnings))
+    return Tree(
+        model=model,
+        root=root,
+        settings=settings,
+        data=responses,
+        sample=answers.sample,
+        persons=persons,
+        input_rows=rows,
+        warnings=tuple(warnings),
+    )
 
 
 def conditional_fit(data: Source, *, model: str = "rasch", **reading: Any) -> ConditionalFit:
     """Item parameters by conditional maximum likelihood, for all persons together."""
     responses, _ = _load(data, [], model, reading)
     with serial_blas():
-        return Model(Sample.of(responses)).estimates(responses.items)
+        return ConditionalSolution(ConditionalSample.of(responses)).estimates(responses.items)
 
 
 def andersen_test(data: Source, by: Any = "median", *, model: str = "rasch", **reading: Any) -> AndersenTest:
@@ -108,11 +128,11 @@ def compile_kernels() -> None:
 def _load(
     data: Source, covariates: Sequence[str] | pd.DataFrame, model: str, reading: dict[str, Any]
 ) -> tuple[Responses, pd.DataFrame]:
-    if model not in MODELS:
-        hint = "Conditional likelihood needs equal slopes. " if model in ("2pl", "gpcm") else ""
-        raise InputError(
-            f"Trees have no model {model!r}. {hint}{did_you_mean('' if hint else model, MODELS)}"
-        )
+    conditional = [name for name, family in FAMILIES.items() if family.has_sufficient_sum]
+    if model not in conditional:
+        hint = "Conditional likelihood needs equal slopes. " if model in list(FAMILIES) else ""
+        choices = did_you_mean("" if hint else model, conditional)
+        raise InputError(f"Trees have no model {model!r}. {hint}{choices}")
     given = isinstance(covariates, pd.DataFrame)
     names = [] if given else as_list(covariates)
     rows = data.index if isinstance(data, pd.DataFrame) else None
@@ -178,10 +198,10 @@ def _rows_used(data: Responses, covariates: list[Covariate], drop: bool) -> tupl
     return np.flatnonzero(used), warnings
 
 
-def _in_fixed_order(persons: Persons, rows: np.ndarray) -> np.ndarray:
+def _in_fixed_order(sample: ConditionalSample, covariates: list[Covariate], rows: np.ndarray) -> np.ndarray:
     """The rows sorted by content, so that neither rounding nor subsamples depend on the input's order."""
-    prints = np.zeros(len(persons.sample), np.uint64)
-    for covariate in sorted(persons.covariates, key=lambda covariate: covariate.name):
+    prints = np.zeros(len(sample), np.uint64)
+    for covariate in sorted(covariates, key=lambda covariate: covariate.name):
         prints = prints * np.uint64(0x100000001B3) + (covariate.codes + 1).astype(np.uint64)
-    fingerprints(persons.sample.answers, prints)
+    fingerprints(sample.answers, prints)
     return rows[np.argsort(prints[rows])]

@@ -11,10 +11,13 @@ import pandas as pd
 from itemsplit.conditional.andersen import AndersenTest, by_raw_score, compare
 from itemsplit.conditional.item_tests import item_tests
 from itemsplit.conditional.mantel_haenszel import effect_sizes
+from itemsplit.conditional.sample import ConditionalSample
+from itemsplit.conditional.solution import ConditionalFit
 from itemsplit.data.responses import Responses
 from itemsplit.errors import InputError, did_you_mean
+from itemsplit.model.families import family_named
 from itemsplit.parallel import serial_blas
-from itemsplit.partition.nodes import Node, Persons, Settings
+from itemsplit.partition.nodes import GrowthSettings, Node, Persons
 from itemsplit.partition.stability import FRACTION, Stability, stability
 
 
@@ -23,24 +26,25 @@ class Tree:
     """Groups of persons between which the item parameters differ. Printing it gives a summary."""
 
     model: str
-    root: Node
-    settings: Settings
+    root: Node[ConditionalFit]
+    settings: GrowthSettings
     data: Responses
-    persons: Persons  # those used, in an order that does not depend on the input's
+    persons: Persons[ConditionalFit]  # those used, in an order that does not depend on the input's
+    sample: ConditionalSample  # their answers
     input_rows: np.ndarray  # the row of the input that each of them came from
     warnings: tuple[str, ...]
 
     @property
     def title(self) -> str:
-        return "Rasch tree" if self.model == "rasch" else "Partial credit tree"
+        return f"{family_named(self.model).title.capitalize()} tree"
 
     @property
-    def nodes(self) -> list[Node]:
+    def nodes(self) -> list[Node[ConditionalFit]]:
         """Depth first, so that node i is nodes[i - 1]."""
         return list(self.root.walk())
 
     @property
-    def leaves(self) -> list[Node]:
+    def leaves(self) -> list[Node[ConditionalFit]]:
         return [node for node in self.root.walk() if not node.children]
 
     @property
@@ -110,10 +114,10 @@ class Tree:
         with serial_blas():
             return {node.id: self._compare(node) for node in self.root.walk() if node.children}
 
-    def _compare(self, node: Node) -> dict[str, dict[str, Any]]:
+    def _compare(self, node: Node[ConditionalFit]) -> dict[str, dict[str, Any]]:
         left, right = node.children
         wald = item_tests(left.fit, right.fit)
-        sample = self.persons.sample.take(np.r_[left.rows, right.rows])
+        sample = self.sample.take(np.r_[left.rows, right.rows])
         effects = effect_sizes(sample, np.arange(node.n) < left.n, node.fit)
         columns: dict[str, list[Any]] = {name: _plain(getattr(wald, name)) for name in _WALD}
         columns["df"] = [None if df is None else int(df) for df in columns["df"]]
@@ -159,7 +163,7 @@ class Tree:
             "leaf_of_row": [leaf or None for leaf in self.predict().tolist()],
         }
 
-    def _node_dict(self, node: Node) -> dict[str, Any]:
+    def _node_dict(self, node: Node[ConditionalFit]) -> dict[str, Any]:
         return {
             "id": node.id,
             **node.fit.to_dict(),

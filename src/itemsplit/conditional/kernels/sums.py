@@ -1,10 +1,16 @@
-"""Sums over persons: of their scores for the tests, and of their residuals for bounding a split."""
+"""Sums over persons: of their residuals for bounding a split, and of their answers for effect sizes."""
 
 import math
 
 import numpy as np
 
 from itemsplit.compiled import kernel
+
+# In a group of n persons the slack grows by the share SMALL_GROUP / sqrt(n) + TINY_GROUP / n. Like the slack
+# itself (see `partitioned`) these are not derived, and every fit is checked against its ceiling.
+SMALL_GROUP, TINY_GROUP = 10.0, 60.0
+PASSED, EXPECTED, VARIANCE, OTHER = range(4)  # the rows of a group's sums, with a column for each step
+LOG_GAMMA, PERSONS = range(2)  # the columns of the row OTHER
 
 
 @kernel
@@ -19,25 +25,6 @@ def fingerprints(answers: np.ndarray, out: np.ndarray) -> None:
 
 
 @kernel
-def squared_sums(
-    scores: np.ndarray, order: np.ndarray, ends: np.ndarray, restart: bool, out: np.ndarray
-) -> None:
-    """The squared length of the sum of scores[order[:end]] at each end, or of the sum since the last end."""
-    total, start = np.zeros(scores.shape[1]), 0
-    for e in range(len(ends)):
-        for i in range(start, ends[e]):
-            row = order[i]
-            for s in range(len(total)):
-                total[s] += scores[row, s]
-        start, square = ends[e], 0.0
-        for s in range(len(total)):
-            square += total[s] ** 2
-            if restart:
-                total[s] = 0.0
-        out[e] = square
-
-
-@kernel
 def _add_persons(
     passed: np.ndarray,
     cell_of: np.ndarray,
@@ -46,16 +33,16 @@ def _add_persons(
     rows: np.ndarray,
     sums: np.ndarray,
 ) -> None:
-    """Rows of `sums`: the steps passed, their expectation, their variance, and (log gamma, persons)."""
+    """Add the persons at `rows` to a group's sums."""
     for row in rows:
         cell = cell_of[row]
         for s in range(passed.shape[1]):
             p = passing[cell, s]
-            sums[0, s] += passed[row, s]
-            sums[1, s] += p
-            sums[2, s] += p * (1.0 - p)
-        sums[3, 0] += log_gamma[cell]
-        sums[3, 1] += 1.0
+            sums[PASSED, s] += passed[row, s]
+            sums[EXPECTED, s] += p
+            sums[VARIANCE, s] += p * (1.0 - p)
+        sums[OTHER, LOG_GAMMA] += log_gamma[cell]
+        sums[OTHER, PERSONS] += 1.0
 
 
 @kernel
@@ -68,11 +55,11 @@ def _ceiling(
     allows for the group's own correlations between steps, which differ from the node's (`precision` is their
     inverse), the more so in a small group.
     """
-    loglik, pearson, moved, statistic = -sums[3, 0], 1e-300, 0.0, 0.0
+    loglik, pearson, moved, statistic = -sums[OTHER, LOG_GAMMA], 1e-300, 0.0, 0.0
     for s in range(len(z)):
-        residual, variance = sums[0, s] - sums[1, s], max(sums[2, s], 1e-12)
+        residual, variance = sums[PASSED, s] - sums[EXPECTED, s], max(sums[VARIANCE, s], 1e-12)
         z[s] = residual / math.sqrt(variance)
-        loglik += sums[0, s] * logits[s]
+        loglik += sums[PASSED, s] * logits[s]
         pearson += z[s] ** 2
         moved += z[s] ** 2 * min(1.0, abs(residual) / variance)
     for s in range(len(z)):
@@ -80,8 +67,8 @@ def _ceiling(
         for t in range(len(z)):
             row += precision[s, t] * z[t]
         statistic += row * z[s]
-    n = sums[3, 1] + 1.0
-    factor = (1.0 + moved / pearson) * (1.0 + slack * (1.0 + 10.0 / math.sqrt(n) + 60.0 / n))
+    n = sums[OTHER, PERSONS] + 1.0
+    factor = (1.0 + moved / pearson) * (1.0 + slack * (1.0 + SMALL_GROUP / math.sqrt(n) + TINY_GROUP / n))
     return min(0.0, loglik + factor * statistic / 2)
 
 
@@ -170,9 +157,3 @@ def cross_tabulate(
                 stratum += score + leverage * (score - expected[ability, j])
             if score >= 0:
                 out[side, j, score, min(max(int(stratum + 0.5), 0), highest)] += 1.0
-
-
-@kernel
-def eigh(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """NumPy's, without the interpreter's lock: NumPy keeps it for a small matrix, and other threads wait."""
-    return np.linalg.eigh(matrix)

@@ -1,1 +1,1 @@
-"""Compiled loops. Persons are the innermost axis of every array, so that the loops vectorise."""
+"""Compiled loops, for all engines. Persons are the innermost axis of every array, so that loops vectorise."""

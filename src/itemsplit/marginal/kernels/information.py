@@ -11,7 +11,7 @@ import numpy as np
 
 from itemsplit.compiled import kernel
 from itemsplit.marginal.kernels.items import item_tables, row_values
-from itemsplit.marginal.kernels.layout import ONE, Layout
+from itemsplit.marginal.kernels.layout import Layout
 from itemsplit.marginal.kernels.posterior import (
     block_masks,
     cavities,
@@ -19,6 +19,7 @@ from itemsplit.marginal.kernels.posterior import (
     normalise,
     wave_likelihoods,
 )
+from itemsplit.model.parameters import ONE
 
 
 @kernel
@@ -76,13 +77,15 @@ def covariance_root(
     for j in range(len(root)):
         for i in range(j, len(root)):
             cell = root[i, j]
-            for n in range(persons if i == j else 0):
-                cell[n] = 1.0
+            if i == j:
+                for n in range(persons):
+                    cell[n] = 1.0
             for k in range(j):
                 for n in range(persons):
                     cell[n] -= root[i, k, n] * root[j, k, n]
-            for n in range(persons if i == j else 0):
-                inverse[n] = 1 / math.sqrt(cell[n]) if cell[n] > 1e-5 else 0.0
+            if i == j:
+                for n in range(persons):
+                    inverse[n] = 1 / math.sqrt(cell[n]) if cell[n] > 1e-5 else 0.0
             for n in range(persons):
                 cell[n] *= inverse[n]
     return root
@@ -141,13 +144,14 @@ def score_expansion(
     z: np.ndarray,
     initial: np.ndarray,
     weights: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray]:
-    """For persons start:stop, a matrix F with F F' their missing information, and their log-likelihoods.
+) -> np.ndarray:
+    """For persons start:stop, a matrix F with F F' their missing information.
 
-    With degree 0, F holds their marginal scores instead. The log-likelihoods lack terms in the items alone.
+    With degree 0, F holds their marginal scores instead.
     """
     value, jacobian = row_values(x, layout, group)
-    log_norm, expected, _, _ = item_tables(value, layout, z)
+    tables = item_tables(value, layout, z)
+    log_norm, expected = tables.log_norm, tables.expected
     f, _ = wave_likelihoods(value, log_norm, layout, block_masks(layout, start, stop), start, z)
     posterior = cavities(f, initial, weights)[0]
     scale, _ = normalise(f, posterior, layout.weight[start:stop])
@@ -171,6 +175,4 @@ def score_expansion(
                 if i == j or i >= degree:  # within the first wave the polynomials are uncorrelated
                     for n in range(persons):
                         column[n] += root[i, j, n] * coefficients[i, p, n]
-    for n in range(persons):
-        scale[n] = -math.log(scale[n]) if scale[n] > 0 else 0.0
-    return factor, scale
+    return factor

@@ -1,10 +1,21 @@
 """Item response functions on the grid, and the chain rule from rows to parameters."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from itemsplit.compiled import kernel
 from itemsplit.marginal.kernels.elementary import exp, log
 from itemsplit.marginal.kernels.layout import INTERCEPT, SHIFT, SLOPE, TRAIT, Layout
+
+
+class ItemTables(NamedTuple):
+    """What the likelihood needs of the items, at the nodes q."""
+
+    log_norm: np.ndarray  # [m, q]: the log of the normalising sums, added over the slots that share mask m
+    expected: np.ndarray  # [r, q]: the mean of row r's statistic, which is z y for A and [score = y] for C_y
+    wave_information: np.ndarray  # [t, q]: of the wave's average person
+    slot_information: float  # the highest peak of any one slot's
 
 
 @kernel
@@ -21,13 +32,7 @@ def row_values(x: np.ndarray, layout: Layout, group: int) -> tuple[np.ndarray, n
 
 
 @kernel
-def item_tables(value: np.ndarray, layout: Layout, z: np.ndarray) -> tuple:
-    """What the likelihood needs of the items at the nodes z.
-
-    log_norm[m, q]: the log of the normalising sums, added over the slots that share mask m.
-    expected[r, q]: the mean of row r's sufficient statistic, which is z y for A and [score = y] for C_y.
-    information[t, q], of the wave's average person, and the peak of any one slot's: these set the grid.
-    """
+def item_tables(value: np.ndarray, layout: Layout, z: np.ndarray) -> ItemTables:
     first_row, u, nodes = layout.first_row, layout.u, z.size
     log_norm, expected = np.zeros((len(layout.masks), nodes)), np.empty((u.size, nodes))
     top, norm, mean, square = np.empty(nodes), np.empty(nodes), np.empty(nodes), np.empty(nodes)
@@ -62,9 +67,10 @@ def item_tables(value: np.ndarray, layout: Layout, z: np.ndarray) -> tuple:
                 square[q] = slope * slope * (square[q] - mean[q] * mean[q])
                 information[t, q] += share * square[q]
             slot_peak = max(slot_peak, slope * slope / 4)  # a steep curve's peak can fall between nodes
-            for q in range(nodes if end - head > 2 else 0):
-                slot_peak = max(slot_peak, square[q])
-    return log_norm, expected, information, slot_peak
+            if end - head > 2:  # more than two scores
+                for q in range(nodes):
+                    slot_peak = max(slot_peak, square[q])
+    return ItemTables(log_norm, expected, information, slot_peak)
 
 
 @kernel
@@ -73,7 +79,7 @@ def complete_information(
 ) -> np.ndarray:
     """Minus the posterior mean of the Hessian that we would have if z were observed."""
     value, jacobian = row_values(x, layout, group)
-    expected = item_tables(value, layout, z)[1]
+    expected = item_tables(value, layout, z).expected
     links, u = layout.links[group], layout.u
     information = np.zeros((x.size, x.size))
     for s in range(len(layout.scores)):

@@ -14,13 +14,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-ZERO, ONE = 0, 1  # the constants at the head of x
 SLOPE, TRAIT, INTERCEPT, SHIFT = range(4)  # the columns of `links`
 LANES = 32  # each group is padded to a multiple of this, so that no loop has a scalar remainder
 
 
+class SlotTable(NamedTuple):
+    """The fields of each slot that kernels need."""
+
+    wave: np.ndarray
+    item: np.ndarray
+    previous: np.ndarray  # the score that it follows, or ANY, or ANSWERED
+    lowest: np.ndarray  # of its scores
+
+
 class Layout(NamedTuple):
-    scores: np.ndarray  # (slots, persons): y, or -1 where the slot is not the person's
+    scores: np.ndarray  # (slots, persons): y from the slot's lowest score, or -1 where it is not the person's
     masks: np.ndarray  # (masks, persons): who answered. Slots that all at a wave answered share one
     weight: np.ndarray  # (persons,): 1, or 0 for padding
     first_slot: np.ndarray  # (waves + 1,)

@@ -5,16 +5,24 @@ whose variances add up to V, estimates s z by R / V.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from itemsplit.compiled import kernel
-from itemsplit.marginal.kernels.layout import INTERCEPT, ONE, SLOPE, TRAIT, Layout
+from itemsplit.marginal.kernels.layout import INTERCEPT, SLOPE, TRAIT, Layout, SlotTable
+from itemsplit.model.parameters import ONE
+
+
+class ClassicalMoments(NamedTuple):
+    centre: np.ndarray  # the mean of s z, by wave
+    covariance: np.ndarray  # of s z over waves
+    item_products: np.ndarray  # s_i times s, by item
+    item_rest: np.ndarray  # by wave and item: its covariance with the other items, over its standard error
 
 
 @kernel
-def classical_moments(by_item: np.ndarray, mean: np.ndarray, variance: np.ndarray) -> tuple[np.ndarray, ...]:
-    """The mean and covariance of s z over waves; s_i times s by item; item-rest z by wave and item."""
+def classical_moments(by_item: np.ndarray, mean: np.ndarray, variance: np.ndarray) -> ClassicalMoments:
     waves, items, persons = by_item.shape
     residual, size = np.zeros((waves, persons)), np.zeros((waves, persons))
     centre, covariance = np.zeros(waves), np.zeros((waves, waves))
@@ -52,12 +60,12 @@ def classical_moments(by_item: np.ndarray, mean: np.ndarray, variance: np.ndarra
             covariance[s, t] = covariance[t, s] = cross / (overlap + 1e-9)
     for i in range(items):
         product[i] /= exposure[i] + 1e-9
-    return centre, covariance, product, z
+    return ClassicalMoments(centre, covariance, product, z)
 
 
 @kernel
 def start_items(
-    x: np.ndarray, layout: Layout, slots: np.ndarray, slopes: np.ndarray, mean: np.ndarray, carry: np.ndarray
+    x: np.ndarray, layout: Layout, slots: SlotTable, slopes: np.ndarray, mean: np.ndarray, carry: np.ndarray
 ) -> None:
     """Set the item parameters in x from each item's slope, by the formula of linear discriminant analysis.
 
@@ -68,8 +76,8 @@ def start_items(
     for g in range(len(layout.totals)):
         for r in range(u.size):
             counts[r] += layout.totals[g, r]
-    for s in range(len(slots)):
-        t, i, previous = slots[s, 0], slots[s, 1], slots[s, 2]
+    for s in range(slots.wave.size):
+        t, i, previous = slots.wave[s], slots.item[s], slots.previous[s]
         head, end = layout.first_row[s], layout.first_row[s + 1]
         if links[head, SLOPE] != ONE:
             x[links[head, SLOPE]] = slopes[i]

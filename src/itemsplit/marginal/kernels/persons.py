@@ -9,7 +9,18 @@ from itemsplit.marginal.kernels.elementary import exp, log
 from itemsplit.marginal.kernels.information import covariance_root, polynomials
 from itemsplit.marginal.kernels.items import item_tables
 from itemsplit.marginal.kernels.layout import Layout
-from itemsplit.marginal.kernels.posterior import block_masks, cavities, normalise, wave_likelihoods
+from itemsplit.marginal.kernels.posterior import (
+    LOST,
+    block_masks,
+    cavities,
+    normalise,
+    scaled_likelihoods,
+    wave_likelihoods,
+)
+
+SCORE, INFORMATION, THIRD, FOURTH, LOGLIK = range(5)  # the rows of `loglik_derivatives`
+TOLERANCE = 1e-6  # of a location, in SDs of the trait
+MAX_ITERATIONS = 200
 
 
 @kernel
@@ -21,23 +32,29 @@ def posterior_moments(
     z: np.ndarray,
     initial: np.ndarray,
     weights: np.ndarray,
-) -> np.ndarray:
-    """[0, t, n] is the posterior mean, [1, t, n] the SD, and [2, t, n] the correlation with wave 1."""
-    log_norm = item_tables(value, layout, z)[0]
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """By wave and person: the posterior mean, its SD, and its correlation with wave 1. Then who is lost."""
+    log_norm = item_tables(value, layout, z).log_norm
     f, _ = wave_likelihoods(value, log_norm, layout, block_masks(layout, start, stop), start, z)
     posterior = cavities(f, initial, weights)[0]
+    scaled = scaled_likelihoods(f, posterior)
     scale, _ = normalise(f, posterior, layout.weight[start:stop])
     root = covariance_root(f, polynomials(posterior, z, np.int64(1)), scale, initial, weights)
-    moments = np.zeros((3, len(f), stop - start))
-    for t in range(len(f)):
-        for q in range(z.size):
-            for n in range(stop - start):
-                moments[0, t, n] += posterior[t, q, n] * z[q]
-                moments[1, t, n] += posterior[t, q, n] * z[q] * z[q]
-        for n in range(stop - start):
-            moments[1, t, n] = math.sqrt(max(moments[1, t, n] - moments[0, t, n] ** 2, 0.0))
-            moments[2, t, n] = root[t, 0, n]
-    return moments
+    waves, nodes, persons = f.shape
+    mean, sd, correlation = np.zeros((waves, persons)), np.zeros((waves, persons)), np.zeros((waves, persons))
+    for t in range(waves):
+        square = np.zeros(persons)
+        for q in range(nodes):
+            for n in range(persons):
+                mean[t, n] += posterior[t, q, n] * z[q]
+                square[n] += posterior[t, q, n] * z[q] * z[q]
+        for n in range(persons):
+            sd[t, n] = math.sqrt(max(square[n] - mean[t, n] ** 2, 0.0))
+            correlation[t, n] = root[t, 0, n]
+    lost = np.empty(persons, np.bool_)
+    for n in range(persons):
+        lost[n] = not scaled[n] > LOST
+    return mean, sd, correlation, lost
 
 
 @kernel
@@ -85,12 +102,14 @@ def loglik_derivatives(value: np.ndarray, layout: Layout, wave: int, start: int,
             fourth = (
                 m4 - 4 * m1 * third - 3 * variance * variance - 6 * m1 * m1 * variance - m1 * m1 * m1 * m1
             )
-            sums[0, n] += a * (answer[n] - m1)
-            sums[1, n] += a * a * variance
-            sums[2, n] += a * a * a * third
-            sums[3, n] += a * a * a * a * fourth
+            sums[SCORE, n] += a * (answer[n] - m1)
+            sums[INFORMATION, n] += a * a * variance
+            sums[THIRD, n] += a * a * a * third
+            sums[FOURTH, n] += a * a * a * a * fourth
         for n in range(persons):
-            sums[4, n] += answer[n] * slope * z[n] - top[n] - log(moments[0, n]) if answer[n] >= 0 else 0.0
+            sums[LOGLIK, n] += (
+                answer[n] * slope * z[n] - top[n] - log(moments[0, n]) if answer[n] >= 0 else 0.0
+            )
     return sums
 
 
@@ -115,26 +134,26 @@ def locate(value: np.ndarray, layout: Layout, wave: int, start: int, z: np.ndarr
     height, searching = np.zeros(persons), np.empty(persons, np.bool_)
     for n in range(persons):
         searching[n] = above[n] | below[n] if warm else above[n] & below[n]
-    for iteration in range(200):
+    for iteration in range(MAX_ITERATIONS):
         sums, left = loglik_derivatives(value, layout, wave, start, z), 0
         for n in range(persons):
             if not searching[n]:
                 continue
-            gradient, information = sums[0, n], max(sums[1, n], 1e-12)
-            curvature[n], height[n] = information, sums[4, n]
+            gradient, information = sums[SCORE, n], max(sums[INFORMATION, n], 1e-12)
+            curvature[n], height[n] = information, sums[LOGLIK, n]
             if warm:
-                skew = sums[2, n] / information
+                skew = sums[THIRD, n] / information
                 gradient += skew / 2
                 height[n] += log(information) / 2
                 curvature[n] = max(
-                    information - (sums[3, n] / information - skew * skew) / 2, information / 4
+                    information - (sums[FOURTH, n] / information - skew * skew) / 2, information / 4
                 )
             if gradient > 0:
                 lower[n] = z[n]
             else:
                 upper[n] = z[n]
             step = min(max(gradient / curvature[n], -1.0 - iteration), 1.0 + iteration)
-            if abs(step) < 1e-6 or upper[n] - lower[n] < 1e-6:
+            if abs(step) < TOLERANCE or upper[n] - lower[n] < TOLERANCE:
                 searching[n] = False
             else:
                 z[n] = z[n] + step if lower[n] < z[n] + step < upper[n] else (lower[n] + upper[n]) / 2

@@ -6,6 +6,7 @@ without f_t, so that the likelihood is the sum of f_t b_t, whatever t, and the p
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,6 +16,21 @@ from itemsplit.marginal.kernels.items import item_tables, row_values
 from itemsplit.marginal.kernels.layout import Layout
 
 BLOCK = 128  # persons at a time, so that their arrays stay in the cache
+LOST = (
+    1e-300  # a person's scaled likelihood must be above this. Too coarse a blurred grid can make it negative
+)
+
+
+class Expectation(NamedTuple):
+    """What some persons add to the log-likelihood and its derivatives."""
+
+    loglik: float
+    gradient: np.ndarray  # in x, but for the angles
+    weight_gradient: np.ndarray
+    row_gradient: np.ndarray
+    counts: np.ndarray  # the expected number of persons, by mask and node
+    wave_information: np.ndarray  # this and the next are those of `ItemTables`
+    slot_information: float
 
 
 @kernel
@@ -49,11 +65,11 @@ def block_masks(layout: Layout, start: int, stop: int) -> np.ndarray:
 @kernel
 def wave_likelihoods(
     value: np.ndarray, log_norm: np.ndarray, layout: Layout, masks: np.ndarray, start: int, z: np.ndarray
-) -> tuple[np.ndarray, float]:
-    """f[t, q, n], scaled to a maximum of 1 and without the factor exp(sum C_y); the log of all scales."""
+) -> tuple[np.ndarray, np.ndarray]:
+    """f[t, q, n], scaled to a maximum of 1 and without the factor exp(sum C_y); each person's log scale."""
     waves, persons = layout.first_slot.size - 1, masks.shape[1]
     f, total, top = np.empty((waves, z.size, persons)), np.empty(persons), np.empty(persons)
-    log_scale = 0.0
+    log_scale = np.zeros(persons)
     for t in range(waves):
         # log f = z * (sum of A y) - (sum of log norms over the slots answered)
         for n in range(persons):
@@ -74,7 +90,7 @@ def wave_likelihoods(
             for n in range(persons):
                 row[n] = exp(row[n] - top[n])
         for n in range(persons):
-            log_scale += top[n]
+            log_scale[n] += top[n]
     return f, log_scale
 
 
@@ -126,8 +142,9 @@ def add_margins(joint: np.ndarray, f: np.ndarray, b: np.ndarray) -> None:
         i, j = k // nodes if waves == 2 else k, k % nodes
         for n in range(persons):
             b[0, i, n] += joint[k, n] * (f[waves - 1, j, n] if waves == 2 else 1.0)
-        for n in range(persons if waves == 2 else 0):
-            b[1, j, n] += joint[k, n] * f[0, i, n]
+        if waves == 2:
+            for n in range(persons):
+                b[1, j, n] += joint[k, n] * f[0, i, n]
 
 
 @kernel
@@ -146,15 +163,22 @@ def cavities(f: np.ndarray, initial: np.ndarray, weights: np.ndarray) -> tuple[n
 
 
 @kernel
+def scaled_likelihoods(f: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """Each person's likelihood, on the scale of f."""
+    total = np.zeros(f.shape[2])
+    for q in range(f.shape[1]):
+        for n in range(total.size):
+            total[n] += f[0, q, n] * b[0, q, n]
+    return total
+
+
+@kernel
 def normalise(f: np.ndarray, b: np.ndarray, weight: np.ndarray) -> tuple[np.ndarray, float]:
     """Turn b into the posterior. Returns weight / likelihood, and the sum of the log-likelihoods."""
     waves, nodes, persons = f.shape
-    scale, loglik, lost = np.zeros(persons), 0.0, 0
-    for q in range(nodes):
-        for n in range(persons):
-            scale[n] += f[0, q, n] * b[0, q, n]
+    scale, loglik, lost = scaled_likelihoods(f, b), 0.0, 0
     for n in range(persons):
-        lost += not scale[n] > 1e-300
+        lost += not scale[n] > LOST
         loglik += weight[n] * log(scale[n])
         scale[n] = weight[n] / scale[n]
     for t in range(waves):
@@ -175,15 +199,14 @@ def expectation(
     z: np.ndarray,
     initial: np.ndarray,
     weights: np.ndarray,
-) -> tuple:
+) -> Expectation:
     """The part of the log-likelihood that is due to persons start:stop of one group.
 
     The part that `leads` its group also carries the terms that depend on the answers through totals alone.
-    Returns the log-likelihood; its gradient in x, in the weights and in the rows; the expected counts by
-    mask and node; and the information of `item_tables`.
     """
     value, jacobian = row_values(x, layout, group)
-    log_norm, expected, information, slot_peak = item_tables(value, layout, z)
+    tables = item_tables(value, layout, z)
+    log_norm, expected = tables.log_norm, tables.expected
     loglik, row_gradient = 0.0, np.zeros(value.size)
     weight_gradient, counts = np.zeros(weights.shape), np.zeros(log_norm.shape)
 
@@ -193,7 +216,7 @@ def expectation(
         f, log_scale = wave_likelihoods(value, log_norm, layout, masks, begin, z)
         posterior, before, after = cavities(f, initial, weights)
         scale, log_sum = normalise(f, posterior, layout.weight[begin:end])
-        loglik += log_scale + log_sum
+        loglik += log_scale.sum() + log_sum
         for k in range(len(weights)):
             for q in range(before.shape[1]):
                 for n in range(scale.size):
@@ -226,7 +249,44 @@ def expectation(
             row_gradient[r] = residual
             for i in range(4):
                 gradient[links[r, i]] += jacobian[r, i] * residual
-    return loglik, gradient, weight_gradient, row_gradient, counts, information, slot_peak
+    return Expectation(
+        loglik,
+        gradient,
+        weight_gradient,
+        row_gradient,
+        counts,
+        tables.wave_information,
+        tables.slot_information,
+    )
+
+
+@kernel
+def person_logliks(
+    x: np.ndarray,
+    layout: Layout,
+    group: int,
+    start: int,
+    stop: int,
+    z: np.ndarray,
+    initial: np.ndarray,
+    weights: np.ndarray,
+) -> np.ndarray:
+    """The log-likelihood of each of persons start:stop."""
+    value = row_values(x, layout, group)[0]
+    log_norm, loglik = item_tables(value, layout, z).log_norm, np.empty(stop - start)
+    for begin in range(start, stop, BLOCK):
+        end = min(begin + BLOCK, stop)
+        f, log_scale = wave_likelihoods(value, log_norm, layout, block_masks(layout, begin, end), begin, z)
+        scaled = scaled_likelihoods(f, cavities(f, initial, weights)[0])
+        for n in range(end - begin):
+            loglik[begin - start + n] = log_scale[n] + log(scaled[n]) if scaled[n] > LOST else -np.inf
+    for s in range(len(layout.scores)):  # the factors exp(C_y), which f lacks
+        y = layout.scores[s, start:stop]
+        for r in range(layout.first_row[s] + 1, layout.first_row[s + 1]):
+            score, intercept = int(layout.u[r]), value[r]
+            for n in range(loglik.size):
+                loglik[n] += intercept if y[n] == score else 0.0
+    return loglik
 
 
 @kernel

@@ -3,8 +3,10 @@
 import numpy as np
 
 from itemsplit.compiled import kernel
+from itemsplit.marginal.kernels.layout import SlotTable
+from itemsplit.model.structure import ANSWERED, ANY
 
-ANY, ANSWERED = -2, -1  # what a slot asks of the previous answer, unless it asks for one score
+HIGHEST = 127  # no score is above it
 
 
 @kernel
@@ -39,12 +41,16 @@ def tabulate(by_item: np.ndarray, categories: int) -> np.ndarray:
 
 
 @kernel
-def slot_scores(by_item: np.ndarray, slots: np.ndarray) -> np.ndarray:
-    """Scores from each slot's lowest. A slot is (wave, item, previous answer, lowest score)."""
-    scores = np.empty((len(slots), by_item.shape[2]), np.int8)
-    for s in range(len(slots)):
-        t, i, previous, lowest = slots[s, 0], slots[s, 1], slots[s, 2], slots[s, 3]
-        least, most = (previous, previous) if previous >= 0 else (previous + 1, 127)
+def slot_scores(by_item: np.ndarray, slots: SlotTable) -> np.ndarray:
+    """`Layout.scores`."""
+    scores = np.empty((slots.wave.size, by_item.shape[2]), np.int8)
+    for s in range(len(scores)):
+        t, i, lowest = slots.wave[s], slots.item[s], slots.lowest[s]
+        least = most = slots.previous[s]  # of the previous answer
+        if slots.previous[s] == ANY:
+            least, most = -1, HIGHEST
+        elif slots.previous[s] == ANSWERED:
+            least, most = 0, HIGHEST
         now, before, out = by_item[t, i], by_item[max(t - 1, 0), i], scores[s]
         for n in range(out.size):
             belongs = (now[n] >= 0) & (before[n] >= least) & (before[n] <= most)
@@ -62,7 +68,7 @@ def row_totals(
         for s in range(len(scores)):
             y = scores[s, first_person[g] : first_person[g + 1]]
             for r in range(first_row[s], first_row[s + 1]):
-                least, most = (0, 127) if r == first_row[s] else (int(u[r]), int(u[r]))
+                least, most = (0, HIGHEST) if r == first_row[s] else (int(u[r]), int(u[r]))
                 count = 0
                 for n in range(y.size):
                     count += (y[n] >= least) & (y[n] <= most)
@@ -93,7 +99,8 @@ def answer_masks(scores: np.ndarray, first_slot: np.ndarray) -> tuple[np.ndarray
             share[s] = answered / present
             mask_of[s] = first_mask[t] if answered == present else used
             used += answered < present
-        for n in range(persons if used < len(masks) else 0):  # the next wave starts from an empty mask
-            masks[used, n] = 0
+        if used < len(masks):  # the next wave starts from an empty mask
+            for n in range(persons):
+                masks[used, n] = 0
         first_mask[t + 1] = used
     return masks[:used], first_mask, mask_of, share

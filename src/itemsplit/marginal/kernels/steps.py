@@ -4,6 +4,9 @@ import numpy as np
 
 from itemsplit.compiled import kernel
 
+# The longest step: in an angle, in radians; and in any other parameter, as a share of 1 + its size.
+ANGLE_REACH, REACH = 0.35, 0.7
+
 
 @kernel
 def newton_step(
@@ -24,7 +27,7 @@ def newton_step(
         room = upper[p] - x[p] if step[p] > 0 else x[p] - lower[p]
         if step[p] != 0 and room == 0:
             return step, 0.0, p
-        reach = 0.35 if angles.start <= p < angles.stop else 0.7 * (1 + abs(x[p]))
+        reach = ANGLE_REACH if angles.start <= p < angles.stop else REACH * (1 + abs(x[p]))
         excess = max(excess, abs(step[p]) / min(reach, room + 1e-9))
     for p in range(x.size):
         step[p] /= excess

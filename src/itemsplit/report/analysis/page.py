@@ -3,19 +3,15 @@
 import json
 from pathlib import Path
 
-import pyarrow as pa
-import pyarrow.compute as pc
-from pyarrow import csv
-
 from itemsplit.analyses.change.analysis import Analysis
 from itemsplit.analyses.change.final_model import OWN_SLOPE
 from itemsplit.atomic import Content
-from itemsplit.marginal.results import MODEL_NAMES
 from itemsplit.outputs.folder import Folder
 from itemsplit.progress import working
-from itemsplit.report import escape, figure, page
+from itemsplit.report import figure, page
 from itemsplit.report.analysis import figures, tables
 from itemsplit.report.analysis.files import STEP
+from itemsplit.report.frames import as_csv
 
 LISTED = 50  # of the persons on whom the models disagree
 
@@ -30,7 +26,7 @@ def write_analysis(analysis: Analysis, folder: str | Path, title: str | None = N
 def files_of(analysis: Analysis, title: str | None) -> dict[str, Content]:
     files: dict[str, Content] = {
         "analysis.json": json.dumps(analysis.to_dict(), indent=1, allow_nan=False),
-        "persons.csv": _persons_csv(analysis),
+        "persons.csv": as_csv(analysis.persons),
     }
     made = {
         "table4": tables.table4(analysis),
@@ -65,7 +61,7 @@ def files_of(analysis: Analysis, title: str | None) -> dict[str, Content]:
         "analysis.html.j2",
         title=title or "Is the measured change real?",
         analysis=analysis,
-        model=MODEL_NAMES[analysis.final.model],
+        model=analysis.final.calibration.model.family.title,
         tables=made,
         images=images,
         forms=forms,
@@ -74,22 +70,3 @@ def files_of(analysis: Analysis, title: str | None) -> dict[str, Content]:
         n_disagreeing=len(disagreeing),
     )
     return files
-
-
-def _persons_csv(analysis: Analysis) -> bytes:
-    persons = analysis.persons
-    ids = persons.index.to_frame(index=False)
-    names = [f"id_{name}" if name in persons else str(name) for name in ids] + list(persons)
-    columns: list[pa.Array] = []
-    for _, values in (*ids.items(), *persons.items()):
-        column = pa.array(values, from_pandas=True)
-        if values.dtype.kind == "f" and len(columns) >= ids.shape[1]:
-            column = pc.round(column, 6)
-        elif values.dtype.kind == "O":
-            column = pa.array(
-                values.astype("str").map(escape.spreadsheet, na_action="ignore"), from_pandas=True
-            )
-        columns.append(column)
-    text = pa.BufferOutputStream()
-    csv.write_csv(pa.table(columns, names=[*map(escape.spreadsheet, names)]), text)
-    return text.getvalue().to_pybytes()

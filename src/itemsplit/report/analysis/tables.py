@@ -1,12 +1,13 @@
 """The tables of an analysis, numbered as in Olsbjerg and Christensen (2015)."""
 
-import re
-
 from itemsplit.analyses.change.analysis import Analysis
-from itemsplit.analyses.change.verdict import ASSUMPTIONS
 from itemsplit.inference.item_tests import ItemTest
-from itemsplit.marginal.estimates import Estimate, Version
-from itemsplit.marginal.results import MODEL_NAMES, Fit
+from itemsplit.inference.persons import quantities
+from itemsplit.marginal.results import Fit
+from itemsplit.model.estimates import Estimate
+from itemsplit.model.parameters import Kind, Parameter, Place
+from itemsplit.model.versions import Version
+from itemsplit.prose.finding import ASSUMPTIONS
 from itemsplit.report.table import Block, Cell, Column, Interval, Table, WithError
 
 FITS = {
@@ -24,7 +25,8 @@ FORMS = {
 
 
 def table3(analysis: Analysis) -> Table:
-    equal, free = (MODEL_NAMES[fit.model] for fit in (analysis.waves[0].rasch, analysis.waves[0].two_pl))
+    first = analysis.waves[0]
+    equal, free = (fit.calibration.model.family.title for fit in (first.rasch, first.two_pl))
     columns = [
         Column("Wave"),
         Column("Persons"),
@@ -68,7 +70,9 @@ def table4(analysis: Analysis) -> Table:
     for item, test in analysis.selection.dependence.items():
         version, size = fit.versions.get(item), test.size
         first = [version.slope.estimate, version.location] if version else [None, None]
-        later = [getattr(fit.versions.get(f"{item}_t2_prev{score}"), "location", None) for score in previous]
+        later = [
+            getattr(fit.versions.get(Place(1, score).name(item)), "location", None) for score in previous
+        ]
         finding = "split" if item in analysis.split else "drifts" if item in analysis.drift else ""
         cells = *first, *later, *_test_cells(test), size.estimate, Interval(size.lower, size.upper)
         rows.append([*_item_cells(analysis, item), *cells, finding])
@@ -136,15 +140,10 @@ def table6(analysis: Analysis) -> Table:
         "final": FITS.get(analysis.assumption or "", "Final"),
         "difference": "Difference",
     }
-    blocks = [
-        Block(
-            [
-                [_label(str(quantity), analysis.final), models[model], *row]
-                for (_, model), *row in rows.itertuples()
-            ]
-        )
-        for quantity, rows in analysis.person_summary.groupby("quantity", sort=False)
-    ]
+    blocks = []
+    for quantity in quantities(len(analysis.data.waves)):
+        label, rows = _label(quantity, analysis.data.waves), analysis.person_summary.loc[str(quantity)]
+        blocks.append(Block([[label, models[model], *row] for model, *row in rows.itertuples()]))
     notes = [
         f"Scores are {SCORES[analysis.scores]} estimates. Differences are by person, from the unsplit model."
     ]
@@ -200,24 +199,17 @@ def _population_table(caption: str, fits: dict[str, Fit], notes: list[str]) -> T
         heading, names = "Estimate" if brief else "Estimate (SE)", (f"{name} estimate", f"{name} SE")
         columns += [Column(heading, name, 2 if brief else 3, names=names), Column("95% interval", name, 2)]
 
-    def block(estimates: list[dict[str, Estimate]], title: str = "") -> Block:
+    def block(group: str | None) -> Block:
         rows: list[list[Cell]] = []
-        for name in estimates[0]:
-            pairs = (
-                (
-                    own[name].estimate if brief else _with_se(own[name]),
-                    Interval(own[name].lower, own[name].upper),
-                )
-                for own in estimates
-            )
-            rows.append([_label(name, first, bool(title)), *(cell for pair in pairs for cell in pair)])
-        return Block(rows, title)
+        for parameter in first.calibration.reported_for(group):
+            row: list[Cell] = [_label(parameter, first.data.waves)]
+            for value in (fit.calibration.reported[parameter] for fit in fits.values()):
+                row += [value.estimate if brief else _with_se(value), Interval(value.lower, value.upper)]
+            rows.append(row)
+        return Block(rows, "" if group is None else f"Group {group}")
 
     first = next(iter(fits.values()))
-    blocks = [block([fit.population for fit in fits.values()])]
-    blocks += [
-        block([fit.groups[group] for fit in fits.values()], f"Group {group}") for group in first.groups
-    ]
+    blocks = [block(group) for group in (None, *first.groups)]
     counts = {"Log-likelihood": "loglik", "Parameters": "n_parameters", "Answers used": "n_responses"}
     blocks.append(
         Block(
@@ -241,19 +233,17 @@ def _population_table(caption: str, fits: dict[str, Fit], notes: list[str]) -> T
     return Table(caption, columns, blocks, notes)
 
 
-def _label(name: str, fit: Fit, of_group: bool = False) -> str:
-    """mu2 -> Mean change to wave post."""
-    kind, digits = re.split(r"(?<=[a-z])(?=\d)", name)
-    numbers = (digits.split("_") if "_" in digits else list(digits)) if kind == "rho" else [digits]
+def _label(parameter: Parameter, waves: tuple[str, ...]) -> str:
+    """mu2 -> Mean change, wave post."""
     phrase = {
-        "mu": "Mean at wave {}" if of_group else "Mean change, wave {}",
-        "sigma": "SD at wave {}",
-        "rho": "ρ, waves {} and {}",
-        "theta": "Location at wave {}",
-        "change": "Change to wave {}",
-        "difference": "Difference in change to wave {}",
-    }[kind]
-    return phrase.format(*(fit.data.waves[int(number) - 1] for number in numbers))
+        Kind.MEAN: "Mean change, wave {}" if parameter.group is None else "Mean at wave {}",
+        Kind.SD: "SD at wave {}",
+        Kind.CORRELATION: "ρ, waves {} and {}",
+        Kind.LOCATION: "Location at wave {}",
+        Kind.CHANGE: "Change to wave {}",
+        Kind.DIFFERENCE: "Difference in change to wave {}",
+    }[parameter.kind]
+    return phrase.format(*(waves[t] for t in (parameter.earlier, parameter.wave) if t is not None))
 
 
 def _item_columns(analysis: Analysis) -> list[Column]:

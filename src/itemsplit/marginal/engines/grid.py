@@ -13,7 +13,21 @@ import numpy as np
 
 FINER = 1.25  # from one level to the next, the spacing shrinks by this factor
 WIDER = 0.6  # and the range grows by this much
-FILTER_ORDER = 7
+FILTER_ORDER = 7  # the filter has 15 points
+WIDEST = 12.0  # the normal density is below 1e-31 there
+THINNED_REACH = 6.0  # where nodes are short, they are not spent on a tail of 1e-9
+
+# The first grid. Its errors add up over persons like a random walk, to about exp(-ACCURACY) = 0.0002 in the
+# log-likelihood. Its range ends where the normal density has fallen to 1 / (TAIL x persons x waves).
+ACCURACY = 8.5
+TAIL = 30
+# These margins are not derived. They decide how often a grid is refined, and not how accurate a result is,
+# since the last grid is checked against a finer one.
+PLAIN_SPACING = 0.8  # at most
+BLURRED_SPACING = 0.4  # at most
+FILTER_MARGIN = 0.45  # a filter needs a finer grid than an integral does
+BLURRED_POLE_MARGIN = 0.7
+BLURRED_REACH = 0.3  # more, since the filter is cut off at the ends
 
 
 @dataclass(frozen=True)
@@ -36,7 +50,7 @@ class Grid:
         return np.exp(-(self.z**2) / 2) * (self.spacing / math.sqrt(2 * math.pi))
 
     def finer(self) -> "Grid":
-        return Grid(self.spacing / FINER, min(self.reach + WIDER, 12.0), self.blurred)
+        return Grid(self.spacing / FINER, min(self.reach + WIDER, WIDEST), self.blurred)
 
     def meeting(self, other: "Grid") -> "Grid":
         """A grid that can do what either can."""
@@ -48,35 +62,35 @@ class Grid:
         """This grid, thinned if it has too many nodes."""
         if self.size <= size:
             return self
-        reach = min(self.reach, 6.0)
+        reach = min(self.reach, THINNED_REACH)
         return Grid(2 * reach / (size - 1), reach, self.blurred)
 
 
-@dataclass(frozen=True)
-class Demand:
-    """What a fit asks of its grid."""
+def grid_for(
+    persons: int,
+    waves: int,
+    pooled_waves: int,
+    wave_information: float,
+    slot_information: float,
+    least_eigenvalue: float,
+) -> Grid:
+    """The cheaper of a plain and a blurred grid, given the peak information of a wave and of one slot."""
+    exponent = ACCURACY + math.log(persons) / 2
+    reach = math.sqrt(2 * math.log(TAIL * persons * waves))
 
-    persons: int
-    waves: int
-    pooled_waves: int  # how many waves' likelihoods the filter meets as one product
+    # Posterior variances under equal correlations: of a contrast of waves, and of a single wave.
+    least = max(least_eigenvalue, 1e-12)
+    across = 1 / (wave_information + 1 / least)
+    along = 1 / (wave_information + 1 / (waves - (waves - 1) * least))
+    single = (along + (waves - 1) * across) / waves
+    per_sd = math.pi * math.sqrt(2 / exponent)
+    # A logistic curve of slope A has a pole at pi / A from the real line, which limits the rule too.
+    steep = math.pi**2 / (exponent * math.sqrt(slot_information + 1e-9))
 
-    def grid(self, wave_information: float, slot_information: float, least_eigenvalue: float) -> Grid:
-        exponent = 8.5 + math.log(self.persons) / 2  # errors add up over persons like a random walk
-        reach = math.sqrt(2 * math.log(30 * self.persons * self.waves))
-
-        # Posterior variances under equal correlations: of a contrast of waves, and of a single wave.
-        least = max(least_eigenvalue, 1e-12)
-        across = 1 / (wave_information + 1 / least)
-        along = 1 / (wave_information + 1 / (self.waves - (self.waves - 1) * least))
-        single = (along + (self.waves - 1) * across) / self.waves
-        per_sd = math.pi * math.sqrt(2 / exponent)
-        # A logistic curve of slope A has a pole at pi / A from the real line, which limits the rule too.
-        steep = math.pi**2 / (exponent * math.sqrt(slot_information + 1e-9))
-
-        plain = min(per_sd * math.sqrt(min(single, 2 * across)), steep, 0.8)
-        filtered = 0.45 * per_sd / math.sqrt(1 + self.pooled_waves * wave_information)
-        blurred = min(filtered, per_sd * math.sqrt(single), 0.7 * steep, 0.4)
-        return Grid(plain, reach, False) if plain >= blurred else Grid(blurred, reach + 0.3, True)
+    plain = min(per_sd * math.sqrt(min(single, 2 * across)), steep, PLAIN_SPACING)
+    filtered = FILTER_MARGIN * per_sd / math.sqrt(1 + pooled_waves * wave_information)
+    blurred = min(filtered, per_sd * math.sqrt(single), BLURRED_POLE_MARGIN * steep, BLURRED_SPACING)
+    return Grid(plain, reach, False) if plain >= blurred else Grid(blurred, reach + BLURRED_REACH, True)
 
 
 @cache

@@ -1,4 +1,4 @@
-"""The trait's correlations over waves, and its weights on a grid.
+"""The trait's correlations over waves.
 
 Correlations are stated through angles, rho = cos(angle). Any angles give a valid matrix, and a maximum at
 rho = 1 is an ordinary stationary point.
@@ -6,26 +6,18 @@ rho = 1 is an ordinary stationary point.
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from functools import reduce
 from itertools import combinations
 
 import numpy as np
 
-from itemsplit.marginal.grid import Grid, sharpening
-from itemsplit.marginal.identification import components
-from itemsplit.marginal.kernels.posterior import transitions
+from itemsplit.model.ties import components
 
-BLUR = 0.9  # the variance that a blurred grid adds to a difference of two waves, in squared spacings
+SINGULAR = 1e-4  # a correlation matrix with an eigenvalue below this is at its bound
 
 Pair = tuple[int, int]
-Pullback = Callable[[np.ndarray], np.ndarray]  # a gradient in the weights -> the gradient in the angles
 
 
 class Correlation(ABC):
-    max_nodes: int
-    pooled_waves: int
-
     def __init__(self, waves: int, pairs: list[Pair]) -> None:
         self.waves, self.pairs, self.size = waves, pairs, len(pairs)  # each pair has an angle
 
@@ -37,9 +29,6 @@ class Correlation(ABC):
 
     @abstractmethod
     def least_eigenvalue(self, angles: np.ndarray) -> float: ...
-
-    @abstractmethod
-    def weights(self, angles: np.ndarray, grid: Grid) -> tuple[np.ndarray, Pullback]: ...
 
     @abstractmethod
     def unknown(self, apart: list[Pair]) -> list[Pair]:
@@ -56,6 +45,10 @@ class Correlation(ABC):
         """How many of the others act only in combination. To fix one would restrict what is identified."""
         return self.size - len(self.unseen_angles(apart)) - self.n_identified(apart) if apart else 0
 
+    def shrunk(self, angles: np.ndarray, share: float) -> np.ndarray:
+        """The angles of the matrix whose correlations are smaller by this share."""
+        return self.angles((1 - share) * self.matrix(angles) + share * np.eye(self.waves))
+
     def jacobian(self, angles: np.ndarray) -> np.ndarray:
         """d matrix[s, t] / d angles[k] at [k, s, t], by a complex step, which has no rounding error."""
         steps = angles + 1e-20j * np.eye(self.size)
@@ -65,11 +58,8 @@ class Correlation(ABC):
 class MarkovCorrelation(Correlation):
     """Each wave depends on the one before. One or two waves need no more."""
 
-    max_nodes = 1024
-
     def __init__(self, waves: int) -> None:
         super().__init__(waves, [(t, t + 1) for t in range(waves - 1)])
-        self.pooled_waves = max(waves - 1, 1)
 
     def matrix(self, angles: np.ndarray) -> np.ndarray:
         matrix = np.eye(self.waves, dtype=angles.dtype)
@@ -83,12 +73,6 @@ class MarkovCorrelation(Correlation):
     def least_eigenvalue(self, angles: np.ndarray) -> float:
         """Of any two neighbouring waves, which is what the grid must resolve."""
         return 1 - max([abs(math.cos(angle)) for angle in angles.tolist()], default=0.0)
-
-    def weights(self, angles: np.ndarray, grid: Grid) -> tuple[np.ndarray, Pullback]:
-        weights, derivative = transitions(angles, grid.z, BLUR * grid.spacing**2 * grid.blurred)
-        if grid.blurred:
-            weights, derivative = (part @ sharpening(grid.size, BLUR) for part in (weights, derivative))
-        return weights, lambda gradient: np.einsum("tij,tij->t", gradient, derivative)
 
     def unknown(self, apart: list[Pair]) -> list[Pair]:
         linked = self._linked(apart) if apart else []
@@ -110,13 +94,10 @@ class MarkovCorrelation(Correlation):
 
 
 class FreeCorrelation(Correlation):
-    """Any correlation matrix of three or four waves. The rows of its Cholesky factor lie on a sphere."""
-
-    pooled_waves = 1
+    """Any correlation matrix. The rows of its Cholesky factor lie on a sphere."""
 
     def __init__(self, waves: int) -> None:
         super().__init__(waves, list(combinations(range(waves), 2)))
-        self.max_nodes = {3: 160, 4: 64}[waves]
 
     def matrix(self, angles: np.ndarray) -> np.ndarray:
         root = np.eye(self.waves, dtype=angles.dtype)
@@ -130,41 +111,6 @@ class FreeCorrelation(Correlation):
 
     def least_eigenvalue(self, angles: np.ndarray) -> float:
         return float(np.linalg.eigvalsh(self.matrix(angles))[0])
-
-    def weights(self, angles: np.ndarray, grid: Grid) -> tuple[np.ndarray, Pullback]:
-        blur = BLUR / 2 * grid.spacing**2 * grid.blurred
-        precision = np.linalg.inv(self.matrix(angles) + blur * np.eye(self.waves))
-        z = np.ix_(*[grid.z] * self.waves)
-
-        # The exponent is built up wave by wave, so that only its last terms fill the whole tensor.
-        height = np.linalg.slogdet(precision)[1] / 2 + self.waves * math.log(
-            grid.spacing / math.sqrt(2 * math.pi)
-        )
-        density = reduce(
-            lambda exponent, t: (
-                exponent - z[t] * (sum(precision[s, t] * z[s] for s in range(t)) + precision[t, t] / 2 * z[t])
-            ),
-            range(self.waves),
-            np.array(height),
-        )
-        np.exp(np.maximum(density, -300, out=density), out=density)
-
-        def sharpen(tensor: np.ndarray) -> np.ndarray:
-            for _ in range(self.waves if grid.blurred else 0):  # each product moves one axis to the end
-                tensor = tensor.reshape(grid.size, -1).T @ sharpening(grid.size, BLUR / 2)
-            return tensor.reshape(density.shape)
-
-        def pullback(gradient: np.ndarray) -> np.ndarray:
-            # moments[i, j, ...] is the sum of the persons' posterior means of z_1^i z_2^j ...
-            moments, powers = sharpen(gradient) * density, np.vander(grid.z, 3, increasing=True)
-            for _ in range(self.waves):
-                moments = np.tensordot(moments, powers, axes=(0, 0))
-            unit = np.eye(self.waves, dtype=int)
-            second = moments[tuple(unit[:, :, None] + unit[:, None, :])]
-            by_entry = (precision @ second @ precision - moments.flat[0] * precision) / 2
-            return np.einsum("kst,st->k", self.jacobian(angles), by_entry)
-
-        return sharpen(density).reshape(1, -1, grid.size**2), pullback
 
     def unknown(self, apart: list[Pair]) -> list[Pair]:
         return apart

@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from itemsplit.conditional.kernels.sums import eigh
 from itemsplit.conditional.kernels.symmetric import moments
-from itemsplit.conditional.sample import Sample
+from itemsplit.conditional.sample import ConditionalSample
+from itemsplit.partition.kernels.sums import eigh
 
-_TOLERANCE = 1e-13
+_TOLERANCE = 1e-13  # twice the log-likelihood left ungained. The tests need scores that sum to 0
 _NO_INFORMATION = 1e-3  # a standard error above 30 logits: the estimate has run away, or nothing fixes it
 
 
@@ -112,13 +112,14 @@ def item_means(steps: Steps) -> np.ndarray:
     return weights / weights.sum(axis=1, keepdims=True)
 
 
-class Model:
+class ConditionalSolution:
     """The model at its maximum for one sample, with what the tests and the search for a split need."""
 
-    def __init__(self, sample: Sample, start: np.ndarray | None = None) -> None:
+    def __init__(self, sample: ConditionalSample, start: np.ndarray | None = None) -> None:
         self.sample = sample
-        self.totals, counts = sample.tally()
-        self.maximum = sample.maximum(self.totals, counts, start, _TOLERANCE)
+        tally = sample.tally()
+        self.totals = tally.totals
+        self.maximum = sample.maximum(tally, start, _TOLERANCE)
         self.informative = self.maximum.counts[sample.cell_of] > 0
 
         used = np.flatnonzero(self.maximum.totals > 0)
@@ -211,7 +212,10 @@ class Model:
             chosen = np.flatnonzero(self.maximum.totals[offsets[j] : offsets[j + 1]])
             if len(chosen) == 0:
                 chosen = np.flatnonzero(self.totals[offsets[j] : offsets[j + 1]])
-            reasons[names[j]] = ("unanswered", str(chosen[:1].sum()), "unlinked")[min(len(chosen), 2)]
+            if len(chosen) == 1:
+                reasons[names[j]] = str(chosen[0])
+            else:
+                reasons[names[j]] = "unlinked" if len(chosen) else "unanswered"
         if len(steps) == 0:
             return reasons, ["No difficulty can be estimated: the raw scores leave too few answers open."]
         words = {"unanswered": "no answers", "unlinked": "no finite distance from the other items"}

@@ -1,11 +1,11 @@
 """The finding of an analysis, in plain words."""
 
-import pandas as pd
+from collections.abc import Mapping
+from dataclasses import dataclass
 
-from itemsplit.analyses.change.selection import Selection
 from itemsplit.data.names import listing
-from itemsplit.marginal.estimates import Estimate
-from itemsplit.marginal.results import Fit
+from itemsplit.model.calibration import Calibration
+from itemsplit.model.estimates import Estimate
 from itemsplit.model.names import correlation_name
 
 ASSUMPTIONS = {
@@ -15,65 +15,82 @@ ASSUMPTIONS = {
 }
 
 
-def verdict(selection: Selection, unsplit: Fit, agreement: pd.DataFrame, assumption: str | None) -> list[str]:
+@dataclass(frozen=True, kw_only=True)
+class Facts:
+    """What an analysis found."""
+
+    final: Calibration
+    unsplit: Calibration
+    split: list[str]
+    drift: list[str]
+    alternatives: Mapping[str, Calibration]  # by assumption, where too few anchors remain
+    shortage: str  # why they are too few
+    assumption: str | None  # the alternative that scores persons
+    persons: Mapping[str, int]  # by the models under which their change to the last wave is significant
+
+    @property
+    def frees_items(self) -> bool:
+        return bool(self.split or self.drift)
+
+
+def finding(facts: Facts) -> list[str]:
     """Paragraphs on the change from the first wave to the last, the items, rho, and the persons."""
-    change = _competing_changes(selection) if assumption else _change(selection, unsplit)
-    paragraphs = [change, _groups(selection.final), _items(selection), _correlation(selection, unsplit)]
-    paragraphs.append(_persons(agreement.iloc[-1], assumption, bool(selection.split or selection.drift)))
-    if assumption and selection.split:
+    change = _competing_changes(facts) if facts.assumption else _change(facts)
+    paragraphs = [change, _groups(facts.final), _items(facts), _correlation(facts), _persons(facts)]
+    if facts.assumption and facts.split:
         paragraphs.append(
             "A stable person-by-item effect would look the same as this dependence: a person may simply "
             "endorse one item more than their trait implies, at every wave. If that is the cause, splitting "
             "overcorrects."
         )
-    explained = ("too_few_anchors", "not_identified") if assumption else ()
-    if troubles := [flag.replace("_", " ") for flag in selection.final.flags if flag not in explained]:
+    explained = ("too_few_anchors", "not_identified") if facts.assumption else ()
+    if troubles := [flag.replace("_", " ") for flag in facts.final.flags if flag not in explained]:
         paragraphs.append(
             f"The final fit is flagged ({', '.join(troubles)}). Read its warnings before you quote it."
         )
     return [paragraph for paragraph in paragraphs if paragraph]
 
 
-def _change(selection: Selection, unsplit: Fit) -> str:
-    fit, waves = selection.final, selection.final.data.waves
-    change, naive = fit.population[f"mu{len(waves)}"], unsplit.population[f"mu{len(waves)}"]
+def _change(facts: Facts) -> str:
+    fit, waves = facts.final, facts.final.codebook.waves
+    change, naive = fit.population[f"mu{len(waves)}"], facts.unsplit.population[f"mu{len(waves)}"]
     if change.estimate is None or change.se is None:
         return "The data do not determine the mean change."
-    unit = "baseline SDs" if fit.solution.design.model.has_slopes else "logits"
-    who = f" of group {fit.data.groups[0]}" if fit.groups else ""
-    text = "The change is real" if _excludes_zero(change) else "There is no clear change"
-    text += ", with the flagged items allowed for. " if selection.split or selection.drift else ". "
+    unit = "baseline SDs" if fit.model.family.has_slopes else "logits"
+    who = f" of group {fit.codebook.groups[0]}" if fit.groups else ""
+    text = "The change is real" if change.excludes_zero else "There is no clear change"
+    text += ", with the flagged items allowed for. " if facts.frees_items else ". "
     text += f"From wave {waves[0]} to wave {waves[-1]} the mean{who} moved by {_stated(change, unit)}."
-    if (selection.split or selection.drift) and naive.estimate is not None:
+    if facts.frees_items and naive.estimate is not None:
         text += f" The unsplit model, which treats every item as an anchor, gives {_stated(naive)}."
     return text
 
 
-def _competing_changes(selection: Selection) -> str:
-    name = f"mu{len(selection.final.data.waves)}"
-    changes = {key: fit.population[name] for key, fit in selection.model.alternatives.items()}
+def _competing_changes(facts: Facts) -> str:
+    name = f"mu{len(facts.final.codebook.waves)}"
+    changes = {key: fit.population[name] for key, fit in facts.alternatives.items()}
     cases = [f"{_stated(change)} if {ASSUMPTIONS[key]}" for key, change in changes.items() if change.se]
-    flagged = [key.replace("_", " ") for key, fit in selection.model.alternatives.items() if fit.flags]
-    text = f"There is no single mean change to report: {selection.model.shortage}."
+    flagged = [key.replace("_", " ") for key, fit in facts.alternatives.items() if fit.flags]
+    text = f"There is no single mean change to report: {facts.shortage}."
     text += f" The mean change is {'; '.join(cases)}." if cases else ""
     return text + (f" These fits are flagged: {listing(flagged)}." if flagged else "")
 
 
-def _groups(fit: Fit) -> str:
+def _groups(fit: Calibration) -> str:
     sentences = []
     for group, estimates in fit.groups.items():
-        difference = estimates.get(f"difference{len(fit.data.waves)}")
+        difference = estimates.get(f"difference{len(fit.codebook.waves)}")
         if difference and difference.se:
-            clear = "a clear" if _excludes_zero(difference) else "no clear"
+            clear = "a clear" if difference.excludes_zero else "no clear"
             sentences.append(
-                f"The change of group {group} less that of group {fit.data.groups[0]} is "
+                f"The change of group {group} less that of group {fit.codebook.groups[0]} is "
                 f"{_stated(difference)}, which is {clear} difference."
             )
     return " ".join(sentences)
 
 
-def _items(selection: Selection) -> str:
-    total = len(selection.final.data.items)
+def _items(facts: Facts) -> str:
+    total = len(facts.final.codebook.items)
 
     def sentence(items: list[str], one: str, many: str) -> str:
         if not items:
@@ -82,36 +99,33 @@ def _items(selection: Selection) -> str:
             return f"All {total} items {many}."
         return f"{len(items)} of the {total} items {one if len(items) == 1 else many}: {listing(items)}."
 
-    text = sentence(selection.split, "depends on its earlier answer", "depend on their earlier answer")
-    if len(selection.split) < total:
-        text += " " + sentence(selection.drift, "drifts between waves", "drift between waves")
+    text = sentence(facts.split, "depends on its earlier answer", "depend on their earlier answer")
+    if len(facts.split) < total:
+        text += " " + sentence(facts.drift, "drifts between waves", "drift between waves")
     return text
 
 
-def _correlation(selection: Selection, unsplit: Fit) -> str:
-    name, waves = correlation_name(0, 1), unsplit.data.waves
-    rho, naive = selection.final.population[name], unsplit.population[name]
+def _correlation(facts: Facts) -> str:
+    name, waves = correlation_name(0, 1), facts.unsplit.codebook.waves
+    rho, naive = facts.final.population[name], facts.unsplit.population[name]
     if rho.estimate is None:
         return ""
     text = f"The latent correlation rho between waves {waves[0]} and {waves[1]} is {_stated(rho)}."
-    if selection.split and naive.estimate is not None:
+    if facts.split and naive.estimate is not None:
         text += f" Ignoring the dependence gives {_number(naive.estimate)}."
     return text
 
 
-def _persons(counts: pd.Series, assumption: str | None, models_differ: bool) -> str:
-    if not (scored := counts[["both", "unsplit_only", "final_only", "neither"]].sum()):
+def _persons(facts: Facts) -> str:
+    counts, assumption = facts.persons, facts.assumption
+    if not (scored := sum(counts[key] for key in ("both", "unsplit_only", "final_only", "neither"))):
         return ""
     text = f"{counts['both'] + counts['final_only']:,} of {scored:,} scored persons changed significantly"
     text += f", if {ASSUMPTIONS[assumption]}." if assumption else "."
-    if models_differ:
+    if facts.frees_items:
         disputed = counts["unsplit_only"] + counts["final_only"]
         text += f" The unsplit model disagrees on {disputed:,} of the {scored:,}."
     return text
-
-
-def _excludes_zero(value: Estimate) -> bool:
-    return (value.lower or 0) > 0 or (value.upper or 0) < 0
 
 
 def _stated(value: Estimate, unit: str = "") -> str:

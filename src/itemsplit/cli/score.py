@@ -1,0 +1,68 @@
+"""`itemsplit score`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Literal
+
+from cyclopts import Parameter
+
+from itemsplit.cli.arguments import Flag
+from itemsplit.cli.options import CodebookOptions
+from itemsplit.errors import InputError
+from itemsplit.outputs.file import OutputFile
+
+
+def score(
+    model: Path,
+    file: Path | None = None,
+    /,
+    *,
+    out: Path | None = None,
+    method: Annotated[Literal["wle", "ml", "eap"], Parameter(name=["--method", "--scores"])] = "wle",
+    table: Flag = False,
+    reading: CodebookOptions | None = None,
+) -> None:
+    """Score new persons with a saved model.
+
+    Parameters
+    ----------
+    model
+        What fit or analyze wrote with --save.
+    file
+        Their answers, wide or long, in the model's codes. One person or one wave is enough.
+    out
+        The CSV file to write. Default: standard output.
+    method
+        Warm's weighted likelihood, maximum likelihood, or the posterior mean.
+    table
+        Give the table from sum score to trait instead. It takes no file of answers.
+    """
+    import itemsplit
+
+    keywords = (reading or CodebookOptions()).keywords()
+    if table and (file is not None or keywords):
+        raise InputError("--table follows from the model alone, so it takes no file of answers.")
+    if not table and file is None:
+        raise InputError("Name the file of answers after the model, or ask for --table.")
+    target = None if out is None else OutputFile(out, "table" if table else "scores")
+    if target:
+        target.require_free(inputs=filter(None, (model, file)))
+
+    from itemsplit.report.frames import as_csv
+
+    calibration = itemsplit.load(model)
+    if table:
+        result = itemsplit.score_table(calibration).set_index("wave")
+        counted = f"{len(result):,} rows"
+    else:
+        result = itemsplit.score(calibration, file, method, **keywords)
+        counted = (
+            f"{len(result):,} persons, {(result['reason'] != '').sum():,} with a reason for a missing score"
+        )
+    if target:
+        target.write(as_csv(result))
+        print(calibration, *result.attrs["notes"], f"Wrote {out}: {counted}.", sep="\n\n")
+    else:
+        sys.stdout.write(as_csv(result).decode())
+        for note in result.attrs["notes"]:
+            print(note, file=sys.stderr)

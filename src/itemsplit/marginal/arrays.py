@@ -1,0 +1,74 @@
+"""A model and a sample as the arrays that kernels take. `kernels/layout.py` says what they mean."""
+
+import numpy as np
+
+from itemsplit.marginal.kernels.layout import INTERCEPT, SHIFT, SLOPE, TRAIT, Layout, SlotTable
+from itemsplit.marginal.kernels.recode import answer_masks, row_totals, slot_scores
+from itemsplit.marginal.sample import Sample
+from itemsplit.model.parameters import ZERO
+from itemsplit.model.structure import Structure
+
+
+def slot_table(structure: Structure) -> SlotTable:
+    slots = structure.fitted
+    return SlotTable(
+        wave=np.array([slot.wave for slot in slots]),
+        item=np.array([slot.item for slot in slots]),
+        previous=np.array([slot.previous for slot in slots]),
+        lowest=np.array([slot.scores[0] for slot in slots]),
+    )
+
+
+def answers_by_slot(structure: Structure, sample: Sample) -> np.ndarray:
+    """The score of each fitted slot and place in the sample, or -1 where the slot is not the person's."""
+    slots = slot_table(structure)
+    return slot_scores(sample.by_item, slots._replace(lowest=np.zeros_like(slots.lowest)))
+
+
+def lay_out(structure: Structure, slots: SlotTable, sample: Sample) -> Layout:
+    trait = structure.model.trait
+    first_row, links, u, w = _rows(structure)
+    first_slot = slots.wave.searchsorted(np.arange(trait.waves + 1))
+    scores = slot_scores(sample.by_item, slots)
+    masks, first_mask, mask_of, share = answer_masks(scores, first_slot)
+    return Layout(
+        scores=scores,
+        masks=masks,
+        weight=sample.weight,
+        first_slot=first_slot,
+        first_mask=first_mask,
+        first_row=first_row,
+        mask_of=mask_of,
+        share=share,
+        links=links,
+        u=u,
+        w=w,
+        totals=row_totals(scores, first_row, u, sample.first_person),
+    )
+
+
+def _rows(structure: Structure) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """`Layout.first_row`, `links`, `u` and `w`."""
+    means, sds = structure.model.trait.means, structure.model.trait.sds
+    first_row, slopes, traits, intercepts, shifts, u, w = [0], [], [], [], [], [], []
+    for slot in structure.fitted:
+        # The row A, and then a row C_y for each score above the lowest.
+        lowest, *higher = slot.scores
+        slopes += [slot.slope] * len(slot.scores)
+        traits += [sds[slot.wave]] + [means[0][slot.wave]] * len(higher)
+        intercepts += [ZERO, *slot.intercepts]
+        shifts += [ZERO] + [slot.shift] * len(higher)
+        u.append(1)
+        w.append(0)
+        for y in higher:
+            u.append(y - lowest)
+            w.append(slot.shift_weight(y))
+        first_row.append(len(u))
+
+    links = np.empty((len(means), len(u), 4), np.int64)
+    links[:, :, SLOPE], links[:, :, TRAIT] = slopes, traits
+    links[:, :, INTERCEPT], links[:, :, SHIFT] = intercepts, shifts
+    for group in range(1, len(means)):  # each further group has its own means
+        for reference, own in zip(means[0], means[group], strict=True):
+            links[group, links[0, :, TRAIT] == reference, TRAIT] = own
+    return np.array(first_row), links, np.array(u, float), np.array(w, float)

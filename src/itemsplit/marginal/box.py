@@ -1,0 +1,29 @@
+"""The bounds that the parameters stay within."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from itemsplit.model.parameters import Kind
+
+# Past these a parameter has run away: the likelihood is all but flat there.
+BOUNDS = {Kind.SLOPE: 15.0, Kind.INTERCEPT: 2000.0, Kind.SHIFT: 10.0, Kind.MEAN: 15.0, Kind.SD: 15.0}
+LEAST_SD = 0.02
+
+
+class Box(NamedTuple):
+    """It has no width where a parameter is fixed."""
+
+    lower: np.ndarray
+    upper: np.ndarray
+    angles: slice  # these have no bounds, but a long step in one comes full circle
+
+    @property
+    def free(self) -> np.ndarray:
+        return self.lower < self.upper
+
+    def interior(self, x: np.ndarray) -> np.ndarray:
+        return (self.lower < x) & (x < self.upper)
+
+    def nearest(self, x: np.ndarray) -> np.ndarray:
+        return np.minimum(np.maximum(x, self.lower), self.upper)

@@ -1,0 +1,243 @@
+"""The engine for answers that are independent given the trait and the earlier answers.
+
+Each wave's likelihood f_t then depends on z_t alone, and a person's likelihood is f_1' W f_2 on a grid.
+"""
+
+import math
+from collections.abc import Callable, Iterator, Mapping
+from functools import reduce
+from itertools import pairwise
+from operator import iadd
+from typing import NamedTuple
+
+import numpy as np
+
+from itemsplit.marginal.engines.chain_scores import locate_block
+from itemsplit.marginal.engines.engine import Locations
+from itemsplit.marginal.engines.grid import Grid, grid_for
+from itemsplit.marginal.engines.weights import weights_of
+from itemsplit.marginal.kernels.information import score_expansion
+from itemsplit.marginal.kernels.items import complete_information, item_tables, row_values
+from itemsplit.marginal.kernels.layout import LANES, Layout
+from itemsplit.marginal.kernels.posterior import BLOCK, Expectation, expectation, person_logliks
+from itemsplit.marginal.likelihood import Check, PersonTerms, Point, Precision, Result
+from itemsplit.marginal.sample import Sample
+from itemsplit.model.structure import Structure
+from itemsplit.parallel import thread_map
+from itemsplit.progress import track
+
+# Persons per task. The tasks, and so the order of every sum, do not depend on the number of threads.
+PART = 4096
+ANGLE_STEP = 1e-6  # of a finite difference: its truncation error is about this, and its rounding error less
+PROBE = np.arange(-4.0, 4.0, 0.5)  # where the items' information is looked at, before there is a grid
+
+GRID_ERROR = 2e-3  # a grid that is off by less leaves the finer one off by a tenth of it or less
+TOO_COARSE = 0.8  # a step gets a new grid if it needs a spacing below this share: about one level finer
+# Where no finer grid fits in memory, one with fewer nodes is tried. That overstates the error.
+FEWER_NODES, OVERSTATED = 4, 5
+
+# The degree of the polynomials in `kernels/information.py`. These are not derived: the tests hold the
+# standard errors that follow to within 0.2% of those from finite differences, on 19 kinds of model.
+DEGREES_PER_WIDTH = 7  # times the posterior SD, over the width of the steepest item's curve
+SHORT_TEST = 100  # over the number of slots. More of a short test's information is missing, and it is cheap
+MAX_DEGREE = 16
+ONE_ITEM_SAVING = 2
+
+BLOCK_VALUES = 1500  # about how many values of an expansion are held for each lane, to stay in the cache
+MOST_LANES = 16
+
+
+class Part(NamedTuple):
+    """Persons start:stop of the sample, all of one group."""
+
+    group: int
+    start: int
+    stop: int
+    leads: bool  # whether it is the first of its group
+
+
+class _State(NamedTuple):
+    weights: np.ndarray
+    groups: dict[int, Expectation]  # with the row gradient and the counts of the whole group
+    first: Expectation  # whose information of the items sets the grid
+
+
+class ChainEngine:
+    """Implements `Engine`. Its rule is a `Grid`."""
+
+    def __init__(self, structure: Structure, sample: Sample, layout: Layout) -> None:
+        self.trait, self.sample, self.layout = structure.model.trait, sample, layout
+        self.angles, self.weights = self.trait.angles, weights_of(self.trait)
+        self.parts = [
+            Part(group, start, min(start + PART, last), leads=start == first)
+            for group, (first, last) in enumerate(pairwise(sample.first_person.tolist()))
+            for start in range(first, last, PART)
+        ]
+
+    # The value and the gradient
+
+    def at(self, x: np.ndarray, rule: Grid) -> Point:
+        weights, pullback = self.weights.at(x[self.angles], rule)
+        layout, z, initial = self.layout, rule.z, rule.normal
+
+        def expect(part: Part) -> Expectation:
+            return expectation(x, layout, part.group, part.start, part.stop, part.leads, z, initial, weights)
+
+        results = thread_map(expect, self.parts)
+        first = next(results)
+        loglik, gradient, weight_gradient = first.loglik, first.gradient, first.weight_gradient
+        groups = {self.parts[0].group: first}
+        for part, result in zip(self.parts[1:], results, strict=True):
+            loglik += result.loglik
+            gradient += result.gradient
+            weight_gradient += result.weight_gradient
+            if part.leads:
+                groups[part.group] = result
+            else:
+                groups[part.group].row_gradient[:] += result.row_gradient
+                groups[part.group].counts[:] += result.counts
+        gradient[self.angles] = pullback(weight_gradient)
+        return Point(x, rule, loglik, gradient, _State(weights, groups, first))
+
+    # The grid, and its check
+
+    def begin(self, x: np.ndarray, rule: Grid | None = None) -> Point:
+        if rule is None:
+            tables = item_tables(row_values(x, self.layout, 0)[0], self.layout, PROBE)
+            rule = self._needed_grid(x, tables.wave_information, tables.slot_information)
+        max_nodes = self.weights.max_nodes
+        point = self.at(x, rule.at_most(max_nodes))
+        # On a blurred grid that is too coarse, a person's likelihood can come out negative.
+        while not math.isfinite(point.loglik) and point.rule.size < max_nodes:
+            point = self.at(x, point.rule.finer().at_most(max_nodes))
+        return point
+
+    def finer_rule(self, trial: Point) -> Grid | None:
+        """Too coarse a grid can make a likelihood look far higher than it is, most of all near rho = 1."""
+        grid, items = trial.rule, trial.state.first
+        needed = self._needed_grid(trial.x, items.wave_information, items.slot_information)
+        if grid.blurred and not math.isfinite(trial.loglik):
+            needed = grid.finer().finer()
+        coarse = needed.spacing < TOO_COARSE * grid.spacing and grid.size < self.weights.max_nodes
+        return grid.meeting(needed) if coarse or (needed.blurred and not grid.blurred) else None
+
+    def check(self, x: np.ndarray, rule: Grid, expected: float) -> Check:
+        if rule.size < self.weights.max_nodes:
+            finer = self.at(x, rule.finer().at_most(self.weights.max_nodes))
+            if math.isfinite(finer.loglik):
+                return Check(finer, settled=abs(finer.loglik - expected) < GRID_ERROR, accurate=True)
+        coarser = self.at(x, rule.at_most(rule.size - FEWER_NODES))
+        return Check(None, settled=True, accurate=abs(coarser.loglik - expected) < OVERSTATED * GRID_ERROR)
+
+    def _needed_grid(self, x: np.ndarray, wave_information: np.ndarray, slot_information: float) -> Grid:
+        return grid_for(
+            persons=self.sample.n_persons,
+            waves=self.trait.waves,
+            pooled_waves=self.weights.pooled_waves,
+            wave_information=float(wave_information.max()),
+            slot_information=slot_information,
+            least_eigenvalue=self.trait.correlation.least_eigenvalue(x[self.angles]),
+        )
+
+    # The information, and each person's terms
+
+    def information(self, point: Point, precision: Precision = Precision.FULL) -> np.ndarray:
+        """By Louis's formula: the information if z were observed, less what is missing since it is not."""
+        x, grid, degree = point.x, point.rule, self._degree(point, precision)
+        information = np.zeros((x.size, x.size))
+        for group, own in point.state.groups.items():
+            information += complete_information(x, self.layout, group, grid.z, own.counts, own.row_gradient)
+
+        def missing_information(part: Part) -> np.ndarray:
+            kind = "float32" if degree == 1 else "float64"  # degree 1 is rough in any case
+            factors = (factor.astype(kind, copy=False) for factor in self._expansions(point, part, degree))
+            return reduce(iadd, (factor @ factor.T for factor in factors))
+
+        for missing in thread_map(missing_information, self.parts):
+            information -= missing
+
+        # Louis's formula fails for a correlation at rho = 1, so those rows are differences of the gradient.
+        for p, moved in self._moved_angles(x):
+            information[p] = information[:, p] = (point.gradient - self.at(moved, grid).gradient) / ANGLE_STEP
+        return information
+
+    def _degree(self, point: Point, precision: Precision) -> int:
+        """The polynomials must follow the steepest item across the width of a posterior."""
+        if precision is Precision.STEERING:
+            return 1
+        items, grid = point.state.first, point.rule
+        variance = float(((1 + items.wave_information) ** -1 @ grid.normal).max())
+        needed = 1 + math.ceil(DEGREES_PER_WIDTH * math.sqrt(items.slot_information * variance))
+        degree = min(max(needed, SHORT_TEST // len(self.layout.scores)), MAX_DEGREE, grid.size // 2)
+        return degree if precision is Precision.FULL else max(2, degree - ONE_ITEM_SAVING)
+
+    def map_persons(self, point: Point, function: Callable[[PersonTerms], Result]) -> Iterator[Result]:
+        x, grid = point.x, point.rule
+        moved = {p: self.weights.at(there[self.angles], grid)[0] for p, there in self._moved_angles(x)}
+
+        def logliks(part: Part, weights: np.ndarray) -> np.ndarray:
+            return person_logliks(
+                x, self.layout, part.group, part.start, part.stop, grid.z, grid.normal, weights
+            )
+
+        def apply(part: Part) -> Result:
+            loglik = logliks(part, point.state.weights)
+            scores = np.hstack(list(self._expansions(point, part, degree=0)))
+            for p, weights in moved.items():
+                scores[p] = (logliks(part, weights) - loglik) / ANGLE_STEP
+            rows = self.sample.person[part.start : part.stop]
+            n = np.count_nonzero(rows >= 0)  # the padding comes last
+            return function(PersonTerms(rows[:n], loglik[:n], scores[:, :n].T))
+
+        return thread_map(apply, self.parts)
+
+    def _moved_angles(self, x: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
+        for p in range(self.angles.start, self.angles.stop):
+            moved = x.copy()
+            moved[p] += ANGLE_STEP
+            yield p, moved
+
+    def _expansions(self, point: Point, part: Part, degree: int) -> Iterator[np.ndarray]:
+        x, grid, weights = point.x, point.rule, point.state.weights
+        per_person = x.size * self.trait.waves * max(degree, 1)
+        block = LANES * max(2, min(MOST_LANES, BLOCK_VALUES // per_person))
+        for start in range(part.start, part.stop, block):
+            stop = min(start + block, part.stop)
+            yield score_expansion(
+                x, self.layout, part.group, start, stop, degree, grid.z, grid.normal, weights
+            )
+
+    # The persons' locations
+
+    def describe(self, rule: Grid) -> Mapping[str, float]:
+        return {"spacing": rule.spacing, "reach": rule.reach, "blurred": float(rule.blurred)}
+
+    def locations(self, x: np.ndarray, described: Mapping[str, float], method: str) -> Locations:
+        grid = Grid(described["spacing"], described["reach"], bool(described["blurred"]))
+        weights = self.weights.at(x[self.angles], grid)[0]
+        n = len(self.sample.data.answers)
+        theta, se, correlation = np.full((3, self.trait.waves, n), np.nan)
+        lost = np.zeros(n, bool)
+
+        def grids() -> Iterator[tuple[Grid, np.ndarray]]:
+            """The fit's grid serves its own persons. Others may have answers that need a finer one."""
+            yield grid, weights
+            finer = grid
+            while finer.size < self.weights.max_nodes:
+                finer = finer.finer().at_most(self.weights.max_nodes)
+                yield finer, self.weights.at(x[self.angles], finer)[0]
+
+        def locate(part: Part) -> None:
+            value = row_values(x, self.layout, part.group)[0]
+            means, sds = x[self.trait.means[part.group], None], x[self.trait.sds, None]
+            for start in range(part.start, part.stop, 2 * BLOCK):
+                stop = min(start + 2 * BLOCK, part.stop)
+                z = locate_block(value, self.layout, start, stop, grids(), method)
+                rows = self.sample.person[start:stop]
+                rows = rows[rows >= 0]  # the padding comes last
+                theta[:, rows] = means + sds * z.theta[:, : len(rows)]
+                se[:, rows] = sds * z.se[:, : len(rows)]
+                correlation[:, rows], lost[rows] = z.correlation[:, : len(rows)], z.lost[: len(rows)]
+
+        list(track(thread_map(locate, self.parts), "Scoring persons", len(self.parts)))
+        return Locations(theta, se, correlation, lost)

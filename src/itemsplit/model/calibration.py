@@ -1,0 +1,158 @@
+"""A fitted model without its persons: all that is needed to report it, save it and score with it."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from itemsplit.data.codebook import Codebook
+from itemsplit.data.names import listing
+from itemsplit.model.estimates import Estimate
+from itemsplit.model.model import Model
+from itemsplit.model.parameters import Kind, Parameter
+from itemsplit.model.structure import Slot, Structure
+from itemsplit.model.treatments import SPLIT_FORMS
+from itemsplit.model.versions import ItemEstimates, Version
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Calibration:
+    """A model, its estimates and their covariance, and the codebook of the answers that it takes."""
+
+    structure: Structure
+    codebook: Codebook
+    x: np.ndarray  # the estimates of `structure.parameters`
+    covariance: np.ndarray | None
+    se: str | None  # the kind of that covariance: "observed" or "sandwich"
+    # The trait's estimates as they are reported. They are kept, since a profile interval needs the persons.
+    reported: Mapping[Parameter, Estimate]
+    unidentified: frozenset[int]  # item parameters in x that rest on an arbitrary origin or unit
+    runaways: frozenset[int]
+    flags: tuple[str, ...]
+    n_persons: int
+    rule: Mapping[str, float]  # how the engine integrated, so that scores can be had again to the last digit
+
+    def __post_init__(self) -> None:
+        for values in self.x, self.covariance:
+            if values is not None:
+                values.flags.writeable = False
+
+    @property
+    def model(self) -> Model:
+        return self.structure.model
+
+    @property
+    def status(self) -> str:
+        return "+".join(self.flags) or "ok"
+
+    @cached_property
+    def population(self) -> dict[str, Estimate]:
+        """mu2, ..., sigma1, ..., rho12, ... With groups, the means are the reference group's."""
+        return {str(parameter): value for parameter, value in self.reported_for(None).items()}
+
+    @cached_property
+    def groups(self) -> dict[str, dict[str, Estimate]]:
+        """Each group's means, its changes from wave 1, and how those differ from the reference group's."""
+        return {
+            group: {str(parameter): value for parameter, value in self.reported_for(group).items()}
+            for group in self.model.trait.groups
+        }
+
+    def reported_for(self, group: str | None) -> dict[Parameter, Estimate]:
+        """A group's own estimates, or with None those of `population`."""
+        return {parameter: value for parameter, value in self.reported.items() if parameter.group == group}
+
+    def has_scale(self, group: str | None, wave: int) -> bool:
+        """Whether a location at this wave is on the first wave's scale, whose origin is not reported."""
+        mean = self.reported.get(Parameter(Kind.MEAN, wave=wave, group=group))
+        return mean is None or mean.estimate is not None
+
+    def ran_away_at(self, wave: int) -> bool:
+        """Whether the wave's SD or one of its shifts ran away, which leaves its locations meaningless."""
+        shifts = [slot.shift for slot in self.structure.fitted if slot.wave == wave]
+        return not self.runaways.isdisjoint([self.model.trait.sds[wave], *shifts])
+
+    @cached_property
+    def versions(self) -> dict[str, Version]:
+        """The item parameters, by names such as item05, item05_t2 and item05_t2_prev1."""
+        return self._item_estimates().versions(self.codebook.codes)
+
+    @cached_property
+    def shifts(self) -> dict[str, Estimate]:
+        """The d of each item that is split with a shift."""
+        return self._item_estimates().shifts()
+
+    def _item_estimates(self) -> ItemEstimates:
+        return ItemEstimates(self.structure, self.x, self.covariance, self.unidentified)
+
+    @property
+    def split_forms(self) -> dict[str, str]:
+        """The form of each split item."""
+        forms = {how: form for form, how in SPLIT_FORMS.items()}
+        treated = zip(self.structure.items, self.model.treatments, strict=True)
+        return {item: forms[how] for item, how in treated if how.splits}
+
+    @property
+    def split(self) -> list[str]:
+        return list(self.split_forms)
+
+    @property
+    def drift(self) -> list[str]:
+        treated = zip(self.structure.items, self.model.treatments, strict=True)
+        return [item for item, how in treated if how.drifts]
+
+    def with_slots(self, slots: Sequence[Slot]) -> "Calibration":
+        """The same parameters, applied to other answers."""
+        return replace(self, structure=replace(self.structure, slots=slots))
+
+    def without_means(self, flag: str) -> "Calibration":
+        """Less what rests on the anchors. Correlations and differences between groups do not."""
+
+        def rests_on_anchors(parameter: Parameter) -> bool:
+            if parameter.kind is Kind.SD:  # with slopes of 1 the unit is the logit at every wave
+                return self.model.family.has_slopes and parameter.wave != 0
+            return parameter.kind in (Kind.MEAN, Kind.CHANGE)
+
+        kept = {p: Estimate() if rests_on_anchors(p) else value for p, value in self.reported.items()}
+        return replace(self, reported=kept, flags=(flag, *self.flags))
+
+    def population_table(self) -> "pd.DataFrame":
+        """One row per population parameter, and per group's mean, change and difference in change."""
+        rows = [(str(parameter), parameter.group, *value) for parameter, value in self.reported.items()]
+        return _frame(rows, ["parameter", "group"])
+
+    def item_table(self) -> "pd.DataFrame":
+        """One row per item version and parameter: the slope, each threshold and intercept, and any shift."""
+        rows: list[tuple] = []
+        for name, version in self.versions.items():
+            head = name, version.item, version.wave, version.previous, version.n
+            rows.append((*head, "slope", None, *version.slope))
+            for kind, values in (("threshold", version.thresholds), ("intercept", version.intercepts)):
+                rows += [(*head, kind, k, *value) for k, value in enumerate(values, start=1)]
+        rows += [(item, item, None, None, None, "shift", None, *d) for item, d in self.shifts.items()]
+        frame = _frame(rows, ["version", "item", "wave", "previous", "n", "parameter", "category"])
+        return frame.astype(dict.fromkeys(["wave", "previous", "n", "category"], "Int64"))
+
+    def __repr__(self) -> str:
+        lines = [f"{self.model.family.title} model from {self.n_persons:,} persons. Status: {self.status}"]
+        lists = {
+            "Items": self.codebook.items,
+            "Waves": self.codebook.waves,
+            "Groups": self.codebook.groups,
+            "Split": self.split,
+            "Drifting": self.drift,
+        }
+        lines += [f"{label}: {listing(names)}" for label, names in lists.items() if names]
+        return "Longitudinal " + "\n".join(lines)
+
+
+def _frame(rows: Iterable[tuple], labels: list[str]) -> "pd.DataFrame":
+    import pandas as pd
+
+    frame = pd.DataFrame(rows, columns=[*labels, *Estimate._fields])
+    return frame.astype(dict.fromkeys(Estimate._fields, float))

@@ -1,0 +1,43 @@
+"""A value with its uncertainty, and the delta method."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+Z95 = 1.959963984540054
+
+Gradient = Sequence[tuple[int, float]]  # a function's derivatives, each with its position in x
+
+
+class Estimate(NamedTuple):
+    """A value with its standard error and 95% interval. What is not known is None."""
+
+    estimate: float | None = None
+    se: float | None = None
+    lower: float | None = None
+    upper: float | None = None
+
+    @classmethod
+    def normal(cls, value: float, se: float) -> "Estimate":
+        return cls(value, se, value - Z95 * se, value + Z95 * se)
+
+    @property
+    def excludes_zero(self) -> bool:
+        return self.lower is not None and self.upper is not None and (self.lower > 0 or self.upper < 0)
+
+
+def delta_method(value: float, gradient: Gradient, covariance: np.ndarray | None) -> Estimate:
+    """A function of the parameters. It has no standard error if it is fixed, or if there is no covariance."""
+    if not math.isfinite(value):
+        return Estimate()
+    se = standard_error(gradient, covariance)
+    return Estimate.normal(value, se) if se else Estimate(value)
+
+
+def standard_error(gradient: Gradient, covariance: np.ndarray | None) -> float:
+    if covariance is None:
+        return 0.0
+    entry = covariance.item
+    return math.sqrt(max(sum([a * b * entry(p, q) for p, a in gradient for q, b in gradient]), 0.0))

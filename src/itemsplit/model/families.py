@@ -1,0 +1,82 @@
+"""Item families: how an answer follows from the trait. A study's plan looks them up, so only NumPy is loaded.
+
+A family is given an item's *step logits*. Step k leads from score k - 1 to score k, and has the logit
+a (theta - b_k). Each element of the sequence is one step, as an array of any shape.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+
+import numpy as np
+
+from itemsplit.errors import require_choice
+
+LARGEST_EXPONENT = 700  # exp overflows a little above it
+
+
+def _adjacent_weights(logits: Sequence[np.ndarray]) -> list:
+    """P(X = k) is proportional to exp(logits[0] + ... + logits[k - 1])."""
+    if len(logits) == 1:  # the same rule in a third of the steps
+        return [1.0, np.exp(np.minimum(logits[0], LARGEST_EXPONENT))]
+    exponents = np.cumsum([np.zeros_like(logits[0]), *logits], axis=0)
+    return list(np.exp(exponents - exponents.max(axis=0)))
+
+
+def adjacent_probabilities(logits: Sequence[np.ndarray]) -> np.ndarray:
+    """P(X = k) by k, where each logit compares a score with the one below it."""
+    weights = np.array(np.broadcast_arrays(*_adjacent_weights(logits)))
+    return weights / weights.sum(axis=0)
+
+
+@dataclass(frozen=True)
+class Family:
+    """Adjacent-category logits. A family with another rule overrides `probabilities` and `draw`."""
+
+    name: str
+    title: str
+    has_slopes: bool
+    polytomous: bool  # whether it takes items of more than two categories
+
+    @property
+    def has_sufficient_sum(self) -> bool:
+        """Whether the sum score holds all that the answers say of the trait."""
+        return not self.has_slopes
+
+    def probabilities(self, logits: Sequence[np.ndarray]) -> np.ndarray:
+        """P(X = k), with k as the first axis."""
+        return adjacent_probabilities(logits)
+
+    def draw(self, logits: Sequence[np.ndarray], rng: np.random.Generator) -> np.ndarray:
+        """Scores as int8, from one uniform number each."""
+        uniform = rng.random(logits[0].shape)
+        *below, total = accumulate(_adjacent_weights(logits))
+        reached = uniform * total
+        scores = np.zeros(uniform.shape, np.int8)
+        for cumulative in below:
+            scores += reached > cumulative
+        return scores
+
+    def variant(self, *, has_slopes: bool | None = None, polytomous: bool | None = None) -> "Family":
+        """The first family that differs from this one as stated."""
+        wanted = (
+            self.has_slopes if has_slopes is None else has_slopes,
+            self.polytomous if polytomous is None else polytomous,
+        )
+        return next(other for other in FAMILIES.values() if (other.has_slopes, other.polytomous) == wanted)
+
+    def within(self, other: "Family") -> bool:
+        """Whether this is a special case of the other, on answers that both take."""
+        return other.has_slopes or not self.has_slopes
+
+
+RASCH = Family("rasch", "Rasch", has_slopes=False, polytomous=False)
+TWO_PL = Family("2pl", "2PL", has_slopes=True, polytomous=False)
+PCM = Family("pcm", "partial credit", has_slopes=False, polytomous=True)
+GPCM = Family("gpcm", "generalized partial credit", has_slopes=True, polytomous=True)
+FAMILIES = {family.name: family for family in (RASCH, TWO_PL, PCM, GPCM)}
+
+
+def family_named(name: str) -> Family:
+    require_choice("model", name, FAMILIES)
+    return FAMILIES[name]

@@ -1,0 +1,75 @@
+"""What a number is the value of. A record prints as the name that users see, and no name is parsed back."""
+
+from enum import StrEnum
+from typing import NamedTuple
+
+from itemsplit.model.names import correlation_name
+
+
+class Kind(StrEnum):
+    # The entries of the parameter vector x.
+    CONSTANT = "constant"
+    MEAN = "mean"
+    SD = "sd"
+    ANGLE = "angle"  # whose cosine is a correlation, or a partial one
+    SLOPE = "slope"
+    INTERCEPT = "intercept"
+    SHIFT = "shift"  # in logits
+    # Functions of those, which are only reported.
+    CORRELATION = "correlation"
+    CHANGE = "change"  # from the first wave
+    DIFFERENCE = "difference"  # in change, from the reference group
+    THRESHOLD = "threshold"
+    LOCATION = "location"  # of a person
+
+
+_SYMBOLS = {Kind.MEAN: "mu", Kind.SD: "sigma", Kind.LOCATION: "theta"}
+
+
+class Place(NamedTuple):
+    """Where an item version applies. Both are None for the first wave's, and for all that is tied to it."""
+
+    wave: int | None = None
+    previous: int | None = None
+
+    @property
+    def is_later(self) -> bool:
+        return self.wave is not None
+
+    def name(self, item: str) -> str:
+        """item05, item05_t2 or item05_t2_prev1."""
+        wave = "" if self.wave is None else f"_t{self.wave + 1}"
+        return item + wave + ("" if self.previous is None else f"_prev{self.previous}")
+
+
+FIRST = Place()
+
+
+class Parameter(NamedTuple):
+    """Waves count from 0 here, and from 1 in names. What does not apply is None."""
+
+    kind: Kind
+    item: str | None = None
+    wave: int | None = None
+    previous: int | None = None  # the answer that the item version follows
+    category: int | None = None
+    group: str | None = None
+    earlier: int | None = None  # the other wave of a correlation or an angle
+
+    def __str__(self) -> str:
+        """mu2, rho12 or item05_t2_prev1_threshold1. Results are listed by group, so that is no part of it."""
+        category = "" if self.category is None else self.category
+        if self.item is not None:
+            return f"{Place(self.wave, self.previous).name(self.item)}_{self.kind}{category}"
+        if self.wave is None:
+            return f"{self.kind}{category}"
+        if self.earlier is not None:
+            rho = correlation_name(self.earlier, self.wave)
+            return rho if self.kind is Kind.CORRELATION else f"{rho}_{self.kind}"
+        return f"{_SYMBOLS.get(self.kind, self.kind)}{self.wave + 1}"
+
+
+# x starts with the numbers 0 and 1, to which a model points for what it does not estimate.
+# The kernels have these two positions compiled in.
+ZERO, ONE = 0, 1
+CONSTANTS = Parameter(Kind.CONSTANT, category=0), Parameter(Kind.CONSTANT, category=1)

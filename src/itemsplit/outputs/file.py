@@ -1,0 +1,30 @@
+"""One file that the user names, such as a saved model. Its folder's record tells ours from theirs."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from itemsplit.atomic import Content
+from itemsplit.errors import InputError
+from itemsplit.outputs.folder import Folder
+
+
+class OutputFile:
+    """It replaces only an earlier file of its own `kind`, and only one that nobody has edited."""
+
+    def __init__(self, path: str | os.PathLike[str], kind: str) -> None:
+        self.path = Path(path).expanduser()
+        self.step = f"{kind} {self.path.name}"
+
+    def require_free(self, inputs: Iterable[str | Path] = ()) -> None:
+        """Refuse before any work."""
+        if self.path.is_dir():
+            raise InputError(f"{self.path} is a folder. Name a file.")
+        folder, name = Folder(self.path.parent), self.path.name
+        folder.require_free([name], [Path(path).expanduser() for path in inputs])
+        if self.path.exists() and folder.entries[name].step != self.step:
+            raise InputError(f"{self.path} holds another result of itemsplit. Choose another name.")
+
+    def write(self, content: Content) -> None:
+        self.require_free()
+        Folder(self.path.parent).publish({self.step: {self.path.name: content}})

@@ -1,0 +1,80 @@
+"""A fit as it is printed."""
+
+from collections.abc import Sequence
+from html import escape
+from typing import NamedTuple
+
+from itemsplit.model.calibration import Calibration
+from itemsplit.model.estimates import Estimate
+
+
+class Summary(NamedTuple):
+    """What is printed of a fit's evidence."""
+
+    n_responses: int
+    n_parameters: int
+    loglik: float
+    aic: float
+    bic: float
+    warnings: Sequence[str]
+
+
+def as_text(calibration: Calibration, summary: Summary) -> str:
+    head = "\n".join(_head(calibration, summary))
+    return "\n\n".join([head, _population(calibration, "simple"), _items(calibration, "simple")])
+
+
+def as_html(calibration: Calibration, summary: Summary) -> str:
+    head = "<br>".join(map(escape, _head(calibration, summary)))
+    return f"<p>{head}</p>" + _population(calibration, "html") + _items(calibration, "html")
+
+
+def _head(calibration: Calibration, summary: Summary) -> list[str]:
+    model, forms = calibration.model, calibration.split_forms
+    trait = ", Markov trait" if model.trait.name == "markov" else ""
+    lines = [
+        f"Longitudinal {model.family.title} model{trait}. Status: {calibration.status}",
+        f"{calibration.n_persons:,} persons, {summary.n_responses:,} answers, "
+        f"{summary.n_parameters} parameters",
+        f"Log-likelihood {summary.loglik:.3f}, AIC {summary.aic:.1f}, BIC {summary.bic:.1f}",
+    ]
+    for form in dict.fromkeys(forms.values()):
+        lines.append(f"Split ({form}): {', '.join(item for item, own in forms.items() if own == form)}")
+    if calibration.drift:
+        lines.append(f"Drifting: {', '.join(calibration.drift)}")
+    return lines + [f"! {warning}" for warning in summary.warnings]
+
+
+def _population(calibration: Calibration, style: str) -> str:
+    named = [(f"{p} [{p.group}]" if p.group else str(p), value) for p, value in calibration.reported.items()]
+    named += [(f"d of {item}", d) for item, d in calibration.shifts.items()]
+    rows = [[name, *map(_number, value)] for name, value in named]
+    se = "Sandwich SE" if calibration.se == "sandwich" else "SE"
+    return _table(rows, ["Parameter", "Estimate", se, "2.5%", "97.5%"], style)
+
+
+def _items(calibration: Calibration, style: str) -> str:
+    rows = []
+    for name, version in calibration.versions.items():
+        head = [name, str(version.n), _with_se(version.slope)]
+        for threshold, intercept in zip(version.thresholds, version.intercepts, strict=True):
+            rows.append([*head, _with_se(threshold), _with_se(intercept)])
+            head = ["", "", ""]
+    return _table(rows, ["Item version", "n", "Slope (SE)", "Threshold (SE)", "Intercept (SE)"], style)
+
+
+def _table(rows: list[list[str]], headers: list[str], style: str) -> str:
+    from tabulate import tabulate
+
+    align = ["left"] + ["right"] * (len(headers) - 1)
+    return tabulate(rows, headers, style, disable_numparse=True, colalign=align)
+
+
+def _number(value: float | None) -> str:
+    return "-" if value is None else f"{value:z.4f}"
+
+
+def _with_se(value: Estimate) -> str:
+    if value.estimate is None:
+        return "-"
+    return f"{value.estimate:z.3f}" + ("" if value.se is None else f" ({value.se:.3f})")
