@@ -62,8 +62,12 @@ def log_probabilities(version, theta):
     return log_softmax(np.outer(scores, version.slope.estimate * theta) + intercepts[:, None], axis=0)
 
 
-def posteriors(fit, nodes):
-    """For each person: theta by wave and node, and the log of prior weight times likelihood."""
+def posteriors(fit, nodes, data=None):
+    """For each person: theta by wave and node, and the log of prior weight times likelihood.
+
+    The persons are the fit's own, unless `data` has others.
+    """
+    data = data or fit.data
     waves, value = len(fit.data.waves), {name: e.estimate for name, e in fit.population.items()}
     sds = np.array([value[f"sigma{t + 1}"] for t in range(waves)])
     correlation = np.eye(waves)
@@ -76,8 +80,8 @@ def posteriors(fit, nodes):
     centred = sds[:, None] * ((vectors * np.sqrt(eigenvalues.clip(0))) @ normal)
 
     tables = {}
-    for person, answers in enumerate(fit.data.answers):
-        g = 0 if fit.data.group is None else fit.data.group[person]
+    for person, answers in enumerate(data.answers):
+        g = 0 if data.group is None else data.group[person]
         means = fit.groups[fit.data.groups[g]] if fit.groups else fit.population
         theta = centred + [[means[f"mu{t + 1}"].estimate if t or g else 0.0] for t in range(waves)]
         total = log_weights.copy()

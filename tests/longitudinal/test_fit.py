@@ -12,7 +12,7 @@ from scipy.optimize import minimize
 import itemsplit
 from itemsplit import InputError
 from itemsplit.cli import main
-from itemsplit.marginal.likelihood import Likelihood
+from itemsplit.marginal.design import Design
 
 
 def edited(data, where, value):
@@ -104,13 +104,13 @@ def test_at_the_bound_the_interval_is_the_profiles():
     assert (fit.status, rho.estimate, rho.se, rho.upper) == ("boundary", 1, None, 1)
 
     # Another optimiser, with rho held at the interval's end, loses half the 95% point of chi-square.
-    design, point = fit.solution.design, fit.solution.point
-    x, free = point.x.copy(), design.free.copy()
-    x[design.angles], free[design.angles] = np.arccos(rho.lower), False
+    design, point = Design(fit.evidence.sample, fit.calibration.model), fit.evidence.point
+    x, free = point.x.copy(), design.box.free
+    x[design.trait.angles], free[design.trait.angles] = np.arccos(rho.lower), False
 
     def objective(values):
         x[free] = values
-        there = Likelihood(design).at(x, point.grid)
+        there = design.likelihood.at(x, point.rule)
         return -there.loglik, -there.gradient[free]
 
     assert fit.loglik + minimize(objective, x[free], jac=True).fun == pytest.approx(1.92, abs=0.02)

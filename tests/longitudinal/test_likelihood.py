@@ -5,16 +5,19 @@ from dataclasses import replace
 import numpy as np
 import oracle
 import pytest
-from itemsplit.marginal.estimates import Estimates
-from itemsplit.marginal.grid import Grid
 from oracle import draw
+from scipy.special import logsumexp
 
 import itemsplit
-from itemsplit.marginal import likelihood as likelihood_module
+from itemsplit.marginal.box import Box
 from itemsplit.marginal.design import Design
+from itemsplit.marginal.engines import chain
+from itemsplit.marginal.engines.grid import Grid
 from itemsplit.marginal.kernels.elementary import exp, log
-from itemsplit.marginal.likelihood import Likelihood
+from itemsplit.marginal.likelihood import Check, PersonTerms, Point, sandwich
 from itemsplit.marginal.maximise import maximise
+from itemsplit.marginal.population import Population
+from itemsplit.marginal.sample import Sample
 from itemsplit.marginal.start import starting_values
 
 SPLIT = {"split": ["i1", "i2"], "drift": ["i3"]}
@@ -57,40 +60,60 @@ def case(request):
     return itemsplit.fit(draw(1, **drawn), **fitted), nodes
 
 
-def test_loglik_is_the_twins(case):
+def design_of(fit):
+    return Design(fit.evidence.sample, fit.calibration.model)
+
+
+def test_loglik_is_the_twins_in_all_and_by_person(case):
     fit, nodes = case
     assert not {"not_converged", "inaccurate", "not_identified"} & set(fit.flags)
-    assert fit.loglik == pytest.approx(oracle.loglik(fit, nodes), abs=1e-3)
+    twins = np.array([logsumexp(total) for _, total in oracle.posteriors(fit, nodes)])
+    assert fit.loglik == pytest.approx(twins.sum(), abs=1e-3)
+
+    blocks = list(fit.evidence.likelihood.map_persons(fit.evidence.point, lambda block: block))
+    rows, loglik = np.hstack([block.rows for block in blocks]), np.hstack([block.loglik for block in blocks])
+    assert sorted(rows) == list(range(len(twins)))
+    assert loglik == pytest.approx(twins[rows], abs=1e-3)
+    assert loglik.sum() == pytest.approx(fit.loglik, abs=1e-8)
+
+
+def test_the_persons_scores_add_up_to_the_gradient(case):
+    design, point = design_of(case[0]), case[0].evidence.point
+    free = design.box.free
+    away = design.engine.at(point.x + 0.01 * free, point.rule)
+    total = sum(design.engine.map_persons(away, lambda block: block.scores.sum(axis=0)))
+    assert total[free] == pytest.approx(away.gradient[free], abs=1e-2)
 
 
 def test_gradient_equals_finite_differences(case):
-    solution = case[0].solution
-    design, grid = solution.design, solution.point.grid
-    likelihood, rng = Likelihood(design), np.random.default_rng(2)
-    x = solution.x + 0.03 * rng.normal(size=design.size) * design.free
+    design, point = design_of(case[0]), case[0].evidence.point
+    grid = point.rule
+    likelihood, rng = design.likelihood, np.random.default_rng(2)
+    x = point.x + 0.03 * rng.normal(size=design.size) * design.box.free
     gradient = likelihood.at(x, grid).gradient
-    for direction in rng.normal(size=(3, design.size)) * design.free:
+    for direction in rng.normal(size=(3, design.size)) * design.box.free:
         up, down = (likelihood.at(x + step * direction, grid).loglik for step in (1e-5, -1e-5))
         assert gradient @ direction == pytest.approx((up - down) / 2e-5, rel=1e-5, abs=1e-4)
 
 
 def test_standard_errors_equal_those_of_finite_differences(case):
-    solution = case[0].solution
-    design, point = solution.design, solution.point
-    likelihood, free = Likelihood(design), design.free
-    moved = [likelihood.at(point.x + 1e-6 * unit, point.grid).gradient for unit in np.eye(design.size)[free]]
+    design, point = design_of(case[0]), case[0].evidence.point
+    likelihood, free = design.likelihood, design.box.free
+    moved = [likelihood.at(point.x + 1e-6 * unit, point.rule).gradient for unit in np.eye(design.size)[free]]
     information = (point.gradient - np.array(moved))[:, free] / 1e-6
     expected = np.sqrt(np.linalg.inv(information).diagonal())
-    assert np.sqrt(solution.covariance.diagonal()[free]) == pytest.approx(expected, rel=2e-3)
+    assert np.sqrt(case[0].calibration.covariance.diagonal()[free]) == pytest.approx(expected, rel=2e-3)
 
 
 def test_doubling_the_grid_moves_no_population_estimate(case):
     fit = case[0]
-    solution, grid = fit.solution, fit.solution.point.grid
+    design, grid = design_of(fit), fit.evidence.point.rule
     doubled = Grid(grid.spacing / 2, grid.reach + 1, grid.blurred)
-    point = maximise(Likelihood(solution.design), solution.x, doubled).point
-    assert point.grid.size >= min(2 * grid.size, solution.design.correlation.max_nodes)
-    again = Estimates(replace(solution, point=point), None).population()
+    solution = maximise(design.likelihood, design.box, fit.evidence.point.x, doubled)
+    assert solution.point.rule.size >= min(2 * grid.size, design.engine.weights.max_nodes)
+    again = {
+        str(p): value for p, value in Population(design, solution, [], None).estimates.items() if not p.group
+    }
     for name, value in fit.population.items():
         assert again[name].estimate == pytest.approx(value.estimate, abs=1e-4)
 
@@ -107,13 +130,13 @@ def test_order_of_rows_and_columns_does_not_matter():
 
 
 def test_equal_split_versions_give_the_unsplit_likelihood():
-    unsplit = itemsplit.fit(draw(4, categories=3, persons=2000), "gpcm").solution
-    split = itemsplit.fit(unsplit.design.sample.data, "gpcm", **SPLIT).solution.design
-    # An item parameter's key is (kind, item, version, ...), and the unsplit version is ().
-    keys = [(*key[:2], (), *key[3:]) if key[0] in ("slope", "intercept") else key for key in split.index]
-    x = unsplit.x[[unsplit.design.index[key] for key in keys]]
-    assert x.size > unsplit.x.size
-    assert Likelihood(split).at(x, unsplit.point.grid).loglik == pytest.approx(unsplit.point.loglik, abs=1e-8)
+    unsplit = itemsplit.fit(draw(4, categories=3, persons=2000), "gpcm")
+    split = design_of(itemsplit.fit(unsplit.data, "gpcm", **SPLIT))
+    tied = [p._replace(wave=None, previous=None) if p.item else p for p in split.structure.parameters]
+    point = unsplit.evidence.point
+    x = point.x[[unsplit.calibration.structure.index[parameter] for parameter in tied]]
+    assert x.size > point.x.size
+    assert split.likelihood.at(x, point.rule).loglik == pytest.approx(point.loglik, abs=1e-8)
 
 
 def test_results_depend_neither_on_threads_nor_on_parts(monkeypatch):
@@ -122,22 +145,64 @@ def test_results_depend_neither_on_threads_nor_on_parts(monkeypatch):
     alone = itemsplit.fit(data, se="sandwich", **SPLIT)
     monkeypatch.setattr("itemsplit.parallel.thread_count", lambda: 3)
     assert itemsplit.fit(data, se="sandwich", **SPLIT).to_dict() == alone.to_dict()
-    monkeypatch.setattr(likelihood_module, "PART", 640)
+    monkeypatch.setattr(chain, "PART", 640)
     in_parts = itemsplit.fit(data, se="sandwich", **SPLIT)
     assert in_parts.groups["b"]["difference2"] == pytest.approx(alone.groups["b"]["difference2"], rel=1e-5)
 
 
 def test_sandwich_filling_is_the_product_of_person_scores():
-    design = itemsplit.fit(draw(6, persons=40, missing=0.1), "rasch", split=["i4"]).solution.design
-    likelihood, x, grid = Likelihood(design), starting_values(design), Grid(0.3, 6.0, False)
+    design = design_of(itemsplit.fit(draw(6, persons=40, missing=0.1), "rasch", split=["i4"]))
+    likelihood, x, grid = design.likelihood, starting_values(design), Grid(0.3, 6.0, False)
     scores = []
     for person in range(40):  # each person's gradient, from a sample in which that person stands twice
         data = design.sample.data
         twice = replace(data, answers=np.concatenate([data.answers, data.answers[person : person + 1]]))
-        larger = Likelihood(Design(type(design.sample)(twice), design.model))
-        scores.append((larger.at(x, grid).gradient - likelihood.at(x, grid).gradient)[design.free])
-    products = likelihood.score_products(likelihood.at(x, grid))[np.ix_(design.free, design.free)]
+        larger = Design(Sample(twice), design.model).likelihood
+        scores.append((larger.at(x, grid).gradient - likelihood.at(x, grid).gradient)[design.box.free])
+    products = sandwich(likelihood, likelihood.at(x, grid), np.eye(design.size))[
+        np.ix_(design.box.free, design.box.free)
+    ]
     assert products == pytest.approx(np.transpose(scores) @ scores, abs=1e-4)
+
+
+class Regression:
+    """A likelihood that has nothing to do with items: least squares, with an error variance of 1."""
+
+    def __init__(self, design, y):
+        self.design, self.y = design, y
+
+    def at(self, x, rule=None):
+        residual = self.y - self.design @ x
+        return Point(x, None, -residual @ residual / 2, residual @ self.design, residual)
+
+    begin = at
+
+    def finer_rule(self, trial):
+        return None
+
+    def check(self, x, rule, expected):
+        return Check(None, settled=True, accurate=True)
+
+    def information(self, point, precision=None):
+        return self.design.T @ self.design
+
+    def map_persons(self, point, function):
+        residual = point.state
+        yield function(
+            PersonTerms(np.arange(len(self.y)), -(residual**2) / 2, residual[:, None] * self.design)
+        )
+
+
+def test_the_search_and_the_sandwich_need_only_the_protocol():
+    rng = np.random.default_rng(8)
+    group = np.arange(200) % 2
+    y = 3 * group + (1 + 2 * group) * rng.normal(size=200)
+    likelihood = Regression(np.c_[np.ones(200), group], y)
+    solution = maximise(likelihood, Box(np.full(2, -9.0), np.full(2, 9.0), slice(0, 0)), np.zeros(2))
+    covariance = sandwich(likelihood, solution.point, np.linalg.inv(likelihood.information(solution.point)))
+    assert solution.converged
+    assert solution.point.x[1] == pytest.approx(y[1::2].mean() - y[::2].mean(), abs=1e-4)
+    assert covariance[1, 1] == pytest.approx((y[1::2].var() + y[::2].var()) / 100, rel=1e-4)  # Welch's
 
 
 def test_exp_and_log_are_as_exact_as_the_librarys():

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from itemsplit import InputError, read
-from itemsplit.data.responses import require_model
+from itemsplit.model.model import require_model
 
 
 def in_words(sample, words):
