@@ -144,13 +144,8 @@ class Job:
 
     def tidy(self) -> None:
         from itemsplit.planning import tidy
-        from itemsplit.report.study.summary import keep_earlier_version
 
-        for folder in tidy.obsolete(self.study):
-            keep_earlier_version(folder)
-            folder.publish({}, withdrawn=folder.steps)
-            if not any(folder.path.iterdir()):
-                folder.path.rmdir()
+        tidy.remove_obsolete(self.study)
 
     def check(self) -> None:
         from itemsplit.report.study import contents

@@ -6,7 +6,7 @@ import sys
 from cyclopts import App, CycloptsError
 
 from itemsplit import __version__, caches
-from itemsplit.cli import analyze, fit, replay, report, run, tree
+from itemsplit.cli import analyze, fit, replay, report, run, score, tree
 from itemsplit.errors import InputError, WorkError
 
 app = App(
@@ -21,6 +21,7 @@ app.command(run.run)
 app.command(report.report)
 app.command(fit.fit)
 app.command(analyze.analyze)
+app.command(score.score)
 app.command(tree.tree)
 app.command(run.template)
 app.command(replay.replay)

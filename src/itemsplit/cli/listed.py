@@ -1,6 +1,10 @@
 """The analyses that a config lists. Their options are those of `itemsplit analyze`."""
 
 import inspect
+import io
+from contextlib import redirect_stdout
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, get_args, get_origin, get_type_hints
 
 from pydantic import TypeAdapter, ValidationError
@@ -8,6 +12,7 @@ from pydantic import TypeAdapter, ValidationError
 from itemsplit.atomic import Content
 from itemsplit.cli import analyze
 from itemsplit.errors import InputError, did_you_mean
+from itemsplit.outputs.folder import Folder
 from itemsplit.report.analysis.files import STEP
 from itemsplit.report.study.contents import SIMULATED
 from itemsplit.study.design.config import Study
@@ -16,7 +21,7 @@ __all__ = ["STEP", "files", "keywords"]
 
 
 def keywords(study: Study, label: str) -> dict[str, Any]:
-    """The checked options, as the command passes them to `analyze.analysed`. Nothing is run."""
+    """The checked options, as the command gets them. Nothing is run."""
     entry, where = study.analyses[label], f"analyses: {label}: options: "
     given = {name.replace("-", "_"): value for name, value in entry.options.items() if value is not None}
     if "model" in given:
@@ -29,7 +34,7 @@ def keywords(study: Study, label: str) -> dict[str, Any]:
         """Those of a function's keywords that are given. A group of options is a dataclass."""
         found, hints = {}, get_type_hints(function)
         for name, parameter in inspect.signature(function).parameters.items():
-            if parameter.kind is not parameter.KEYWORD_ONLY:
+            if parameter.kind is not parameter.KEYWORD_ONLY or name in ("out", "title", "save"):
                 continue
             kinds: list[Any] = [hints[name], *get_args(hints[name])]
             if group := next((kind for kind in kinds if hasattr(kind, "__dataclass_fields__")), None):
@@ -40,7 +45,7 @@ def keywords(study: Study, label: str) -> dict[str, Any]:
                 found[name] = _checked(given[name], hints[name], f"{where}{name}: ")
         return found
 
-    found = take(analyze.analysed)
+    found = take(analyze.analyze)
     if unknown := [name for name in given if name not in known]:
         raise InputError(f"{where}{unknown[0]}: unknown option. {did_you_mean(unknown[0], known)}")
     return found
@@ -61,16 +66,18 @@ def _checked(value: Any, kind: Any, where: str) -> Any:
 
 
 def files(study: Study, label: str) -> dict[str, Content]:
-    from itemsplit.report.analysis.page import files_of
-
+    """From a scratch folder, so that the job can check its inputs before it publishes them."""
     entry, title = study.analyses[label], study.analyses[label].title or label
-    if entry.file:
-        return files_of(analyze.analysed(study.path(entry.file), **keywords(study, label)), title)
+    made: dict[str, Content] = {}
+    with TemporaryDirectory() as scratch, redirect_stdout(io.StringIO()):
+        file, out = study.path(entry.file) if entry.file else Path(scratch, SIMULATED), Path(scratch, "out")
+        if not entry.file:
+            from itemsplit.study.generators.longitudinal import simulate
+            from itemsplit.study.running.replay import as_frame
 
-    from itemsplit.study.generators.longitudinal import simulate
-    from itemsplit.study.running.replay import as_frame
-
-    frame = as_frame(simulate(seed=study.settings.seed, **entry.simulate or {}), {})
-    title += "" if "simulated" in title.lower() else " (simulated data)"
-    analysis = analyze.analysed(frame, **keywords(study, label))
-    return files_of(analysis, title) | {SIMULATED: frame.to_csv(index=False)}
+            data = simulate(seed=study.settings.seed, **entry.simulate or {})
+            made[SIMULATED] = text = as_frame(data, {}).to_csv(index=False)
+            file.write_text(text)
+            title += "" if "simulated" in title.lower() else " (simulated data)"
+        analyze.analyze(file, out=out, title=title, **keywords(study, label))
+        return made | {name: (out / name).read_bytes() for name in Folder(out).files_of(STEP)}

@@ -35,7 +35,7 @@ class Plan:
         if not self.stored:
             return False
         key = self.keys.steps["summarise"].key
-        if self.redo or not all(self.folder.is_current(step, key) for step in ("estimates", "summary")):
+        if self.redo or not all(self.folder.is_current(step, key) for step in contents.SUMMARY_STEPS):
             return True
         return any(
             next(cell.fits.missing(range(1, count + 1)), None)

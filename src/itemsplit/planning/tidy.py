@@ -3,6 +3,7 @@
 from itemsplit.outputs import unrecorded
 from itemsplit.outputs.folder import Folder
 from itemsplit.report.analysis.files import STEP
+from itemsplit.report.study import contents
 from itemsplit.study.design.config import Study
 
 
@@ -14,6 +15,20 @@ def obsolete(study: Study) -> list[Folder]:
         if path.name not in study.analyses and path.is_dir() and not path.is_symlink():
             found += [folder] if _is_the_studys(study, folder := Folder(path)) else []
     return found
+
+
+def remove_obsolete(study: Study) -> None:
+    from itemsplit.report.study.summary import keep_earlier_version
+
+    for folder in obsolete(study):
+        keep_earlier_version(folder)
+        folder.publish({}, withdrawn={STEP} if folder.path != study.folder else _study_steps(folder))
+        if not any(folder.path.iterdir()):
+            folder.path.rmdir()
+
+
+def _study_steps(folder: Folder) -> set[str]:
+    return contents.SUMMARY_STEPS | contents.drawn(folder.steps)
 
 
 def _is_the_studys(study: Study, folder: Folder) -> bool:

@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,6 +11,7 @@ from itemsplit.study.design import catalogue, config, portable
 from itemsplit.study.design.config import Study
 
 ESTIMATES, FINDINGS, FILE = "estimates.parquet", "jobs/findings.json", "jobs/contents.json"
+SUMMARY_STEPS = {"estimates", "summary"}
 SIMULATED = "simulated.csv"  # the data of an analysis that has no file
 TABLE_FORMATS, FIGURE_FORMATS = ("csv", "tex", "md"), ("png", "pdf")
 TABLES = ("table2", "rates", "conclusions")
@@ -20,6 +22,11 @@ MOST_PANELS = 12  # beyond this, the nested-loop plot shows the design
 def step(rule: str, part: str = "") -> str:
     """Its name in the folder's record."""
     return f"{rule}: {part}" if part else rule
+
+
+def drawn(steps: Iterable[str]) -> set[str]:
+    """Those that follow from a summary. A user may keep other results of itemsplit in the same folder."""
+    return {name for name in steps if name.partition(": ")[0] in ("tables", "figures", "report")}
 
 
 def read_findings(folder: Path) -> Findings:

@@ -42,7 +42,7 @@ def regenerate(results: Path, other_config: Path | None, out: Path | None) -> Fi
         steps |= {contents.step(rule, name): dict(draw(findings, name)) for name in found[rule]}
     drawn = {name: atomic.as_bytes(content) for files in steps.values() for name, content in files.items()}
     steps["report"] = dict(page.files(findings, drawn.__getitem__))
-    target.publish(steps, withdrawn=[step for step in target.steps if step.startswith(("tables", "figures"))])
+    target.publish(steps, withdrawn=contents.drawn(target.steps))
     return findings
 
 

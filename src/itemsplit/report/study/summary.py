@@ -56,7 +56,7 @@ def publish(folder: Folder, steps: Steps, key: str) -> None:
     is_same = (
         folder.is_whole(contents.FINDINGS) and (folder.path / contents.FINDINGS).read_bytes() == findings
     )
-    folder.publish(steps, key, withdrawn=() if is_same else folder.steps - {"analysis", "tree"})
+    folder.publish(steps, key, withdrawn=() if is_same else contents.drawn(folder.steps))
 
 
 def keep_earlier_version(folder: Folder) -> None:
@@ -70,10 +70,10 @@ def keep_earlier_version(folder: Folder) -> None:
         step: {
             name: (folder.path / name).read_bytes() for name in folder.files_of(step) if folder.is_whole(name)
         }
-        for step in folder.steps
+        for step in contents.SUMMARY_STEPS | contents.drawn(folder.steps)
     }
     if written := stored.config(folder.path):
-        kept.setdefault("summary", {}).setdefault("config.yaml", yamlfile.dump(written))
+        kept["summary"].setdefault("config.yaml", yamlfile.dump(written))
     earlier = Folder(folder.path / "earlier" / stored.version)
     if (taken := earlier.path / contents.ESTIMATES).exists() and taken.read_bytes() != content:
         earlier = Folder(f"{earlier.path}-{atomic.checksum(content)}")

@@ -10,14 +10,16 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic_core import PydanticCustomError
 
 from itemsplit.errors import InputError, did_you_mean
+from itemsplit.model.families import FAMILIES, Family
 from itemsplit.study.design import catalogue, sources, yamlfile
 from itemsplit.study.design.catalogue import Function
-from itemsplit.study.design.setups import Checked, LongitudinalSetup, Setup, TreeSetup, plain
+from itemsplit.study.design.setups import Checked, LongitudinalSetup, Setup, plain
 
 MAX_SETUPS = 10_000
 MAX_REPLICATIONS = 999_999
@@ -29,7 +31,14 @@ RESERVED = re.compile(
     r"|truth|mean|bias|rmse|coverage|.*_(se|mcse|lower|upper|truth)"
 )
 
-Model = Literal["rasch", "2pl", "pcm", "gpcm"]
+
+def _known_family(name: str) -> str:
+    if name not in FAMILIES:
+        raise PydanticCustomError("model", f"should be one of {', '.join(FAMILIES)}")
+    return name
+
+
+Model = Annotated[str, AfterValidator(_known_family)]
 Positive = Annotated[float, Field(gt=0)]
 Replications = Annotated[int, Field(ge=1, le=MAX_REPLICATIONS)]
 Listed = BeforeValidator(lambda value: value if isinstance(value, list) else [value])
@@ -280,16 +289,17 @@ def _check_methods(study: Study) -> None:
         if study.generator.family not in (None, method.family):
             raise InputError(f"methods: {method.name} needs `generator: {method.family}`.")
         for model, condition in product(study.settings.model, study.conditions):
-            if problem := next(_impossible(method, model, condition.setup), None):
+            if problem := next(_impossible(method, FAMILIES[model], condition.setup), None):
                 raise InputError(problem)
 
 
-def _impossible(method: Function, model: str, setup: Setup | None) -> Iterator[str]:
-    if method.family == "trees" and model not in ("rasch", "pcm"):
-        yield f"model: {method.name} needs rasch or pcm, not {model}."
-    if setup and setup.categories > 2 and model in ("rasch", "2pl"):
-        other = "pcm" if isinstance(setup, TreeSetup) else "pcm or gpcm"
-        yield f"model: {model} cannot fit `categories: {setup.categories}`. Use {other}."
+def _impossible(method: Function, family: Family, setup: Setup | None) -> Iterator[str]:
+    usable = [each for each in FAMILIES.values() if each.has_sufficient_sum or method.family != "trees"]
+    if family not in usable:
+        yield f"model: {method.name} needs {' or '.join(each.name for each in usable)}, not {family.name}."
+    if setup and setup.categories > 2 and not family.polytomous:
+        other = " or ".join(each.name for each in usable if each.polytomous)
+        yield f"model: {family.name} cannot fit `categories: {setup.categories}`. Use {other}."
     if isinstance(setup, LongitudinalSetup) and method.arguments:
         clean = setup.items - len(setup.dependent_items)
         if method.arguments[0] >= clean:

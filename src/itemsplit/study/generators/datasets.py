@@ -66,13 +66,3 @@ def scored(answers: np.ndarray, items: Sequence[str], categories: Sequence[int])
         waves=tuple(f"t{wave + 1}" for wave in range(answers.shape[1])),
         codes=tuple(codes[count] for count in categories),
     )
-
-
-def draw_scores(logits: Sequence[np.ndarray], rng: np.random.Generator) -> np.ndarray:
-    """Scores k with probability proportional to exp(logits[0] + ... + logits[k - 1])."""
-    uniform = rng.random(logits[0].shape)
-    if len(logits) == 1:  # the same rule in a third of the steps
-        return (uniform * (1 + np.exp(np.minimum(logits[0], 700))) > 1).view(np.int8)
-    exponents = np.cumsum([np.zeros_like(uniform), *logits], axis=0)
-    cumulative = np.cumsum(np.exp(exponents - exponents.max(axis=0)), axis=0)
-    return (uniform * cumulative[-1] > cumulative[:-1]).sum(axis=0, dtype=np.int8)

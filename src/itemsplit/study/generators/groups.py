@@ -3,8 +3,9 @@
 import numpy as np
 
 from itemsplit.data.responses import MISSING
+from itemsplit.model.families import PCM
 from itemsplit.study.design.setups import TreeSetup
-from itemsplit.study.generators.datasets import DataSet, draw_scores, scored
+from itemsplit.study.generators.datasets import DataSet, scored
 
 LEVELS = 100  # of a numeric covariate
 
@@ -20,7 +21,7 @@ def groups(setup: TreeSetup, rng: np.random.Generator) -> DataSet:
     distance = theta[:, None] - np.array(setup.locations)
     if has_dif := bool(setup.dif and setup.n_dif):
         distance[:, setup.pick(setup.n_dif, setup.location)] -= setup.dif * focal[:, None]
-    answers = draw_scores([distance - step for step in setup.steps], rng)
+    answers = PCM.draw([distance - step for step in setup.steps], rng)
     if setup.missing:
         answers[rng.random(answers.shape) < setup.missing] = MISSING
     return DataSet(

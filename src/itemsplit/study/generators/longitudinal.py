@@ -6,8 +6,10 @@ import numpy as np
 
 from itemsplit.data.responses import MISSING, Responses
 from itemsplit.errors import InputError
+from itemsplit.model.families import GPCM
+from itemsplit.model.treatments import shift_sign
 from itemsplit.study.design.setups import Checked, LongitudinalSetup
-from itemsplit.study.generators.datasets import DataSet, Simulated, draw_scores, known_items, scored, stream
+from itemsplit.study.generators.datasets import DataSet, Simulated, known_items, scored, stream
 
 CHUNK = 1_000_000  # thresholds met at a time. It bounds the memory, and is part of what fixes the data.
 
@@ -77,11 +79,9 @@ def _answer(
             distance[:, dependent] += affinity
             if wave:
                 distance[:, drifting] -= setup.drift
-                # Thresholds up to the previous answer fall and the others rise, so it tends to return.
-                reached = answers[:, wave - 1, dependent] >= score
-                distance[:, dependent] += setup.shift * (2.0 * reached - 1)
+                distance[:, dependent] += setup.shift * shift_sign(score, answers[:, wave - 1, dependent])
             logits.append(slopes * distance)
-        answers[:, wave] = draw_scores(logits, rng)
+        answers[:, wave] = GPCM.draw(logits, rng)
 
     if setup.missing:  # a lost answer was given all the same, so the next one still depends on it
         answers[rng.random(answers.shape, np.float32) < setup.missing] = MISSING

@@ -4,7 +4,9 @@ import math
 import re
 from collections.abc import Iterable
 
+from itemsplit.model.families import family_named
 from itemsplit.model.names import correlation_name
+from itemsplit.model.treatments import shift_sign
 from itemsplit.study.design.setups import LongitudinalSetup, Setup
 
 ITEM_PARAMETER = re.compile(r"item(\d+)(?:_t(\d+))?(?:_prev(\d+))?_(?:slope|threshold(\d+))")
@@ -46,7 +48,7 @@ def of_items(setup: LongitudinalSetup, model: str, estimands: Iterable[str]) -> 
 def _unit(setup: LongitudinalSetup, model: str) -> float:
     """A model without slopes measures in logits, which takes a slope that all items share."""
     slopes = setup.slope_of_items
-    return 1.0 if model in ("2pl", "gpcm") else slopes[0] if len(set(slopes)) == 1 else math.nan
+    return 1.0 if family_named(model).has_slopes else slopes[0] if len(set(slopes)) == 1 else math.nan
 
 
 def _threshold(setup: LongitudinalSetup, item: int, wave: int, previous: int | None, score: int) -> float:
@@ -57,5 +59,5 @@ def _threshold(setup: LongitudinalSetup, item: int, wave: int, previous: int | N
     if wave > 1 and setup.shift and item in setup.dependent_items:
         if previous is None:
             return math.nan
-        threshold += -setup.shift if previous >= score else setup.shift
+        threshold -= setup.shift * shift_sign(score, previous)
     return threshold

@@ -7,8 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from itemsplit.model.estimates import Z95
+from itemsplit.model.families import family_named
+
 PARTS = ("", "_se", "_lower", "_upper")  # of an estimand's columns
-Z_95 = 1.959963984540054
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,7 @@ def row_of(outcome: Outcome, item_parameters: bool) -> dict[str, Any]:
 
 def _item_parameters(fit: Any) -> dict[str, Any]:
     """In a model without slopes, sigma1 stands for their common value."""
-    has_slopes = fit.model in ("2pl", "gpcm")
+    has_slopes = family_named(fit.model).has_slopes
     estimates = {} if has_slopes else {"sigma1": fit.population["sigma1"]}
     for name, version in fit.versions.items():
         if has_slopes:
@@ -71,7 +73,7 @@ def _four_numbers(name: str, found: Any) -> list[float]:
         )
     numbers = [math.nan if value is None else float(value) for value in given]
     if len(numbers) == 2:
-        numbers += [numbers[0] - Z_95 * numbers[1], numbers[0] + Z_95 * numbers[1]]
+        numbers += [numbers[0] - Z95 * numbers[1], numbers[0] + Z95 * numbers[1]]
     estimate, se, lower, upper = numbers + [math.nan] * (4 - len(numbers))
     if se < 0:
         raise ValueError(f"the standard error of {name} is negative: {se:.3g}")
