@@ -37,7 +37,7 @@ $(ENV): requirements.txt pyproject.toml
 	$(install)
 
 test: $(ENV)
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 # Builds the wheel, installs it elsewhere, and runs every command from there.
 test-wheel: $(ENV)

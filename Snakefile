@@ -16,7 +16,7 @@ import re
 from snakemake.utils import min_version
 
 from itemsplit.planning.rules import Rules
-from itemsplit.report.study.contents import FIGURES, TABLES
+from itemsplit.report.study.contents import TABLES
 
 min_version("9.20")
 

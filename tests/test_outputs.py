@@ -58,6 +58,12 @@ def test_an_input_is_never_overwritten_not_even_one_that_we_wrote(here, capsys):
     assert snapshot(here) == before
 
 
+def test_a_tree_does_not_take_the_page_of_an_analysis(here, capsys):
+    shutil.copytree(RELEASED / "analysis", here, dirs_exist_ok=True)
+    assert main([*TREE, "--out", "."]) == 2
+    assert "holds another result of itemsplit" in capsys.readouterr().err
+
+
 def test_our_own_files_are_replaced_or_removed_unless_they_were_edited(here):
     write(here / "figures/photo.png")
     assert main(["analyze", "../dependent.csv", "--out", "."]) == 0

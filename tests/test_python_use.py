@@ -71,6 +71,8 @@ def test_covariates_are_matched_by_their_index():
     assert itemsplit.andersen_test(quiz.loc[shuffled.index], group).statistic == pytest.approx(expected)
     assert len(itemsplit.tree(quiz, shuffled.to_frame()).leaves) == 2
     assert len(itemsplit.tree(quiz.assign(id=quiz.index), shuffled.rename_axis("id").to_frame()).leaves) == 2
+    by_id = shuffled.set_axis(shuffled.index + 1000).to_frame()
+    assert len(itemsplit.tree(quiz.assign(id=quiz.index + 1000), by_id).leaves) == 2
 
     answers = itemsplit.Responses(quiz.to_numpy()[:, None], tuple(quiz), ("t1",), (("0", "1"),) * 6)
     for rows, covariates in (

@@ -122,7 +122,7 @@ class Job:
         findings = contents.read_findings(self.folder.path)
         if self.part and self.part not in (known := contents.of(findings)[self.rule]):
             raise InputError(
-                f"this study has no {self.part!r} among its {self.rule}. {did_you_mean('', known)}"
+                f"this study has no {self.part!r} among its {self.rule}. {did_you_mean(self.part, known)}"
             )
         self._publish(self.folder, contents.step(self.rule, self.part), draw(findings, self.part))
 

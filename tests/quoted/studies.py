@@ -69,8 +69,13 @@ def by_hand(fits, estimand, truth):
     found |= {"n_flagged": n - statuses.count("ok"), "n_interval": sum(map(math.isfinite, lowers))}
 
     sd = stdev(estimates)
+    rate = (sum(estimates) + 2) / (n + 4)
+    is_constant_rate = set(estimates) in ({0}, {1}) and estimand != "leaves"
     found |= {
-        "mean": (fmean(estimates), sd / math.sqrt(n)),
+        "mean": (
+            fmean(estimates),
+            math.sqrt(rate * (1 - rate) / (n + 4)) if is_constant_rate else sd / math.sqrt(n),
+        ),
         "empirical_se": (sd, sd / math.sqrt(2 * (n - 1))),
     }
     if errors := [se for se in errors if math.isfinite(se)]:

@@ -92,22 +92,24 @@ def test_no_attempt_asks_for_more_than_the_partition_allows(tmp_path):
     assert "allows a job 900 MB" in process.output
 
 
+def in_front_of_sbatch(project, before="", after=""):
+    """A site's own rules, which would need an accounting database."""
+    project.write("bin/sbatch", f'#!/bin/sh\n{before}\nexec {shutil.which("sbatch")} "$@" {after}')
+    (project.folder / "bin" / "sbatch").chmod(0o755)
+    project.environment["PATH"] = f"{project.folder / 'bin'}:{os.environ['PATH']}"
+
+
 def test_a_job_that_can_never_start_ends_the_run_with_the_reason(tmp_path):
     project = Project(tmp_path / "on slurm")
-    too_wide = ["--default-resources", "slurm_partition=short", "nodes=2", "--retries", "0"]
-    assert "can never start (Partition" in project.run(*too_wide, *IMPATIENT, options=SLURM, status=1)
+    in_front_of_sbatch(project, after="--partition=short --time=600")
+    output = project.run(*IMPATIENT, "--retries", "0", options=SLURM, status=1)
+    assert "can never start (PartitionTimeLimit)" in output
 
 
 def test_a_limit_on_submitted_jobs_makes_the_run_wait(tmp_path):
-    """Such a limit needs an accounting database, so a script enforces it, in Slurm's words."""
     project = Project(tmp_path / "on slurm", job_seconds=0.1)
-    refusal = "sbatch: error: QOSMaxSubmitJobPerUserLimit"
-    script = (
-        f'if [ -n "$(squeue -h)" ]; then echo {refusal} >&2; exit 1; fi\nexec {shutil.which("sbatch")} "$@"'
-    )
-    project.write("bin/sbatch", f'#!/bin/sh\nexec 9<"$0"; flock 9\n{script}')
-    (project.folder / "bin" / "sbatch").chmod(0o755)
-    project.environment["PATH"] = f"{project.folder / 'bin'}:{os.environ['PATH']}"
+    refuse = "echo sbatch: error: QOSMaxSubmitJobPerUserLimit >&2; exit 1"
+    in_front_of_sbatch(project, before=f'exec 9<"$0"; flock 9; if [ -n "$(squeue -h)" ]; then {refuse}; fi')
     assert "the run waits" in project.run(SUMMARY, *IMPATIENT, "--retries", "0", options=SLURM)
     assert project.summary == local_summary(tmp_path)
 

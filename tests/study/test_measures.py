@@ -58,7 +58,7 @@ def test_a_verdict_allows_for_monte_carlo_error(sign, interval, verdict):
 
 def test_a_slope_is_taken_within_strata(tmp_path):
     grids = [{"location": "easy", "n_dependent": [2, 4]}, {"location": "hard", "n_dependent": [8, 10]}]
-    study = config.build({"setups": grids, "methods": "unsplit"}, tmp_path)
+    study = config.describe({"setups": grids, "methods": "unsplit"}, tmp_path)
     same = {"model": "2pl", "method": "unsplit", "estimand": "rho12", "bias_mcse": 0.002}
     rows = [same | {"bias": bias} for bias in (0.5, 0.52, 0.1, 0.12)]
     mean, slope = conclusions.judge(study, rows)

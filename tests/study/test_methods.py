@@ -15,7 +15,7 @@ from itemsplit.study.running.replay import replay_in
 
 
 def once(method, model, setup, **settings):
-    study = config.build({"setups": setup, "methods": method, "model": model, **settings}, Path())
+    study = config.describe({"setups": setup, "methods": method, "model": model, **settings}, Path())
     again = replay_in(study, {}, 1, None, None)
     assert again.error is None
     return study.conditions[0].setup, again

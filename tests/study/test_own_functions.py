@@ -1,6 +1,7 @@
 """A user's generator and methods, failed fits, and replay."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -151,7 +152,9 @@ def test_two_folders_each_keep_their_own_helper(tmp_path):
 def test_code_from_elsewhere_must_be_listed(tmp_path):
     project = Project(tmp_path / "study", methods=["far.py:far"])
     project.write(
-        "far.py", "import sys\nsys.path.append('../lib')\nimport tool\ndef far(): return {'v': tool.V}"
+        "far.py",
+        "import sys\nsys.path.append('../lib')\ntry: from tool import V\nexcept ImportError: V = 0\n"
+        "def far(): return {'v': V}",
     )
     project.write("../lib/tool.py", "V = 3")
     assert "List it under `inputs`" in project.run(SUMMARY, status=1).splitlines()[-1]
@@ -251,7 +254,7 @@ def test_what_a_method_gets_wrong_reaches_the_report(tmp_path):
 def test_a_crash_is_blamed_on_the_method(tmp_path, name, how):
     project = Project(tmp_path, methods=[f"own.py:{name}"], setups={"items": 2})
     project.write("own.py", UNRULY)
-    message = project.run(status=2).splitlines()[-1]
+    message = project.run(status=1).splitlines()[-1]
     assert f"methods: {name}, in replication 1 of" in message
     assert how in message
     assert not project.blocks()
@@ -269,3 +272,24 @@ def test_a_setup_in_which_every_fit_failed_keeps_its_line_and_shifts_no_other(tm
     assert conclusions.loc["bias per item", "Value"] == pytest.approx(0.01, abs=1e-5)
     assert pd.read_csv(project.results / "table2.csv")["n_dependent"].tolist() == [1, 2, 8]
     assert "at worst 10 of 10" in (project.results / "table2.md").read_text()
+
+
+def test_a_neighbour_that_is_run_from_its_file_is_checked_too(tmp_path):
+    project = Project(tmp_path, methods=["runs.py:runs"])
+    project.write(
+        "runs.py",
+        "import mine, runpy\ndef runs(data):\n    mine.waiting(data)\n"
+        "    return runpy.run_path('par.py')['K']",
+    )
+    project.write("par.py", "K = {'value': 0.1}")
+    with project.waiting(SUMMARY) as process:
+        project.write("par.py", "K = {'value': 0.9}")
+    assert "par.py changed while the study ran" in process.output.splitlines()[-1]
+    assert not project.blocks()
+
+
+def test_simulated_answers_that_were_cut_keep_their_dependent_items_but_no_truth():
+    data = itemsplit.simulate(persons=5, items=4, waves=3, dependent=[1, 4])
+    assert itemsplit.DataSet(data).setup
+    cut = itemsplit.DataSet(replace(data, answers=data.answers[:, ::2], waves=data.waves[:2]))
+    assert (cut.setup, cut.dependent) == (None, ["item01", "item04"])

@@ -57,7 +57,7 @@ rule figures:
     benchmark:
         RUN / "figures-{part}.benchmark.tsv"
     wildcard_constraints:
-        part="|".join(FIGURES),
+        part=r"\w+",
     localrule: True
     params:
         key=plan.key("figures"),

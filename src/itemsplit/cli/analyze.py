@@ -9,7 +9,7 @@ from itemsplit.cli.options import ModelOptions, ReadOptions
 from itemsplit.errors import InputError
 from itemsplit.outputs.file import OutputFile
 from itemsplit.outputs.folder import Folder
-from itemsplit.report.analysis.files import FILES
+from itemsplit.report.analysis.files import FILES, STEP
 
 
 def analyze(
@@ -56,7 +56,7 @@ def analyze(
     import itemsplit
 
     reading = reading or ReadOptions()
-    Folder(out).require_free(FILES, inputs=[file, *reading.files()])
+    Folder(out).require_free(FILES, [file, *reading.files()], STEP)
     if save is not None:
         OutputFile(save, "model").require_free(inputs=[file, *reading.files()])
         written = {path.resolve() for name in FILES for path in (out / name, *(out / name).parents)}

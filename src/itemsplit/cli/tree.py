@@ -81,7 +81,7 @@ def tree(
     if out is not None:
         from itemsplit.report.tree import FILES, write_tree_report
 
-        Folder(out).require_free(FILES, inputs=[file, *(reading.files() if reading else [])])
+        Folder(out).require_free(FILES, inputs=[file, *(reading.files() if reading else [])], step="tree")
     elif item_groups:
         raise InputError("--item-groups colours the plots, which need --out.")
     orders = _named_lists(levels, "--levels", "use=never,weekly,daily")

@@ -20,10 +20,8 @@ class OutputFile:
         """Refuse before any work."""
         if self.path.is_dir():
             raise InputError(f"{self.path} is a folder. Name a file.")
-        folder, name = Folder(self.path.parent), self.path.name
-        folder.require_free([name], [Path(path).expanduser() for path in inputs])
-        if self.path.exists() and folder.entries[name].step != self.step:
-            raise InputError(f"{self.path} holds another result of itemsplit. Choose another name.")
+        inputs = [Path(path).expanduser() for path in inputs]
+        Folder(self.path.parent).require_free([self.path.name], inputs, self.step)
 
     def write(self, content: Content) -> None:
         self.require_free()

@@ -53,8 +53,8 @@ class Folder:
             self.entries[name].key == key and self.state(name) is State.CURRENT for name in names
         )
 
-    def require_free(self, names: Iterable[str], inputs: Iterable[str | Path] = ()) -> None:
-        """Refuse, before any work, a folder in which these files would replace a user's."""
+    def require_free(self, names: Iterable[str], inputs: Iterable[str | Path] = (), step: str = "") -> None:
+        """Refuse, before any work, to replace a user's files; or, given a `step`, another step's."""
         names, read = list(names), {Path(path).resolve(): path for path in inputs}
         for path in (self.path / name for name in names):
             if not (nearest := next(parent for parent in path.parents if parent.exists())).is_dir():
@@ -64,6 +64,9 @@ class Folder:
                     f"The results would overwrite the input {read[path.resolve()]}. Choose another place."
                 )
         self._refuse([name for name in names if self.state(name) in (State.EDITED, State.FOREIGN)])
+        for name in names if step else ():
+            if (self.path / name).exists() and self.entries[name].step not in (step, ""):
+                raise InputError(f"{self.path / name} holds another result of itemsplit. Name another.")
 
     def publish(self, steps: Mapping[str, Files], key: str = "", withdrawn: Collection[str] = ()) -> None:
         """Write each step's files, all or none. What these steps and the `withdrawn` made before goes."""

@@ -2,6 +2,7 @@
 
 import json
 import re
+import statistics
 from base64 import b64encode
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,7 +11,7 @@ from typing import Any
 from itemsplit.atomic import checksum
 from itemsplit.outputs.record import Entry
 
-# The page was written last. What is newer by more than the time that a copy takes has been edited.
+# A file that is newer than most of the others, by more than the time that a copy takes, has been edited.
 COPY_SECONDS = 60
 _LATEX = rb"% Needs \\usepackage\{booktabs"
 _TABLES = ("table3", "table4", "drift", "table5", "assumptions", "table6", "agreement", "items")
@@ -36,9 +37,13 @@ def entries(folder: Path) -> Iterator[tuple[str, Entry]]:
     if page.is_file() and b"<footer>Made by itemsplit 0.1.0.</footer>" in (html := page.read_bytes()):
         for step, starts, figures in (("analysis", _ANALYSIS, "figures/*.png"), ("tree", _TREE, "tree.png")):
             if (folder / f"{step}.json").is_file():
-                for path in (page, *_beside(folder, html, starts, figures)):
-                    if path.stat().st_mtime < page.stat().st_mtime + COPY_SECONDS:
-                        yield path.relative_to(folder).as_posix(), Entry(step, [checksum(path.read_bytes())])
+                paths = [page, *_beside(folder, html, starts, figures)]
+                written = statistics.median(path.stat().st_mtime for path in paths)
+                for path in paths:
+                    checksums = [checksum(path.read_bytes())] * (
+                        path.stat().st_mtime < written + COPY_SECONDS
+                    )
+                    yield path.relative_to(folder).as_posix(), Entry(step, checksums)
 
 
 def receipts(folder: Path) -> Iterator[tuple[Path, dict[str, str]]]:

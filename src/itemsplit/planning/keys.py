@@ -76,7 +76,9 @@ class Keys:
         if not study.conditions:
             return steps
         files = set().union(*(self.of_function(each).files for each in (study.generator, *study.methods)))
-        steps["fit"] = Causes("", (files | sources.closure(MODULES["refine"])) - study.own_files)
+        # Jobs import the user's modules from a copy. One that is an input may be read in other ways.
+        watched = (files | sources.closure(MODULES["refine"])) - (study.own_files - set(study.inputs))
+        steps["fit"] = Causes("", watched)
         copies = sorted(map(sources.content, study.own_files))  # the folder keeps them, comments and all
         steps["summarise"] = _causes(
             [MODULES["summarise"]], [], repr(study.written), self.shelves, copies, __version__

@@ -57,8 +57,7 @@ class Watch:
     def __init__(self, marks: Mapping[str, list[str]]) -> None:
         self.stamps = {file: _stamp(file) for file in marks}
         for file, (content, fingerprint) in marks.items():
-            is_same = self.stamps[file] and sources.content(Path(file)) == content
-            if not is_same and not (self.stamps[file] and sources.fingerprint(Path(file)) == fingerprint):
+            if not self.stamps[file] or not sources.is_still(Path(file), content, fingerprint):
                 raise _changed(file)
 
     def check(self) -> None:
@@ -70,10 +69,10 @@ class Watch:
 
 def _stamp(file: str) -> tuple[int, ...] | None:
     try:
-        status = os.stat(file)
+        status, link = os.stat(file), os.lstat(file)
     except FileNotFoundError:
         return None
-    return status.st_ctime_ns, status.st_size
+    return status.st_ctime_ns, status.st_size, link.st_ctime_ns
 
 
 def _changed(file: str) -> WorkError:

@@ -33,6 +33,7 @@ def write_tree_report(
     stability: Stability | None = None,
 ) -> Path:
     """Write report.html, tree.json, the plot and the tables into a folder. Returns the page's path."""
+    Folder(folder).require_free(FILES, step="tree")
     drawing = plot_tree(tree, item_groups)
     plot = figure.files(drawing, "tree")
     difficulties = _difficulties(tree)

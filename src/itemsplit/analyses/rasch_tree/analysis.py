@@ -160,24 +160,29 @@ def _load(
 
 def _aligned(covariates: pd.DataFrame, rows: pd.Index | None, data: Responses) -> pd.DataFrame:
     """In the order of the answers, whose frame, if they came in one, has the index `rows`."""
-    index, persons = covariates.index, [] if rows is None else [rows]
-    if index.name in data.ids:
-        index, persons = index.astype(str), [pd.Index(data.ids[index.name]).astype(str)]
-    for labels in persons:
-        if index.equals(labels):
-            return covariates
-        if index.is_unique and labels.isin(index).all():
-            return covariates.iloc[index.get_indexer(labels)]
-
-    # An index that only counts the rows names nobody. One that was shuffled cannot be told from it.
-    counting = pd.RangeIndex(len(index))
-    is_shuffled = index.dtype.kind in "iu" and index.sort_values().equals(counting)
-    if index.equals(counting) or not (is_shuffled or any(not p.equals(counting) for p in persons)):
+    index, counting = covariates.index, pd.RangeIndex(len(covariates))
+    by_id = [_positions(index.astype(str), pd.Index(ids).astype(str)) for ids in data.ids.values()]
+    if index.name in data.ids and (named := by_id[list(data.ids).index(index.name)]) is not None:
+        return covariates.iloc[named]
+    if rows is not None and index.equals(rows):
+        return covariates
+    by_row = [] if rows is None else [_positions(index, rows)]
+    # An index that only counts the rows names no id.
+    found = [each for each in by_row + ([] if index.equals(counting) else by_id) if each is not None]
+    if found and all(np.array_equal(each, found[0]) for each in found):
+        return covariates.iloc[found[0]]
+    has_labels = rows is not None and not rows.equals(pd.RangeIndex(len(rows)))
+    if not found and (index.equals(counting) or (index.is_monotonic_increasing and not has_labels)):
         return covariates
     raise InputError(
         "The covariates' index does not match the answers' rows. Give both the same index; or, if their "
         "rows are already in the same order, drop the covariates' index with reset_index(drop=True)."
     )
+
+
+def _positions(index: pd.Index, labels: pd.Index) -> np.ndarray | None:
+    """Where each label stands in the index, if that has them all, once."""
+    return index.get_indexer(labels) if index.is_unique and labels.isin(index).all() else None
 
 
 def _rows_used(data: Responses, covariates: list[Covariate], drop: bool) -> tuple[np.ndarray, list[str]]:

@@ -18,6 +18,7 @@ LISTED = 50  # of the persons on whom the models disagree
 
 def write_analysis(analysis: Analysis, folder: str | Path, title: str | None = None) -> Path:
     """Write report.html, analysis.json, persons.csv, tables/ and figures/. Returns the page's path."""
+    Folder(folder).require_free(["report.html"], step=STEP)
     Folder(folder).publish({STEP: files_of(analysis, title)})
     return Path(folder, "report.html")
 

@@ -21,6 +21,7 @@ from itemsplit.study.design import catalogue, sources, yamlfile
 from itemsplit.study.design.catalogue import Function
 from itemsplit.study.design.setups import Checked, LongitudinalSetup, Setup, plain
 
+FOLDERS = re.compile(r"""(?<![^\s"'(\[=])/(?:[^\s"'/]+/)+""")  # of an absolute path in a text
 MAX_SETUPS = 10_000
 MAX_REPLICATIONS = 999_999
 PAPER = {"mu": [0, 0.5], "n_dependent": [2, 4, 6, 8, 10], "location": ["middle", "easy", "hard"]}
@@ -113,7 +114,11 @@ class Study:
 
     @property
     def inputs(self) -> list[Path]:
-        return [self.path(name).resolve() for name in self.settings.inputs]
+        """A link to data stays a link, since it may be turned to another file."""
+        paths = map(self.path, self.settings.inputs)
+        return [
+            path.resolve() if path.suffix == ".py" else path.parent.resolve() / path.name for path in paths
+        ]
 
     @cached_property
     def own_files(self) -> frozenset[Path]:
@@ -141,8 +146,8 @@ class Study:
         }
         folders |= {sources.PACKAGE.parent, Path(sys.prefix), Path(sys.base_prefix), Path.cwd()}
         for folder in sorted(map(str, folders), key=len, reverse=True) if "/" in text else ():
-            text = text.replace(f"{folder}/", "")
-        return text
+            text = text.replace(f"{folder}/", "") if Path(folder).is_absolute() else text
+        return FOLDERS.sub("", text)
 
     @cached_property
     def factors(self) -> dict[str, list[Any]]:

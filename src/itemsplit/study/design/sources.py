@@ -96,6 +96,17 @@ def fingerprint(file: Path) -> str:
 def content(file: Path) -> str:
     if file.suffix == ".py":
         return hashlib.sha256(source(file)).hexdigest()
+    return _hash_on_disk(file)
+
+
+def is_still(file: Path, its_content: str, its_fingerprint: str) -> bool:
+    """Whether the file on disk is as it was, but for comments."""
+    if _hash_on_disk(file) == its_content:
+        return True
+    return file.suffix == ".py" and _code(file.read_bytes(), file) == its_fingerprint
+
+
+def _hash_on_disk(file: Path) -> str:
     with file.open("rb") as opened:
         return hashlib.file_digest(opened, "sha256").hexdigest()
 

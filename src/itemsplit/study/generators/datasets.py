@@ -34,11 +34,18 @@ class DataSet:
 
     def __post_init__(self) -> None:
         """What `simulate` knows of its answers holds, unless it is stated otherwise."""
-        if isinstance(self.responses, Simulated) and self.responses.setup and self.setup is None:
-            object.__setattr__(self, "setup", self.responses.setup)
-            for name, value in known_items(self.responses.setup).items():
-                if getattr(self, name) is getattr(DataSet, name):  # its default
-                    object.__setattr__(self, name, value)
+        answers = self.responses
+        if not isinstance(answers, Simulated) or answers.setup is None or self.setup:
+            return
+        known = known_items(answers.setup)
+        for name in "dependent", "drifting":
+            known[name] = [item for item in known[name] if item in answers.items]
+        # With other waves or items, the setup's values may no longer be the truth.
+        if (len(answers.waves), answers.items) == (answers.setup.waves, answers.setup.item_names):
+            known["setup"] = answers.setup
+        for name, value in known.items():
+            if getattr(self, name) is getattr(DataSet, name):  # its default
+                object.__setattr__(self, name, value)
 
 
 def known_items(setup: LongitudinalSetup) -> dict[str, Any]:

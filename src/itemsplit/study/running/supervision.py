@@ -6,7 +6,7 @@ import signal
 import sys
 from collections.abc import Callable
 
-from itemsplit.errors import InputError, WorkError
+from itemsplit.errors import WorkError
 
 _SIZE = 2000
 _call = mmap.mmap(-1, _SIZE)  # shared with the child
@@ -32,4 +32,4 @@ def supervised(work: Callable[[], int]) -> int:
     how = (
         f"crashed ({signal.strsignal(-status)})" if status < 0 else f"ended its process with status {status}"
     )
-    raise InputError(f"{call} {how}. Its output is in the job's log.")
+    raise WorkError(f"{call} {how}. Its output is in the job's log.")

@@ -86,24 +86,28 @@ class Worker:
                 "waves and covariates."
             )
 
+    def _are_same(self, one: DataSet, other: DataSet) -> bool:
+        """Fixed answers with random covariates are a fair design, but not for a method that ignores these."""
+
+        def covariates(data: DataSet) -> list[str]:
+            return [repr(values.tolist()) for values in data.covariates.values()]  # NaN equals NaN as text
+
+        if not np.array_equal(one.responses.answers, other.responses.answers):
+            return False
+        is_longitudinal = any(method.family == "longitudinal" for method in self.study.methods)
+        return bool(one.setup) or is_longitudinal or covariates(one) == covariates(other)
+
     def _require_variety(self, condition: Condition, data_sets: Sequence[DataSet], next_number: int) -> None:
         """Identical replications would give Monte Carlo errors of 0. A short block draws more to see."""
         first, *others = data_sets
-        if self.study.max_replications == 1 or not all(_are_same(first, other) for other in others):
+        if self.study.max_replications == 1 or not all(self._are_same(first, other) for other in others):
             return
         further = range(next_number, next_number + SAME_BY_CHANCE - len(data_sets))
-        if all(_are_same(first, self.caller.draw(condition, number)) for number in further):
+        if all(self._are_same(first, self.caller.draw(condition, number)) for number in further):
             raise InputError(
                 f"generator: {self.study.generator.name} gives identical data sets in the replications of "
                 f"{condition.labels}. Draw from its `rng`, as in itemsplit.simulate(rng=rng, ...)."
             )
-
-
-def _are_same(one: DataSet, other: DataSet) -> bool:
-    def columns(data: DataSet) -> list[str]:
-        return [repr(values.tolist()) for values in data.covariates.values()]  # NaN equals NaN as text
-
-    return np.array_equal(one.responses.answers, other.responses.answers) and columns(one) == columns(other)
 
 
 @cache

@@ -44,7 +44,7 @@ def summarise(study: Study, estimates: Estimates) -> dict[str, Any]:
         "headline": [name for name in estimands if name in with_truth and _is_headline(name)],
         "item_parameters": list(filter(ITEM_PARAMETER.fullmatch, estimands)),
         "conclusions": conclusions.judge(study, rows),
-        "trouble": list(trouble.values()),
+        "trouble": [row | {"reason": study.without_paths(row["reason"])} for row in trouble.values()],
         "zips": [_zip(*key, np.concatenate(found, axis=1)) for key, found in errors.items()],
         "imprecise": imprecise,
         "replications": counts,
