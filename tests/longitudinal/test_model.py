@@ -7,13 +7,12 @@ import subprocess
 import sys
 from dataclasses import FrozenInstanceError, fields
 from pathlib import Path
-from types import FunctionType, ModuleType
+from types import FunctionType, ModuleType, SimpleNamespace
 
 import numpy as np
 import pytest
 from oracle import draw
 from scipy.special import expit
-from scipy.stats import chisquare
 
 import itemsplit
 from itemsplit.cli.options import ModelOptions
@@ -36,9 +35,10 @@ def test_a_step_logit_compares_a_score_with_the_one_below(steps):
     ("steps", "odds"), [([np.log(3)], [1, 3]), ([np.log(2), np.log(3), -np.log(6)], [1, 2, 6, 1])]
 )
 def test_drawn_scores_have_their_probabilities(steps, odds):
-    scores = family_named("pcm").draw([np.full(50_000, logit) for logit in steps], np.random.default_rng(0))
+    evenly = SimpleNamespace(random=lambda shape: (np.arange(shape[0]) + 0.5) / shape[0])
+    scores = family_named("pcm").draw([np.full(100 * sum(odds), logit) for logit in steps], evenly)
     assert scores.dtype == np.int8
-    assert chisquare(np.bincount(scores), 50_000 * np.array(odds) / sum(odds)).pvalue > 0.01
+    assert scores.tolist() == np.repeat(range(len(odds)), 100 * np.array(odds)).tolist()
 
 
 def test_thresholds_up_to_the_previous_answer_fall():

@@ -86,11 +86,13 @@ def test_new_persons_posteriors_are_the_twins(rho, saved):
 
 def test_answers_that_the_fits_grid_loses_get_a_finer_one():
     fit = itemsplit.fit(draw(5, rho=1.0, items=60, persons=400, mu=0, slopes=2.0, dependent=[30]), "rasch")
-    answers = np.zeros((1, 2, 60), int)
-    answers[0, 1] = 1
-    scores = itemsplit.score(fit, responses(answers), "eap")
-    ((theta, total),) = oracle.posteriors(fit, 201, responses(answers))
-    assert scores["theta1"].iloc[0] == pytest.approx(softmax(total) @ theta[0], abs=0.01)
+    solved = np.arange(30, 61, 2)[:, None]  # from the same answers at both waves, to none and then all
+    new = responses(np.stack([np.arange(60) < 60 - solved, np.arange(60) < solved], axis=1).astype(int))
+    scores = itemsplit.score(fit, replace(new, codes=fit.data.codes), "eap")
+    for (theta, total), (_, row) in zip(oracle.posteriors(fit, 161, new), scores.iterrows(), strict=True):
+        mean = softmax(total) @ theta[0]
+        expected = mean, np.sqrt(softmax(total) @ (theta[0] - mean) ** 2)
+        assert (row["theta1"], row["se1"]) == pytest.approx(expected, abs=0.01)
 
 
 def test_an_answer_that_the_fit_never_met_gives_a_reason_and_no_score():

@@ -1,6 +1,9 @@
 """The item versions and parameters that a model has on a sample: the paper's Figure 1."""
 
+from functools import lru_cache
 from typing import NamedTuple
+
+import numpy as np
 
 from itemsplit.marginal.sample import Sample
 from itemsplit.model.model import Model
@@ -9,51 +12,60 @@ from itemsplit.model.structure import ANSWERED, ANY, Slot, Structure
 from itemsplit.model.treatments import Treatment, Varies
 
 
+class _Pattern(NamedTuple):
+    """Which answers to an item occur: its part of `Sample.counts > 0`, in a form that a cache can look up."""
+
+    occurs: bytes
+    shape: tuple[int, ...]
+
+
 class _Cell(NamedTuple):
     """An item's answers at one wave, after one kind of previous answer."""
 
     wave: int
     previous: int
-    counts: list[int]  # by score
+    scores: list[int]  # those that occur
 
 
 def structure_of(model: Model, sample: Sample) -> Structure:
-    items = tuple(sample.data.items)
-    index = {parameter: p for p, parameter in enumerate(model.trait.parameters)}
-    frequencies = sample.frequencies.transpose(1, 0, 2).tolist()
-    slots = []
+    items, has_slopes = tuple(sample.data.items), model.family.has_slopes
+    occurs = np.ascontiguousarray(sample.counts.transpose(1, 0, 2, 3) > 0)
+    by_previous = sample.counts.sum(axis=3).tolist()
+    parameters, slots = list(model.trait.parameters), []
     for i, treatment in enumerate(model.treatments):
-        cells = [_Cell(t, ANY, counts) for t, counts in enumerate(frequencies[i]) if any(counts)]
-        if treatment.paired:
-            cells[1:] = _paired_cells(sample, i, [cell.wave for cell in cells[1:]], treatment.splits)
-        if treatment.shift and len({cell.previous for cell in cells[1:]}) < 2:
-            # After a single previous answer, a shift cannot be told from drift.
-            treatment = treatment._replace(shift=False, intercepts=Varies.BY_WAVE)
-        if cells:
-            slots += _item_slots(i, items[i], cells, treatment, model.family.has_slopes, index)
-    return Structure(model, items, index, slots)
+        pattern = _Pattern(occurs[i].tobytes(), occurs.shape[1:])
+        own, uncounted = _item(i, items[i], pattern, treatment, has_slopes, len(parameters))
+        parameters += own
+        for slot in uncounted:
+            slots.append(slot._replace(n=_n_answers(by_previous[slot.wave][i], slot.previous)))
+    return Structure(model, items, {parameter: p for p, parameter in enumerate(parameters)}, slots)
 
 
-def _paired_cells(sample: Sample, i: int, waves: list[int], splits: bool) -> list[_Cell]:
-    """The answers that follow a previous one: by that answer if the item `splits`, or else together."""
-    cells = []
-    for t in waves:
-        table = sample.counts[t, i, 1:]
-        rows = enumerate(table.tolist()) if splits else [(ANSWERED, table.sum(axis=0).tolist())]
-        cells += [_Cell(t, previous, counts) for previous, counts in rows if any(counts)]
-    return cells
+def _n_answers(by_previous: list[int], previous: int) -> int:
+    if previous == ANY:
+        return sum(by_previous)
+    return sum(by_previous[1:]) if previous == ANSWERED else by_previous[1 + previous]
 
 
-def _item_slots(
-    i: int, item: str, cells: list[_Cell], treatment: Treatment, has_slopes: bool, index: dict[Parameter, int]
-) -> list[Slot]:
-    """A slot for each cell. The item's parameters are added to `index`."""
+# An item's slots follow from which answers occur, and not from how often. That seldom differs between the
+# fits of a study or a scan, and to work it out anew would be a tenth of a small fit.
+@lru_cache(maxsize=4096)
+def _item(
+    i: int, item: str, pattern: _Pattern, treatment: Treatment, has_slopes: bool, first: int
+) -> tuple[tuple[Parameter, ...], tuple[Slot, ...]]:
+    """An item's parameters, which start at position `first` of x, and its slots without their counts."""
+    cells = _cells(np.frombuffer(pattern.occurs, bool).reshape(pattern.shape), treatment)
+    if treatment.shift and len({cell.previous for cell in cells[1:]}) < 2:
+        # After a single previous answer, a shift cannot be told from drift.
+        treatment = treatment._replace(shift=False, intercepts=Varies.BY_WAVE)
+    index: dict[Parameter, int] = {}
 
     def owner(varies: Varies, cell: _Cell) -> Place:
         return FIRST if cell is cells[0] else varies.owner(cell.wave, cell.previous)
 
     def position(kind: Kind, place: Place, category: int | None = None) -> int:
-        return index.setdefault(Parameter(kind, item, place.wave, place.previous, category), len(index))
+        parameter = Parameter(kind, item, wave=place.wave, previous=place.previous, category=category)
+        return index.setdefault(parameter, first + len(index))
 
     sharing: dict[Place, list[_Cell]] = {}  # the cells that share their intercepts
     for cell in cells:
@@ -63,13 +75,40 @@ def _item_slots(
     version_varies = Varies.BY_PREVIOUS if treatment.splits else treatment.intercepts
     for place, members in sharing.items():
         # A score that none of these cells shows has probability 0.
-        scores = tuple(sorted({y for cell in members for y, count in enumerate(cell.counts) if count}))
-        intercepts = tuple([position(Kind.INTERCEPT, place, y) for y in scores[1:]])
+        scores = tuple(sorted({y for cell in members for y in cell.scores}))
+        intercepts = tuple(position(Kind.INTERCEPT, place, y) for y in scores[1:])
         for cell in members:
             slope = shift = ZERO
             if intercepts:
                 slope = position(Kind.SLOPE, owner(treatment.slope, cell)) if has_slopes else ONE
                 shift = position(Kind.SHIFT, FIRST) if treatment.shift and cell is not cells[0] else ZERO
-            version, n = owner(version_varies, cell), sum(cell.counts)
-            slots.append(Slot(cell.wave, i, cell.previous, version, n, scores, slope, intercepts, shift))
-    return slots
+            slots.append(
+                Slot(
+                    wave=cell.wave,
+                    item=i,
+                    previous=cell.previous,
+                    version=owner(version_varies, cell),
+                    n=0,
+                    scores=scores,
+                    slope=slope,
+                    intercepts=intercepts,
+                    shift=shift,
+                )
+            )
+    return tuple(index), tuple(slots)
+
+
+def _cells(occurs: np.ndarray, treatment: Treatment) -> list[_Cell]:
+    """Those with answers, earliest first. After its first wave, a paired item needs a previous answer."""
+    cells: list[_Cell] = []
+    for t, table in enumerate(occurs):
+        if not (cells and treatment.paired):
+            rows = {ANY: table.any(axis=0)}
+        elif treatment.splits:
+            rows = dict(enumerate(table[1:]))
+        else:
+            rows = {ANSWERED: table[1:].any(axis=0)}
+        cells += [
+            _Cell(t, previous, np.flatnonzero(row).tolist()) for previous, row in rows.items() if row.any()
+        ]
+    return cells

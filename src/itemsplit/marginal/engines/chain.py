@@ -5,7 +5,7 @@ Each wave's likelihood f_t then depends on z_t alone, and a person's likelihood 
 
 import math
 from collections.abc import Callable, Iterator, Mapping
-from functools import reduce
+from functools import cache, reduce
 from itertools import pairwise
 from operator import iadd
 from typing import NamedTuple
@@ -213,19 +213,21 @@ class ChainEngine:
         return {"spacing": rule.spacing, "reach": rule.reach, "blurred": float(rule.blurred)}
 
     def locations(self, x: np.ndarray, described: Mapping[str, float], method: str) -> Locations:
-        grid = Grid(described["spacing"], described["reach"], bool(described["blurred"]))
-        weights = self.weights.at(x[self.angles], grid)[0]
+        @cache
+        def weights_on(grid: Grid) -> np.ndarray:
+            return self.weights.at(x[self.angles], grid)[0]
+
+        first = Grid(described["spacing"], described["reach"], bool(described["blurred"]))
         n = len(self.sample.data.answers)
         theta, se, correlation = np.full((3, self.trait.waves, n), np.nan)
         lost = np.zeros(n, bool)
 
         def grids() -> Iterator[tuple[Grid, np.ndarray]]:
-            """The fit's grid serves its own persons. Others may have answers that need a finer one."""
-            yield grid, weights
-            finer = grid
-            while finer.size < self.weights.max_nodes:
-                finer = finer.finer().at_most(self.weights.max_nodes)
-                yield finer, self.weights.at(x[self.angles], finer)[0]
+            grid, max_nodes = first, self.weights.max_nodes
+            yield grid, weights_on(grid)
+            while grid.size < max_nodes:
+                grid = grid.finer().at_most(max_nodes)
+                yield grid, weights_on(grid)
 
         def locate(part: Part) -> None:
             value = row_values(x, self.layout, part.group)[0]
@@ -239,5 +241,6 @@ class ChainEngine:
                 se[:, rows] = sds * z.se[:, : len(rows)]
                 correlation[:, rows], lost[rows] = z.correlation[:, : len(rows)], z.lost[: len(rows)]
 
+        weights_on(first)  # once, before the threads ask
         list(track(thread_map(locate, self.parts), "Scoring persons", len(self.parts)))
         return Locations(theta, se, correlation, lost)

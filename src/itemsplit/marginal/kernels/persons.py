@@ -10,7 +10,6 @@ from itemsplit.marginal.kernels.information import covariance_root, polynomials
 from itemsplit.marginal.kernels.items import item_tables
 from itemsplit.marginal.kernels.layout import Layout
 from itemsplit.marginal.kernels.posterior import (
-    LOST,
     block_masks,
     cavities,
     normalise,
@@ -33,7 +32,7 @@ def posterior_moments(
     initial: np.ndarray,
     weights: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """By wave and person: the posterior mean, its SD, and its correlation with wave 1. Then who is lost."""
+    """The posterior mean, SD and correlation with wave 1, by wave and person; and `scaled_likelihoods`."""
     log_norm = item_tables(value, layout, z).log_norm
     f, _ = wave_likelihoods(value, log_norm, layout, block_masks(layout, start, stop), start, z)
     posterior = cavities(f, initial, weights)[0]
@@ -51,10 +50,7 @@ def posterior_moments(
         for n in range(persons):
             sd[t, n] = math.sqrt(max(square[n] - mean[t, n] ** 2, 0.0))
             correlation[t, n] = root[t, 0, n]
-    lost = np.empty(persons, np.bool_)
-    for n in range(persons):
-        lost[n] = not scaled[n] > LOST
-    return mean, sd, correlation, lost
+    return mean, sd, correlation, scaled
 
 
 @kernel
