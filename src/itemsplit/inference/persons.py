@@ -47,7 +47,7 @@ def score_sample(
     require_choice("scoring method", method, METHODS)
     data, found = sample.data, locations(calibration, sample, method)
     theta, se = found.theta, found.se
-    answered = np.asarray(data.answers.max(axis=2) >= 0)
+    answered = sample.by_row(sample.by_item.max(axis=1) >= 0, False)  # by wave and row
 
     in_sample = np.zeros(len(data.answers), bool)
     in_sample[sample.rows] = True
@@ -55,11 +55,12 @@ def score_sample(
         for applies in causes.values():
             in_sample |= applies
     reason = np.full(len(in_sample), "", object)
-    reason[~in_sample] = np.where(answered[~in_sample].any(axis=1), "; not a complete case", "; no answers")
+    is_incomplete = (data.answers[~in_sample] >= 0).any(axis=(1, 2))
+    reason[~in_sample] = np.where(is_incomplete, "; not a complete case", "; no answers")
 
     columns: dict[str, object] = {}
     for t in range(len(data.waves)):
-        causes = (withheld[t] if withheld else {}) | {"no answers": ~answered[:, t]}
+        causes = (withheld[t] if withheld else {}) | {"no answers": ~answered[t]}
         scored = in_sample.copy()
         for cause, applies in (causes | _causes(calibration, data, found, t)).items():
             reason[scored & applies] += f"; {cause} at wave {t + 1}"

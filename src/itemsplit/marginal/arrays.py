@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from itemsplit.marginal.kernels.layout import INTERCEPT, SHIFT, SLOPE, TRAIT, Layout, SlotTable
+from itemsplit.marginal.kernels.layout import TRAIT, Layout, SlotTable
 from itemsplit.marginal.kernels.recode import answer_masks, row_totals, slot_scores
 from itemsplit.marginal.sample import Sample
 from itemsplit.model.parameters import ZERO
@@ -50,24 +50,19 @@ def lay_out(structure: Structure, slots: SlotTable, sample: Sample) -> Layout:
 def _rows(structure: Structure) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """`Layout.first_row`, `links`, `u` and `w`."""
     means, sds = structure.model.trait.means, structure.model.trait.sds
-    first_row, slopes, traits, intercepts, shifts, u, w = [0], [], [], [], [], [], []
+    first_row, u, w = [0], [], []
+    linked: list[int] = []  # row after row: SLOPE, TRAIT, INTERCEPT, SHIFT
     for slot in structure.fitted:
-        # The row A, and then a row C_y for each score above the lowest.
-        lowest, *higher = slot.scores
-        slopes += [slot.slope] * len(slot.scores)
-        traits += [sds[slot.wave]] + [means[0][slot.wave]] * len(higher)
-        intercepts += [ZERO, *slot.intercepts]
-        shifts += [ZERO] + [slot.shift] * len(higher)
+        linked += slot.slope, sds[slot.wave], ZERO, ZERO  # the row A
         u.append(1)
         w.append(0)
-        for y in higher:
-            u.append(y - lowest)
+        for y, intercept in zip(slot.scores[1:], slot.intercepts, strict=True):  # the rows C_y
+            linked += slot.slope, means[0][slot.wave], intercept, slot.shift
+            u.append(y - slot.scores[0])
             w.append(slot.shift_weight(y))
         first_row.append(len(u))
 
-    links = np.empty((len(means), len(u), 4), np.int64)
-    links[:, :, SLOPE], links[:, :, TRAIT] = slopes, traits
-    links[:, :, INTERCEPT], links[:, :, SHIFT] = intercepts, shifts
+    links = np.array(linked).reshape(1, len(u), -1).repeat(len(means), axis=0)
     for group in range(1, len(means)):  # each further group has its own means
         for reference, own in zip(means[0], means[group], strict=True):
             links[group, links[0, :, TRAIT] == reference, TRAIT] = own

@@ -53,6 +53,18 @@ class Sample:
         return self.person[self.person >= 0]
 
     @cached_property
+    def _place(self) -> np.ndarray:
+        """Of each row of the data, or -1."""
+        place = np.full(len(self.data.answers), -1)
+        place[self.rows] = np.flatnonzero(self.person >= 0)
+        return place
+
+    def by_row(self, values: np.ndarray, others: float) -> np.ndarray:
+        """The last axis, from the sample's places to the data's rows. Rows not in it get `others`."""
+        last = np.full((*values.shape[:-1], 1), others, values.dtype)
+        return np.concatenate([values, last], axis=-1).take(self._place, axis=-1)
+
+    @cached_property
     def item_moments(self) -> tuple[np.ndarray, np.ndarray]:
         """Each item's mean and variance over all waves."""
         pooled = self.frequencies.sum(axis=0)

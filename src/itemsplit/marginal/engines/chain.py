@@ -218,9 +218,8 @@ class ChainEngine:
             return self.weights.at(x[self.angles], grid)[0]
 
         first = Grid(described["spacing"], described["reach"], bool(described["blurred"]))
-        n = len(self.sample.data.answers)
-        theta, se, correlation = np.full((3, self.trait.waves, n), np.nan)
-        lost = np.zeros(n, bool)
+        theta, se, correlation = np.empty((3, self.trait.waves, len(self.sample.person)))
+        lost = np.empty(len(self.sample.person), bool)
 
         def grids() -> Iterator[tuple[Grid, np.ndarray]]:
             grid, max_nodes = first, self.weights.max_nodes
@@ -235,12 +234,12 @@ class ChainEngine:
             for start in range(part.start, part.stop, 2 * BLOCK):
                 stop = min(start + 2 * BLOCK, part.stop)
                 z = locate_block(value, self.layout, start, stop, grids(), method)
-                rows = self.sample.person[start:stop]
-                rows = rows[rows >= 0]  # the padding comes last
-                theta[:, rows] = means + sds * z.theta[:, : len(rows)]
-                se[:, rows] = sds * z.se[:, : len(rows)]
-                correlation[:, rows], lost[rows] = z.correlation[:, : len(rows)], z.lost[: len(rows)]
+                theta[:, start:stop], se[:, start:stop] = means + sds * z.theta, sds * z.se
+                correlation[:, start:stop], lost[start:stop] = z.correlation, z.lost
 
         weights_on(first)  # once, before the threads ask
         list(track(thread_map(locate, self.parts), "Scoring persons", len(self.parts)))
-        return Locations(theta, se, correlation, lost)
+        by_row = self.sample.by_row
+        return Locations(
+            by_row(theta, np.nan), by_row(se, np.nan), by_row(correlation, np.nan), by_row(lost, False)
+        )

@@ -52,12 +52,12 @@ def locate_block(
     grid, weights = next(grids)
     posterior = posterior_on(grid, weights)
     if method == "eap":
-        doubtful = posterior.lost | (grid.blurred & (posterior.likelihood < DOUBTFUL))
+        doubtful = ~(posterior.likelihood > (DOUBTFUL if grid.blurred else LOST))
         while doubtful.any() and (finer := next(grids, None)):
             doubtful = _improve(posterior, posterior_on(*finer), doubtful)
-        unanswered = layout.masks[layout.first_mask[:-1], start:stop] == 0
-        z = np.where(unanswered | posterior.lost, np.nan, posterior.mean)
-        return Locations(z, posterior.sd, posterior.correlation, posterior.lost)
+        lost, unanswered = posterior.lost, layout.masks[layout.first_mask[:-1], start:stop] == 0
+        posterior.mean[unanswered | lost] = np.nan
+        return Locations(posterior.mean, posterior.sd, posterior.correlation, lost)
 
     # The search starts from the posterior, or without one from the prior.
     z, spread = np.where(posterior.lost, 0.0, posterior.mean), np.where(posterior.lost, 1.0, posterior.sd)

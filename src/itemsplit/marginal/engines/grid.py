@@ -36,7 +36,7 @@ class Grid:
     reach: float
     blurred: bool
 
-    @property
+    @cached_property
     def size(self) -> int:
         return 2 * math.ceil(self.reach / self.spacing - 0.5 - 1e-9) + 2
 
