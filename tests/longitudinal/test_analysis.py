@@ -14,6 +14,8 @@ from scipy.special import softmax
 
 import itemsplit
 from itemsplit.cli import main
+from itemsplit.outputs.folder import Folder
+from itemsplit.report.analysis.files import STEP
 
 DATA = Path(__file__).parents[1] / "data"
 
@@ -193,9 +195,9 @@ def test_the_command_writes_everything_and_keeps_text_as_text(tmp_path, capsys):
     data = replace(data, items=(*data.items[:3], "<b>$a_%", *data.items[4:]), ids={"id": ids})
     data.to_frame().to_csv(path := tmp_path / "answers.csv", index=False)
     (labels := tmp_path / "labels.csv").write_text('item,wording\ni0,"=I <i>feel</i> 100% fine & well"\n')
-    (stale := tmp_path / "o ut" / "tables" / "assumptions.csv").parent.mkdir(parents=True)
-    stale.touch()
     out = tmp_path / "o ut"
+    Folder(out).publish({STEP: {"tables/assumptions.csv": "of an earlier analysis"}})
+    assert (stale := out / "tables" / "assumptions.csv").exists()
     assert main(["analyze", str(path), "--out", str(out), "--labels", str(labels)]) == 0
 
     result = json.loads((out / "analysis.json").read_text())

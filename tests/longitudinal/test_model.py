@@ -62,10 +62,7 @@ def test_families_are_looked_up_without_the_heavy_libraries():
 def test_no_model_name_is_tested_outside_the_model_folder():
     names = "|".join(FAMILIES)
     comparison = re.compile(rf"""(==|!=|\bin) [(\[{{]?"({names})"|"({names})" (==|!=|in\b)""")
-    # The study's files are exempt until they look families up.
-    files = [
-        path for path in SOURCE.rglob("*.py") if path.relative_to(SOURCE).parts[0] not in ("model", "study")
-    ]
+    files = [path for path in SOURCE.rglob("*.py") if path.relative_to(SOURCE).parts[0] != "model"]
     assert len(files) > 100
     assert [path.name for path in files if comparison.search(path.read_text())] == []
 
