@@ -19,7 +19,8 @@ def draw(rng, ability, difficulty, categories=2, missing=0.0):
     return scores
 
 
-def responses(scores, categories=2):
+def responses(scores, categories=None):
+    categories = categories or max(2, int(scores.max()) + 1)
     m = scores.shape[1]
     names = tuple(f"i{j + 1:02}" for j in range(m))
     return Responses(scores[:, None], names, ("t1",), (tuple(map(str, range(categories))),) * m)
