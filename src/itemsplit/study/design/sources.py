@@ -23,7 +23,7 @@ INERT = {
         "study/running/__init__.py",
         # They say under which key bytes go where, and in what portions.
         *("atomic.py", "caches.py", "study/running/store.py", "study/running/sizes.py"),
-        *(f"outputs/{name}.py" for name in ("__init__", "folder", "record", "unrecorded")),
+        *(f"outputs/{name}.py" for name in ("__init__", "file", "folder", "record", "unrecorded")),
         "study/design/sources.py",
     )
 }
