@@ -26,7 +26,7 @@ from itemsplit.study.running import store, supervision
 PROGRESS_SECONDS = 0.5
 
 
-class Tally:
+class FitCount:
     """A job's count of fits, in a file that the progress bar reads."""
 
     def __init__(self, file: Path) -> None:
@@ -59,7 +59,7 @@ class Job:
         tasks = [(layout[index], range(first, last + 1)) for index, first, last in batch]
         self._discard_what_is_forced(tasks)
         self._compile(self.study.methods)
-        progress = Tally(self.scratch / f"{self.name}.{os.getpid()}.progress")
+        progress = FitCount(self.scratch / f"{self.name}.{os.getpid()}.progress")
         worker = Worker(self.study, self.watch.check, progress.add)
         for stored, block in tasks:
             worker.fit(stored, block)

@@ -1,1 +1,1 @@
-"""What a run still has to do, and how Snakemake is told. No numerical library is imported."""
+"""What a run still has to do, and how Snakemake is told. Nothing here loads an estimator."""

@@ -1,4 +1,4 @@
-"""From a config file to a checked study. No numerical library is imported."""
+"""From a config file to a checked study. It loads no estimator."""
 
 import json
 import math
@@ -46,7 +46,7 @@ Listed = BeforeValidator(lambda value: value if isinstance(value, list) else [va
 Text = BeforeValidator(lambda value: str(value) if type(value) in (int, float) else value)
 
 
-class Analysis(Checked):
+class ListedAnalysis(Checked):
     """A data set for `itemsplit analyze`: a file with its reading options, or a simulated setup."""
 
     file: str | None = None
@@ -93,7 +93,7 @@ class Study:
     generator: Function
     methods: list[Function]
     conditions: list[Condition]
-    analyses: dict[str, Analysis]
+    analyses: dict[str, ListedAnalysis]
     frozen_files: frozenset[Path] | None = None  # in a job: the user's files, as the plan found them
 
     @property
@@ -328,12 +328,12 @@ def _check_precision(study: Study) -> None:
                 raise InputError(f"target_mcse: {name}: no method estimates it. {did_you_mean(name, known)}")
 
 
-def _analysis(name: str, values: Any) -> Analysis:
+def _analysis(name: str, values: Any) -> ListedAnalysis:
     _check_folder_name(name, "analyses")
     where = f"analyses: {name}: "
     if not isinstance(values, str | dict):
         raise InputError(f"{where}needs a file's path, or keys such as `file` and `model`.")
-    analysis = Analysis.checked({"file": values} if isinstance(values, str) else values, where)
+    analysis = ListedAnalysis.checked({"file": values} if isinstance(values, str) else values, where)
     if (analysis.file is None) == (analysis.simulate is None):
         raise InputError(f"{where}needs either `file` or `simulate`.")
     if analysis.file is None:

@@ -15,7 +15,7 @@ from itemsplit.errors import WorkError
 from itemsplit.study.design import sources
 
 
-class _Loader(SourceLoader):
+class _FrozenLoader(SourceLoader):
     """It keeps no bytecode, which goes by size and second and would hide a quick edit."""
 
     served: ClassVar[set[CodeType]] = set()
@@ -67,7 +67,7 @@ class OwnModules(MetaPathFinder):
         """While active. The name is ours, since the file's own may be that of an installed module."""
         name = f"itemsplit_user_{sources.key(file.name)}"
         if name not in sys.modules:
-            spec: Any = spec_from_file_location(name, file, loader=_Loader(file))
+            spec: Any = spec_from_file_location(name, file, loader=_FrozenLoader(file))
             self.modules[name] = sys.modules[name] = module_from_spec(spec)
             spec.loader.exec_module(sys.modules[name])
         return sys.modules[name]
@@ -81,7 +81,7 @@ class OwnModules(MetaPathFinder):
                 self.modules[name] = None
             return spec
         if file := self._keyed(Path(spec.origin)):
-            self.modules[name], spec.loader = None, _Loader(file)
+            self.modules[name], spec.loader = None, _FrozenLoader(file)
         return spec
 
     def _keyed(self, path: Path) -> Path | None:
@@ -90,7 +90,7 @@ class OwnModules(MetaPathFinder):
     def notice(self, code: CodeType) -> None:
         """Of code that is about to run. `runpy` and its like read a file as it is now, from anywhere."""
         path = Path(code.co_filename).absolute()
-        if code in _Loader.served or not path.is_file():
+        if code in _FrozenLoader.served or not path.is_file():
             return
         if (file := self._keyed(path)) and file.read_bytes() != sources.source(file):
             self.problem = (

@@ -25,7 +25,7 @@ BLOCK_NAME = re.compile(r"(\d{6})-(\d{6})\.([0-9a-f]{8})\.parquet")
 PAGE = 32  # replications. Blocks are indexed by the pages that they touch, so a look-up never scans them all.
 
 
-class Block(NamedTuple):
+class StoredBlock(NamedTuple):
     first: int
     last: int
     path: Path
@@ -36,28 +36,28 @@ class Shelf:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self._whole: dict[Block, bool] = {}
+        self._whole: dict[StoredBlock, bool] = {}
 
     @cached_property
-    def _by_page(self) -> dict[int, set[Block]]:
+    def _by_page(self) -> dict[int, set[StoredBlock]]:
         pages = defaultdict(set)
         for match in filter(
             None, map(BLOCK_NAME.fullmatch, os.listdir(self.folder) if self.folder.is_dir() else ())
         ):
-            block = Block(int(match[1]), int(match[2]), self.folder / match[0])
+            block = StoredBlock(int(match[1]), int(match[2]), self.folder / match[0])
             for page in _pages(range(block.first, block.last + 1)):
                 pages[page].add(block)
         return pages
 
-    def _near(self, wanted: range) -> list[Block]:
+    def _near(self, wanted: range) -> list[StoredBlock]:
         listed = {block for page in _pages(wanted) for block in self._by_page[page]}
         return sorted(block for block in listed if block.first < wanted.stop and block.last >= wanted.start)
 
-    def blocks(self, wanted: range) -> list[Block]:
+    def blocks(self, wanted: range) -> list[StoredBlock]:
         """Those that hold any of these replications. They may hold others too, and may overlap."""
         return [block for block in self._near(wanted) if self._is_whole(block)]
 
-    def _is_whole(self, block: Block) -> bool:
+    def _is_whole(self, block: StoredBlock) -> bool:
         if block not in self._whole:
             try:
                 self._whole[block] = atomic.checksum(block.path.read_bytes()) == block.path.name.split(".")[1]
@@ -79,7 +79,9 @@ class Shelf:
 
     def put(self, replications: range, content: bytes) -> None:
         first, last = replications[0], replications[-1]
-        block = Block(first, last, self.folder / f"{first:06d}-{last:06d}.{atomic.checksum(content)}.parquet")
+        block = StoredBlock(
+            first, last, self.folder / f"{first:06d}-{last:06d}.{atomic.checksum(content)}.parquet"
+        )
         atomic.write(block.path, content)
         self._whole[block] = True
         for page in _pages(replications):
