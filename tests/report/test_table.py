@@ -58,12 +58,13 @@ def test_csv_has_plain_numbers_and_no_formula():
     assert rows[2] == [AWKWARD[3], "'=1+1", "-0.25", "0.01", "-1e-09", "2.0", "1e-07"]
 
 
-def test_a_figure_with_dollar_signs_reaches_files_and_a_page(tmp_path):
+def test_a_figure_with_dollar_signs_reaches_files_and_a_page():
     with figure.style():
         drawn = figure.new_figure(2, 2)
         drawn.subplots().set_title(r"$\nonsense{$")
-    image = page.image(figure.save(drawn, tmp_path / "figure"), '"<b>')
-    assert (tmp_path / "figure.pdf").read_bytes().startswith(b"%PDF")
+    files = figure.files(drawn, "figure")
+    image = page.image(files["figure.png"], '"<b>')
+    assert files["figure.pdf"].startswith(b"%PDF")
     assert "base64,iVBOR" in image
     assert "<b>" not in image + page.render("base.html.j2", title="<b>")
 

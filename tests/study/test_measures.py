@@ -60,7 +60,8 @@ def test_a_slope_is_taken_within_strata(tmp_path):
     grids = [{"location": "easy", "n_dependent": [2, 4]}, {"location": "hard", "n_dependent": [8, 10]}]
     study = config.describe({"setups": grids, "methods": "unsplit"}, tmp_path)
     same = {"model": "2pl", "method": "unsplit", "estimand": "rho12", "bias_mcse": 0.002}
-    rows = [same | {"bias": bias} for bias in (0.5, 0.52, 0.1, 0.12)]
+    biases = zip(study.conditions, (0.5, 0.52, 0.1, 0.12), strict=True)
+    rows = [same | {"bias": bias, **condition.labels} for condition, bias in biases]
     mean, slope = conclusions.judge(study, rows)
     assert mean["interval"] == pytest.approx([0.31 - 0.002576, 0.31 + 0.002576])
     assert slope["interval"] == pytest.approx([0.01 - 0.002576, 0.01 + 0.002576])
