@@ -273,6 +273,8 @@ def test_analyze_saves_the_model_that_scores_its_persons(tmp_path, monkeypatch):
         ("score absent.json answers.csv --out notes.txt", "not written by itemsplit"),
         ("score model.json --table --out scores.csv", "another result"),
         ("score model.json answers.csv --table", "no file of answers"),
+        ("score model.json answers.csv --out scores.xlsx", "name the file scores.csv"),
+        ("score model.json answers.csv --out new/.itemsplit.json", "the folder's record"),
         ("score model.json", "Name the file"),
         ("score answers.csv model.json", "not a saved model"),
     ],

@@ -81,6 +81,32 @@ def test_a_later_wave_is_not_taken_for_the_first(sample):
     frame = sample.long(("t1", "t2"))
     with pytest.raises(InputError, match="--wave time"):
         read_with(read(sample.wide()).codebook, frame[frame["time"] == "t2"])
+    numbered = sample.long((1, 2)).query("time == 2")
+    with pytest.raises(InputError, match=r"--wave time, or .* --waves t1"):
+        read_with(read(sample.wide()).codebook, numbered)
+    with pytest.raises(InputError, match="--wave month"):
+        read_with(read(sample.long(), wave="time").codebook, numbered.rename(columns={"time": "month"}))
+    sample.scores[:, 0] = -1
+    data = check(read(frame, wave="time").codebook, numbered.drop(columns="time"), sample.scores, waves="t2")
+    assert "were read as wave t2" in data.notes[0]
+
+
+def test_a_wide_file_with_a_wave_that_the_model_lacks_is_refused_until_they_are_listed(sample):
+    codebook, early = read(sample.wide()).codebook, sample.wide("q{item}_{wave}", labels=("t0", "t1"))
+    with pytest.raises(InputError, match=r"no wave 't0'.*--waves"):
+        read_with(codebook, early)
+    check(codebook, early, sample.scores, waves="t0,t1")
+
+
+def test_a_label_that_has_moved_to_another_code_is_refused(sample, tmp_path):
+    frame = sample.wide().astype(float)
+    for name, labels in {"a": ("no", "yes"), "b": ("nein", "ja"), "c": ("Yes", "No")}.items():
+        labelled = {column: dict(enumerate(labels)) for column in frame.columns[1:]}
+        pyreadstat.write_sav(frame, tmp_path / f"{name}.sav", variable_value_labels=labelled)
+    codebook = read(tmp_path / "a.sav").codebook
+    check(codebook, tmp_path / "b.sav", sample.scores)
+    with pytest.raises(InputError, match="codes 'Yes' as 0, and the model's file as 1"):
+        read_with(codebook, tmp_path / "c.sav")
 
 
 @pytest.mark.parametrize("code", ["6", "0", "2.5", "refused"])
@@ -125,6 +151,7 @@ def test_groups_and_waves_go_by_their_labels_or_their_codes(sample, tmp_path):
     treated = read_with(first.codebook, frame[frame["arm"] == 1])
     assert set(treated.group) == {1}
     assert read_with(first.codebook, frame.drop(columns="arm")).group is None
+    assert read_with(first.codebook, frame.assign(arm=None), with_groups=False).group is None
     with pytest.raises(InputError, match=r"no group 'drugs'. Did you mean 'drug'"):
         read_with(first.codebook, frame.assign(arm="drugs"))
 

@@ -37,7 +37,7 @@ def score(model: Fitted, data: Responses | Any, method: str = "wle", **reading: 
     calibration = _anchored_at_every_wave(_calibration(model))
     codebook = calibration.codebook
     if not isinstance(data, Responses):
-        data = read_with(codebook, data, **reading)
+        data = read_with(codebook, data, method == "eap", **reading)
     elif reading:
         raise InputError("Answers that are already read take no options for reading.")
     else:

@@ -11,6 +11,8 @@ from itemsplit.cli.options import CodebookOptions
 from itemsplit.errors import InputError
 from itemsplit.outputs.file import OutputFile
 
+OTHER_FORMATS = (".xlsx", ".xls", ".ods", ".parquet", ".sav", ".dta", ".sas7bdat", ".xpt", ".tsv")
+
 
 def score(
     model: Path,
@@ -44,6 +46,8 @@ def score(
         raise InputError("--table follows from the model alone, so it takes no file of answers.")
     if not table and file is None:
         raise InputError("Name the file of answers after the model, or ask for --table.")
+    if out is not None and out.suffix.lower() in OTHER_FORMATS:
+        raise InputError(f"--out: the scores are written as CSV, so name the file {out.stem}.csv.")
     target = None if out is None else OutputFile(out, "table" if table else "scores")
     if target:
         target.require_free(inputs=filter(None, (model, file)))
@@ -56,9 +60,8 @@ def score(
         counted = f"{len(result):,} rows"
     else:
         result = itemsplit.score(calibration, file, method, **keywords)
-        counted = (
-            f"{len(result):,} persons, {(result['reason'] != '').sum():,} with a reason for a missing score"
-        )
+        persons = f"{len(result):,} person{'s' * (len(result) != 1)}"
+        counted = f"{persons}, {(result['reason'] != '').sum():,} with a reason for a missing score"
     if target:
         target.write(as_csv(result))
         print(calibration, *result.attrs["notes"], f"Wrote {out}: {counted}.", sep="\n\n")

@@ -15,6 +15,7 @@ class FileLayout:
     missing: tuple[str, ...] = ()  # the codes that were declared to mean no answer
     wave_codes: Mapping[str, str] = field(default_factory=dict)  # a cell of the wave column -> its wave
     group_codes: Mapping[str, str] = field(default_factory=dict)  # a cell of the group column -> its group
+    answer_labels: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # by item and code, if any
     waves_chosen: bool = False  # the user listed the waves, so that a file may have others
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from itemsplit.atomic import Content
 from itemsplit.errors import InputError
-from itemsplit.outputs.folder import Folder
+from itemsplit.outputs.folder import RECORD, Folder
 
 
 class OutputFile:
@@ -20,6 +20,8 @@ class OutputFile:
         """Refuse before any work."""
         if self.path.is_dir():
             raise InputError(f"{self.path} is a folder. Name a file.")
+        if self.path.name == RECORD:
+            raise InputError(f"{RECORD} is the name of the folder's record. Choose another.")
         inputs = [Path(path).expanduser() for path in inputs]
         Folder(self.path.parent).require_free([self.path.name], inputs, self.step)
 

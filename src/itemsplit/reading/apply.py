@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import shlex
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from itemsplit.data.cells import Code, as_code, is_missing
+from itemsplit.data.cells import Code, as_code, fold, is_missing
 from itemsplit.data.codebook import Codebook
 from itemsplit.data.names import Listed, as_list, choose, listing, lookup
 from itemsplit.data.responses import MAX_PERSONS, MAX_WAVES, MISSING, Responses
@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 def read_with(
     codebook: Codebook,
     source: Source,
+    with_groups: bool = True,
     *,
     id: Listed = None,
     wave: str | None = None,
@@ -43,6 +44,7 @@ def read_with(
 ) -> Responses:
     """Answers with the codebook's items, waves, codes and groups. The file may lack waves.
 
+    with_groups      whether the groups are needed. If not, a person may lack one
     id, wave, group  their columns, if these are not named as in the codebook
     waves            the codebook's waves to read; or what the file calls them, from the first on
     items            the items to read, if the file lacks some
@@ -79,6 +81,7 @@ def read_with(
     for item, codes in zip(found, codebook.codes, strict=True):
         for column in item.columns.values():
             _require_known_codes(persons, item, column, codes, absent, as_list(missing))
+            _require_same_meaning(column, layout.answer_labels.get(item.name, {}))
     by_item = spread_scores(
         len(persons), found, list(map(Scale, codebook.codes)), codebook.waves, rows, absent
     )
@@ -88,14 +91,14 @@ def read_with(
     at_waves = zip(codebook.waves, by_item, strict=True)
     if empty := [label for label, scores in at_waves if (scores == MISSING).all()]:
         table.notes.append(f"Waves with no answers: {listing(empty)}.")
-    arm = _groups(codebook, persons, group_column, absent) if group_column else None
+    arm = _groups(codebook, persons, group_column, absent) if group_column and with_groups else None
     return Responses(
         answers=by_item.transpose(2, 0, 1),
         items=codebook.items,
         waves=codebook.waves,
         codes=codebook.codes,
         ids=persons.ids(),
-        groups=codebook.groups if group_column else (),
+        groups=() if arm is None else codebook.groups,
         group=arm,
         notes=tuple(table.notes),
     )
@@ -124,6 +127,17 @@ def _require_known_codes(
                 f"Column {column.name!r}, {where}: {value[:60]!r} is not one of the model's codes for "
                 f"{item.name} ({listing(codes, 20)}). Correct it, or if it means that there is no answer, "
                 f"add --missing {option}."
+            )
+
+
+def _require_same_meaning(column: RawColumn, saved: Mapping[str, str]) -> None:
+    """Where both files label their codes. A label may be reworded, but not move to another code."""
+    for code, label in column.value_labels.items():
+        theirs = [each for each, text in saved.items() if fold(text) == fold(label)]
+        if theirs and code not in theirs and code in saved:
+            raise InputError(
+                f"Column {column.name!r} codes {label!r} as {code}, and the model's file as {theirs[0]}. "
+                "Recode it."
             )
 
 

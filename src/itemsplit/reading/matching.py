@@ -1,5 +1,6 @@
 """Which of a codebook's items and waves the columns and rows of another file hold."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from enum import IntEnum
 
@@ -20,8 +21,8 @@ class WaveNames:
     """What a file may call each of the codebook's waves."""
 
     def __init__(self, codebook: Codebook, stated: Sequence[str]) -> None:
-        self.waves = codebook.waves
-        self.chosen = bool(stated) or codebook.layout.waves_chosen  # then the file may have other waves
+        self.waves, self.stated = codebook.waves, bool(stated)
+        self.chosen = self.stated or codebook.layout.waves_chosen  # then the file may have other waves
         own = {wave_key(cell): wave for cell, wave in codebook.layout.wave_codes.items()}
         own |= {wave_key(wave): wave for wave in self.waves}
         keys = list(map(wave_key, stated))
@@ -37,6 +38,11 @@ class WaveNames:
 
     def wave(self, label: str) -> str | None:
         return self._by_key.get(wave_key(label))
+
+    @property
+    def first(self) -> str:
+        """Of the waves that are read."""
+        return min(self._by_key.values(), key=self.waves.index)
 
     @property
     def advice(self) -> str:
@@ -111,7 +117,8 @@ def long_items(codebook: Codebook, free: Sequence[RawColumn], wanted: Sequence[s
 def wide_items(
     codebook: Codebook, free: Sequence[RawColumn], wanted: Sequence[str], names: WaveNames, notes: list[str]
 ) -> list[Item]:
-    found, first = _Found(codebook, wanted), codebook.waves[0]
+    found, first = _Found(codebook, wanted), names.first
+    strange: dict[str, set[str]] = defaultdict(set)  # the items that the file has at a wave of another name
     saved = {
         fold(name): (item, label)
         for item, own in codebook.layout.columns.items()
@@ -128,6 +135,8 @@ def wide_items(
                 if (item := found.item(stem)) and (wave := names.wave(label)):
                     found.offer(item, wave, column, _Evidence.NAMING_RULE)
                     break
+                if item:
+                    strange[label].add(item)
 
     present = [wave for wave in codebook.waves if any(wave in item.columns for item in found.items.values())]
     if not present:
@@ -136,9 +145,16 @@ def wide_items(
             f"{listing((column.name for column in free), 8) or 'no other columns'}. {names.advice}"
         )
     columns = [column for item in found.items.values() for column in item.columns.values()]
-    if present == [first] and any(found.item(column.name) for column in columns):
-        _require_no_wave_column(free, names)
-        notes.append(f"The columns name no wave, so they were read as the first, {first}.")
+    for label, items in strange.items():
+        if items >= set(wanted) and not names.chosen:
+            raise InputError(
+                f"The model has no wave {label!r}. {names.advice} That also leaves out other waves' columns."
+            )
+    if bare := [column.name for column in columns if found.item(column.name)]:
+        if not names.stated:
+            _require_no_wave_column([column for column in free if column not in columns], names, codebook)
+        which = "wave" if names.stated else "the first,"
+        notes.append(f"The columns {listing(bare, 6)} name no wave, so they were read as {which} {first}.")
     asked = codebook.layout.columns
     if lacking := [
         f"{item} at wave {wave}"
@@ -150,13 +166,16 @@ def wide_items(
     return list(found.items.values())
 
 
-def _require_no_wave_column(free: Sequence[RawColumn], names: WaveNames) -> None:
+def _require_no_wave_column(unused: Sequence[RawColumn], names: WaveNames, codebook: Codebook) -> None:
     """A long file with a row for each person looks like a wide one, and may be of a later wave."""
-    for column in filter(long.is_named_like_a_wave, free):
+    for column in unused:
         labels = [column.value_labels.get(value, value) for value in column.counts if not is_missing(value)]
-        if any(map(names.wave, labels)):
+        waves = set(map(names.wave, labels))
+        is_renamed = codebook.layout.wave_column and None not in waves and waves - {names.first}
+        if labels and (long.is_named_like_a_wave(column) or is_renamed):
             raise InputError(
-                f"Column {column.name!r} seems to hold the wave. Confirm that with --wave {column.name}."
+                f"Column {column.name!r} seems to hold the wave. Confirm that with --wave {column.name}, "
+                f"or name the wave of all these answers, as in --waves {names.first}."
             )
 
 

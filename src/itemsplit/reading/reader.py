@@ -117,6 +117,12 @@ def read(
         missing=tuple(as_list(missing)),
         wave_codes=long.wave_codes(wave_column, order) if wave_column else {},
         group_codes=groups.codes if groups else {},
+        answer_labels={
+            item.name: dict(column.value_labels)
+            for item in found
+            for column in item.columns.values()
+            if column.value_labels
+        },
         waves_chosen=bool(stated_waves),
     )
     return Responses(
