@@ -33,10 +33,12 @@ def draw(seed, persons=300, items=8, waves=2, rho=0.6, mu=0.3, sd=1.0, **more):
         theta += np.array(more["effects"])[group]
     scores, slopes = np.arange(more.get("categories", 2)), np.resize(more.get("slopes", 1.0), items)
     answers = np.empty((persons, waves, items), int)
+    stable = more["stable"] * rng.standard_normal((items, persons, 1)) if "stable" in more else [0] * items
     for t in range(waves):
         for i, location in enumerate(np.linspace(-1.5, 1.5, items)):
             steps = location + 0.6 * (scores[1:] - scores[1:].mean())
-            logits = slopes[i] * (scores * theta[:, t, None] - np.r_[0, steps.cumsum()])
+            logits = slopes[i] * (scores * theta[:, t, None] - np.r_[0, steps.cumsum()]) + scores * stable[i]
+            logits -= scores * t * more.get("drifts", {}).get(i, 0)
             if t and i in more.get("dependent", ()):
                 logits -= slopes[i] * more.get("shift", 1.0) * np.abs(scores - answers[:, t - 1, i, None])
             answers[:, t, i] = (logits + rng.gumbel(size=logits.shape)).argmax(axis=1)

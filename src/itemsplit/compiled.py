@@ -20,12 +20,19 @@ from itemsplit import caches
 _FASTMATH = {"reassoc", "contract", "nsz", "arcp"}
 
 
-def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+def inner_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+    """One that makes no array. It counts no references, which in a short call cost more than the sums."""
+    return kernel(function, _nrt=False)
+
+
+def kernel(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
     """Compile a function on first use. It may call the other kernels of its own folder."""
     users_folder = numba.config.CACHE_DIR  # type: ignore[attr-defined]
     numba.config.CACHE_DIR = str(_cache_folder(Path(inspect.getfile(function)).parent))  # type: ignore[attr-defined]
     try:
-        return numba.njit(cache=True, nogil=True, fastmath=_FASTMATH, error_model="numpy")(function)
+        return numba.njit(cache=True, nogil=True, fastmath=_FASTMATH, error_model="numpy", **options)(
+            function
+        )
     finally:
         numba.config.CACHE_DIR = users_folder  # type: ignore[attr-defined]
 

@@ -123,7 +123,7 @@ def test_wle_is_the_highest_of_several_peaks():
 def test_a_model_that_ran_away_scores_no_change(tmp_path, second):
     answers = draw(16, persons=100).answers.copy()
     answers[:, 0], answers[:, 1] = (answers[:, 0], answers[:, 0]) if second == "copy" else (0, 1)
-    analysis = itemsplit.analyze(responses(answers), "rasch")
+    analysis = itemsplit.analyze(responses(answers), "rasch", test="shift")
     assert analysis.persons["final_change2"].isna().all()
     assert (analysis.persons["reason"] != "").all()
     assert "is real" not in itemsplit.write_analysis(analysis, tmp_path).read_text()
@@ -165,7 +165,7 @@ def test_everyone_keeps_a_row_with_a_score_or_a_reason():
 
 
 def test_without_anchors_there_is_no_single_mean_change():
-    analysis = itemsplit.analyze(draw(7, persons=2000, dependent=range(6), mu=0.4))
+    analysis = itemsplit.analyze(draw(7, persons=2000, dependent=range(6), mu=0.4), test="shift")
     result = analysis.to_dict()
     assert (len(result["split"]), result["final"]["population"]["mu2"]["estimate"]) == (6, None)
     assert "too_few_anchors" in result["final"]["status"]

@@ -61,7 +61,7 @@ def command(*words):
 
 
 class Case:
-    """`itemsplit analyze` on some answers. `forms` is the final model that their truth calls for."""
+    """An analysis that splits flagged items. `forms` is the final model that their truth calls for."""
 
     def __init__(self, folder, answers, model, forms, *options, scores="wle", arms=None, lowest_code=0):
         self.frame, self.lowest_code, self.arms, group = wide(answers, lowest_code), lowest_code, [], None
@@ -71,9 +71,9 @@ class Case:
         self.answers, self.items, self.forms, self.method = answers, item_names(answers), forms, scores
         self.file, self.folder = folder / "answers.csv", folder / "analysis"
         self.frame.to_csv(self.file, index=False)
-        self.printed = command(
-            "analyze", self.file, "--out", self.folder, "--model", model, "--scores", scores, *options
-        )
+        options = (*options, "--model", model, "--scores", scores)
+        options += () if "--test" in options else ("--test", "shift")
+        self.printed = command("analyze", self.file, "--out", self.folder, *options)
         self.page = Page(self.folder / "report.html")
         self.json = json.loads((self.folder / "analysis.json").read_text(encoding="utf-8"))
         self.one_pass = "--one-pass" in options

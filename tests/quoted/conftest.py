@@ -13,7 +13,7 @@ from quoted.trees import FILE
 
 @pytest.fixture(scope="session")
 def default(tmp_path_factory):
-    """The 2PL with all defaults. Under 100 persons fail q1 at first, so that item keeps its slope."""
+    """The 2PL, with the shift test. Under 100 persons fail q1 at first, so that item keeps its slope."""
     answers = draw(
         3, 360, 7, 0.5, shifts={1: 1, 4: 0.9}, drifts={6: -0.8}, slopes=[1.5, 1, 1.3], missing=0.02
     )

@@ -13,7 +13,7 @@ RHO = "The latent correlation rho between waves pre and post is"
 
 
 def finding(answers):
-    return itemsplit.analyze(itemsplit.read(wide(answers)), "rasch").finding
+    return itemsplit.analyze(itemsplit.read(wide(answers)), "rasch", test="shift").finding
 
 
 def rho_and_persons(case):
@@ -94,7 +94,7 @@ def test_a_reversed_item_ends_the_finding_with_a_warning_and_marks_the_tables(tm
     answers = draw(1, 200, 6, 0.1)
     answers[:, :, 2] = 1 - answers[:, :, 2]
     wording = {item: f"Wording of {item}" for item in reversed(item_names(answers))}
-    analysis = itemsplit.analyze(itemsplit.read(wide(answers), labels=wording))
+    analysis = itemsplit.analyze(itemsplit.read(wide(answers), labels=wording), test="shift")
     warning = "The final fit is flagged (negative slope). Read its warnings before you quote it."
     assert analysis.finding[-1] == warning
 

@@ -19,7 +19,8 @@ UNSPLIT, FINAL = json.loads((STORED / "three_waves.json").read_text())["fits"][:
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("three_waves")
     # At 5%, an item would be flagged for drift by chance, and the final model would not be the stored one.
-    command("analyze", STORED / "three_waves.csv", "--model", "rasch", "--alpha", "0.001", "--out", folder)
+    options = "--model", "rasch", "--test", "shift", "--alpha", "0.001"
+    command("analyze", STORED / "three_waves.csv", *options, "--out", folder)
     return folder
 
 

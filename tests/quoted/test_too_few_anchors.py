@@ -108,7 +108,7 @@ def test_persons_items_and_curves_are_those_of_the_symmetric_shift(short, altern
 
 def test_where_all_items_depend_no_anchor_is_left():
     answers = draw(1, 400, 5, 0.5, shifts=dict.fromkeys(range(1, 6), 1.3))
-    finding = itemsplit.analyze(itemsplit.read(wide(answers)), "rasch").finding
+    finding = itemsplit.analyze(itemsplit.read(wide(answers)), "rasch", test="shift").finding
     assert finding[0].startswith(
         "There is no single mean change to report: wave post has no anchors, and needs 3."
     )
@@ -118,7 +118,7 @@ def test_where_all_items_depend_no_anchor_is_left():
 def test_the_finding_names_the_assumptions_whose_fits_are_flagged():
     answers = draw(1, 400, 6, 0.5, shifts={2: 1.3, 3: 1.2, 4: 0.6, 5: 1.3})
     answers[:, :, 0] = 1
-    first = itemsplit.analyze(itemsplit.read(wide(answers)), "rasch").finding[0]
+    first = itemsplit.analyze(itemsplit.read(wide(answers)), "rasch", test="shift").finding[0]
     assert "wave post has 1 anchor, and needs 3." in first  # an item that never varies is no anchor
     assert first.endswith("These fits are flagged: unsplit, least dependent anchors, symmetric shift.")
 
@@ -128,7 +128,7 @@ def test_where_items_only_drift_the_weaker_is_the_anchor():
     twin = Twin(answers, item_names(answers), slopes=False)
     anchored = twin.treating(q2="drift")
     unsplit, weakest = (stated(each.population()["mu2"]) for each in (twin, anchored))
-    first, *_, last = itemsplit.analyze(itemsplit.read(wide(answers)), "rasch").finding
+    first, *_, last = itemsplit.analyze(itemsplit.read(wide(answers)), "rasch", test="shift").finding
     expected = (
         "There is no single mean change to report: wave post has 2 anchors, and needs 3. "
         f"The mean change is {unsplit} if {UNSPLIT}; {weakest} if {WEAKEST}."

@@ -80,6 +80,14 @@ def test_later_waves_form_a_markov_chain():
     assert cross_table(data, 0, 0, 2) == pytest.approx(expected, abs=TOLERANCE)
 
 
+def test_a_level_a_growth_and_a_difficulty_shape_the_trait_and_the_items():
+    more = {"waves": 3, "rho": 0.5, "level": 0.4, "growth": 0.5, "difficulty": 0.7}
+    data = itemsplit.simulate(persons=PERSONS, thresholds=[0, 0], slopes=3, **more)
+    sd = np.sqrt(1 + (2 * 0.5) ** 2)
+    expected = integrated(3, [0.7], [[0.7], [0.7]], (0.4 + 0.6 * 0.25) / sd, 0, sd)
+    assert cross_table(data, 0, 0, 2) == pytest.approx(expected, abs=TOLERANCE)
+
+
 def test_trait_dependence_is_a_second_stable_trait():
     data = itemsplit.simulate(persons=PERSONS, thresholds=[0, 0], dependent=[1], shift=0, trait_dependence=2)
     expected = integrated(np.sqrt(5), [0], [[0], [0]], 4.5 / 5, 0, 1)

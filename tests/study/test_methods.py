@@ -33,8 +33,11 @@ def once(method, model, setup, **settings):
         ),
         ("oversplit_2", "gpcm", {"categories": 3, "missing": 0.1}),
         ("split_shared_slope", "2pl", {"waves": 3, "sigma": 0.8}),
-        ("split", "rasch", {"waves": 10, "mu": 0.1, "persons": 2000}),
+        ("split", "rasch", {"waves": 10, "mu": 0.1, "persons": 600}),
         ("split_symmetric", "rasch", {"shift": 0.6}),
+        ("split", "rasch", {"waves": 3, "level": 0.4, "growth": 0.4, "difficulty": 0.5}),
+        ("stable", "2pl", {"shift": 0, "trait_dependence": 1.5}),
+        ("joint", "2pl", {"n_dependent": 8, "shift": 0.4, "trait_dependence": 1.2}),
     ],
 )
 def test_truth_is_on_the_fitted_models_scale(method, model, more):
@@ -73,6 +76,9 @@ def test_selection_is_judged_against_the_planted_items():
     ]
     assert rates == [1, 1, extra / 8, extra / (extra + 2)]
     assert again.row["rho12"] == again.result.final.population["rho12"].estimate
+
+    joint = once("joint", "rasch", design, seed=1)[1].row
+    assert [joint[name] for name in ("power", "drift_power", "cause_memory", "cause_stable")] == [1, 1, 1, 0]
 
     without = once("selected_one_pass", "rasch", design | {"shift": 0})[1]
     assert np.isnan(without.row["power"])

@@ -8,4 +8,4 @@ setups:
   mu: 0.5
   n_dependent: 3
   shift: [0, 0.5, 1] # with 0, no item is dependent
-methods: [unsplit, selected] # `selected` splits the items that `itemsplit analyze` picks
+methods: [unsplit, selected] # `selected` splits the items that the `shift` test flags

@@ -18,8 +18,8 @@ def analyze(
     *,
     out: Path,
     fitting: ModelOptions | None = None,
-    test: Literal["shift", "free"] = "shift",
-    drift_test: str = "full",
+    test: Literal["shift", "free"] | None = None,
+    drift_test: str | None = None,
     one_pass: Flag = False,
     alpha: float = 0.05,
     seed: int = 0,
@@ -28,7 +28,7 @@ def analyze(
     title: str | None = None,
     reading: ReadOptions | None = None,
 ) -> None:
-    """Find the dependent and drifting items, and report whether the measured change is real.
+    """Report whether the measured change is real, allowing for memory, stable effects and drift.
 
     Parameters
     ----------
@@ -37,11 +37,12 @@ def analyze(
     out
         The folder for report.html, analysis.json, persons.csv, tables and figures.
     test
-        The test of dependence: one shift towards the previous answer, or the paper's free split.
+        Split the items that this test flags, as the paper does, in place of the joint model:
+        shift (one shift towards the previous answer), or free (the paper's split).
     drift_test
-        The test of drift that decides: full, or one_wave (the paper's: a random wave of each person).
+        Split flagged items, and test drift on all answers (full) or on a random wave of each (one_wave).
     one_pass
-        Test each item once, without adjusting p-values, as the paper does.
+        Split flagged items, and test each once without adjusting p-values, as the paper does.
     alpha
         The false discovery rate, or with --one-pass the level of each test.
     seed
@@ -71,6 +72,7 @@ def analyze(
     print(
         data,
         *(textwrap.fill(paragraph, 100) for paragraph in result.finding),
+        *(textwrap.fill(f"Warning: {warning}", 100) for warning in result.warnings),
         f"Report: {report}",
         sep="\n\n",
     )

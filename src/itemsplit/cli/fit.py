@@ -18,6 +18,8 @@ def fit(
     fitting: ModelOptions | None = None,
     split: Names = None,
     drift: Names = None,
+    stable: Names = None,
+    joint: Flag = False,
     split_form: str = "free",
     se: Literal["observed", "sandwich", "none"] = "observed",
     save: Path | None = None,
@@ -34,6 +36,10 @@ def fit(
         Items to split on their previous answer: a,b or all.
     drift
         Items with their own parameters at each wave.
+    stable
+        Items on which each person has an effect that is the same at every wave: a,b or all.
+    joint
+        Give every item memory and a stable effect, as `analyze` does.
     split_form
         free (own slopes and thresholds), shared_slope, symmetric (the first thresholds +- d),
         shifted (each wave's own thresholds +- d), or penalised (shifted, with a weak prior on d).
@@ -54,6 +60,8 @@ def fit(
         data,
         split=split_list(split),
         drift=split_list(drift),
+        stable=split_list(stable),
+        joint=joint,
         se=False if se == "none" else se,
         split_form=split_form,
         **(fitting or ModelOptions()).keywords(),

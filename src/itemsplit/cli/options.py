@@ -124,7 +124,9 @@ class ModelOptions(_Options):
 
     model: Annotated[str, Parameter(help="rasch or 2pl; pcm or gpcm for ordered categories.")] = "2pl"
     trait: Annotated[
-        Literal["free", "markov"] | None,
-        Parameter(help="The correlations over waves. Default: free up to 4 waves, markov beyond."),
+        Literal["free", "markov", "level", "growth"] | None,
+        Parameter(
+            help="The correlations over waves. Default: free. level is a stable level and a Markov part."
+        ),
     ] = None
     complete_cases: Annotated[Flag, Parameter(help="Use only persons who gave every answer.")] = False

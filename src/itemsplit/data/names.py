@@ -60,3 +60,8 @@ def choose(wanted: Sequence[str], known: Sequence[str], option: str, kind: str) 
             raise InputError(f"{option}: there is no {kind} {name!r}. {did_you_mean(name, known)}")
         chosen += found
     return list(dict.fromkeys(chosen))
+
+
+def wave_name(waves: Sequence[str], t: int) -> str:
+    """As a message names it: "wave post", and "wave 2" for the t2 that only numbers it."""
+    return f"wave {t + 1 if waves[t] == f't{t + 1}' else waves[t]}"

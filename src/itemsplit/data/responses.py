@@ -63,7 +63,7 @@ class Responses:
         if given.dtype.kind == "f":
             given = np.where(np.isnan(given), MISSING, given)
         is_plainly_right = given.dtype.kind != "f" and given.size and given.min() >= MISSING
-        if not (is_plainly_right and (given.max(axis=0) < self.categories).all()):
+        if not (is_plainly_right and self._is_below_the_top(given)):
             wrong = (given < MISSING) | (given >= self.categories) | (given != np.trunc(given))
             for person, wave, item in np.argwhere(wrong)[:1]:
                 raise InputError(
@@ -74,6 +74,10 @@ class Responses:
         answers = np.array(given, np.int8, order="C")
         answers.flags.writeable = False
         return answers
+
+    def _is_below_the_top(self, scores: np.ndarray) -> bool:
+        """Mostly the highest of all scores tells, and that is far quicker to find than each item's."""
+        return bool(scores.max() < min(map(len, self.codes)) or (scores.max(axis=0) < self.categories).all())
 
     def locked(self) -> "Responses":
         """These answers, for a result to keep. A deep copy or a pickle can be edited, and may have been."""

@@ -1,13 +1,20 @@
 """Likelihood ratio tests between nested fits."""
 
 from collections import Counter
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from scipy.special import chdtrc
 
+from itemsplit.data.responses import Responses
 from itemsplit.errors import InputError
+from itemsplit.marginal import fitting
+from itemsplit.marginal.options import as_responses
 from itemsplit.marginal.results import Fit
+from itemsplit.model.traits import simpler_than_free
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 class LikelihoodRatio(NamedTuple):
@@ -23,6 +30,10 @@ def likelihood_ratio(one: Fit, other: Fit) -> LikelihoodRatio:
     same_groups = null.data.group is None or np.array_equal(null.data.group, np.asarray(full.data.group))
     if not (same_groups and null.calibration.model.within(full.calibration.model)):
         raise InputError("Neither model is a special case of the other, so compare them by AIC or BIC.")
+    if null.calibration.model.is_joint or full.calibration.model.is_joint:
+        raise InputError(
+            "The joint model has weak priors, so it is no maximum of its likelihood. `analyze` tests it."
+        )
     if null.evidence.dimension == full.evidence.dimension:
         raise InputError("The two fits are of the same model, so there is nothing to test.")
     if null.evidence.penalised or full.evidence.penalised:
@@ -30,6 +41,24 @@ def likelihood_ratio(one: Fit, other: Fit) -> LikelihoodRatio:
     if not (null.evidence.converged and full.evidence.converged):
         raise InputError("One of the fits did not converge, so its log-likelihood is not a maximum.")
     return ratio(null, full)
+
+
+def compare_traits(data: Responses | Any, model: str = "2pl", **options: Any) -> "pd.DataFrame":
+    """Test each simpler structure of the correlations against the free matrix. `options` are those of `fit`.
+
+    A structure that leaves nothing to test, with these few waves, has no row.
+    """
+    import pandas as pd
+
+    data = as_responses(data)
+    if len(data.waves) < 3:
+        raise InputError("Two waves have one correlation, so there is no structure to test.")
+    free, rows = fitting.fit(data, model, trait="free", se=False, **options), {}
+    for name in simpler_than_free(len(data.waves)):
+        simpler = fitting.fit(data, model, trait=name, se=False, **options)
+        rows[name] = simpler.loglik, simpler.bic - free.bic, *ratio(simpler, free), simpler.status
+    columns = ["loglik", "bic_difference", *LikelihoodRatio._fields, "status"]
+    return pd.DataFrame.from_dict(rows, orient="index", columns=columns).rename_axis("trait")
 
 
 def ratio(null: Fit, full: Fit) -> LikelihoodRatio:

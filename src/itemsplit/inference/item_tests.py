@@ -1,7 +1,7 @@
 """Likelihood ratio tests of each item, for dependence and for drift."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -42,6 +42,15 @@ class ItemTest(NamedTuple):
     def to_dict(self, with_size: bool) -> dict[str, Any]:
         test = {"statistic": self.statistic, "df": self.df, "p": self.p, "p_adjusted": self.p_adjusted}
         return test | {"size": self.size._asdict()} if with_size else test
+
+
+def adjusted(ratios: Mapping[int, LikelihoodRatio]) -> dict[int, ItemTest]:
+    """With Benjamini and Hochberg's adjustment, over the items that could be tested."""
+    ranked = sorted((i for i, ratio in ratios.items() if ratio.df > 0), key=lambda i: ratios[i].p)
+    least, p_adjusted = 1.0, {}
+    for rank, i in reversed(list(enumerate(ranked, start=1))):
+        least = p_adjusted[i] = min(least, ratios[i].p * len(ranked) / rank)
+    return {i: ItemTest(*ratio, p_adjusted.get(i, 1.0)) for i, ratio in ratios.items()}
 
 
 class Refit(NamedTuple):
@@ -93,8 +102,6 @@ class Scan:
     def _compare(
         self, base: Model, pairs: dict[int, tuple[Treatment, Treatment]], task: str
     ) -> dict[int, ItemTest]:
-        from scipy.stats import false_discovery_control
-
         start = self._refit(base, None)
 
         def compare(i: int) -> LikelihoodRatio:
@@ -103,10 +110,7 @@ class Scan:
             full = self._refit(base.treating({i: larger}), null)
             return chi_square(full.loglik - null.loglik, full.dimension - null.dimension)
 
-        ratios = dict(zip(pairs, self._map(compare, list(pairs), task), strict=True))
-        tested = [i for i, ratio in ratios.items() if ratio.df > 0]
-        adjusted = dict(zip(tested, false_discovery_control([ratios[i].p for i in tested]), strict=True))
-        return {i: ItemTest(lr, df, p, float(adjusted.get(i, 1.0))) for i, (lr, df, p) in ratios.items()}
+        return adjusted(dict(zip(pairs, self._map(compare, list(pairs), task), strict=True)))
 
     def _refit(self, model: Model, start: Refit | None) -> Refit:
         if model not in self.refits:
@@ -141,7 +145,7 @@ def dependence_tests(
     """
     require_choice("test", test, DEPENDENCE)
     require_choice("null model", against, ("drift", "anchor"))
-    sample, base = FitOptions(**options).prepare(data, model, split=split, drift=drift)
+    sample, base = FitOptions(**options).prepare_scan(data, model, split=split, drift=drift)
     with serial_blas():
         scan = Scan(sample)
         tests = scan.dependence(base, test, DRIFT if against == "drift" else ANCHOR)
@@ -166,17 +170,21 @@ def drift_tests(
     The `options` are `trait` and `complete_cases`, as in `fit`.
     """
     require_choice("test", test, DRIFT_TESTS)
-    sample, base = FitOptions(**options).prepare(data, model, split=split, drift=drift)
+    sample, base = FitOptions(**options).prepare_scan(data, model, split=split, drift=drift)
     with serial_blas():
         if test == "one_wave":
             return by_name(sample.data, one_wave_scan(sample, seed).drift(without_splits(base)))
         return by_name(sample.data, Scan(sample).drift(base))
 
 
-def one_wave_scan(sample: Sample, seed: int) -> Scan:
-    """A scan of one wave per person, drawn from the waves at which that person answered."""
+def require_seed(seed: int) -> None:
     if not isinstance(seed, int | np.integer) or seed < 0:
         raise InputError(f"The seed must be a whole number from 0 up, not {seed!r}.")
+
+
+def one_wave_scan(sample: Sample, seed: int) -> Scan:
+    """A scan of one wave per person, drawn from the waves at which that person answered."""
+    require_seed(seed)
     data, rows = sample.data, sample.rows
     # Persons draw in the order of their answers, so that the order of the file's rows changes nothing.
     answers = np.ascontiguousarray(data.answers[rows][:, :, np.argsort(data.items)].reshape(len(rows), -1))
@@ -190,7 +198,7 @@ def one_wave_scan(sample: Sample, seed: int) -> Scan:
 
 def without_splits(model: Model) -> Model:
     """The model for one wave per person, where nothing can be split and correlations do not enter."""
-    chain = normal_trait(model.trait.waves, model.trait.groups, markov=True)
+    chain = normal_trait(model.trait.waves, model.trait.groups, "markov")
     anchored = {i: ANCHOR for i, how in enumerate(model.treatments) if how.splits}
     return replace(model, trait=chain).treating(anchored)
 

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from itemsplit.data.names import wave_name
 from itemsplit.data.responses import Responses
 from itemsplit.errors import InputError, require_choice
 from itemsplit.marginal.arrays import lay_out, slot_table
@@ -63,7 +64,7 @@ def score_sample(
         causes = (withheld[t] if withheld else {}) | {"no answers": ~answered[t]}
         scored = in_sample.copy()
         for cause, applies in (causes | _causes(calibration, data, found, t)).items():
-            reason[scored & applies] += f"; {cause} at wave {t + 1}"
+            reason[scored & applies] += f"; {cause} at {wave_name(data.waves, t)}"
             scored &= ~applies
         theta[t, ~scored] = se[t, ~scored] = np.nan
         columns |= {f"theta{t + 1}": theta[t], f"se{t + 1}": se[t]}

@@ -9,10 +9,12 @@ from itemsplit.data.responses import MISSING, Responses
 from itemsplit.inference.persons import locations
 from itemsplit.marginal.sample import Sample
 from itemsplit.model.calibration import Calibration
+from itemsplit.model.parameters import ZERO
 from itemsplit.model.structure import ANY, Slot
 
 REACH = 10.0  # SDs of the trait, on each side of its mean
 WIDEST_SPACING = 0.1
+EFFECTS = np.linspace(-6, 6, 121)  # the values of a stable effect, in its SDs
 
 
 def sum_score_table(calibration: Calibration) -> tuple[pd.DataFrame, list[str]]:
@@ -33,7 +35,9 @@ def sum_score_table(calibration: Calibration) -> tuple[pd.DataFrame, list[str]]:
             notes.append(f"The sum at wave {wave} leaves out items without estimates: {', '.join(others)}.")
         patterns = _pattern_of_each_sum(slots)
         exact = (
-            _by_likelihood(calibration, slots, patterns) if structure.model.family.has_sufficient_sum else {}
+            _by_likelihood(calibration, slots, patterns)
+            if structure.model.family.has_sufficient_sum and not structure.model.has_stable_effects
+            else {}
         )
         for g in groups:
             labels = {"wave": wave} | ({"group": codebook.groups[g]} if codebook.groups else {})
@@ -85,7 +89,9 @@ def _by_posterior(
 
     joint = np.exp(-(z**2) / 2)[None, :]  # of the sum so far and theta
     for slot in slots:
-        probabilities = model.family.probabilities(slot.step_logits(x, theta))
+        effects = EFFECTS if slot.stable != ZERO else np.zeros(1)
+        curves = [model.family.probabilities(slot.step_logits(x, theta, u)) for u in effects]
+        probabilities = np.average(curves, axis=0, weights=np.exp(-(effects**2) / 2))
         longer = np.zeros((len(joint) + slot.scores[-1], len(z)))
         for score, probability in zip(slot.scores, probabilities, strict=True):
             longer[score : score + len(joint)] += joint * probability

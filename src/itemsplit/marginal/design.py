@@ -7,13 +7,15 @@ import numpy as np
 
 from itemsplit.errors import InputError
 from itemsplit.marginal.arrays import lay_out, slot_table
-from itemsplit.marginal.box import BOUNDS, LEAST_SD, Box
+from itemsplit.marginal.box import BOUNDS, FROM_ZERO, LEAST_SD, Box
 from itemsplit.marginal.engines.choice import engine_for
 from itemsplit.marginal.identification import Identification
 from itemsplit.marginal.likelihood import Likelihood
 from itemsplit.marginal.penalties import NormalPrior, Penalised
 from itemsplit.marginal.sample import Sample
 from itemsplit.marginal.slots import structure_of
+from itemsplit.marginal.tied import Tied
+from itemsplit.model.joint import SHARE_PRIOR, STRENGTH_PRIOR, causes_of
 from itemsplit.model.model import Model
 from itemsplit.model.parameters import ONE, ZERO, Kind, Place
 from itemsplit.model.treatments import SHIFT_PRIOR, Varies
@@ -37,15 +39,23 @@ class Design:
         self.slot_table = slot_table(structure)
         self.layout = lay_out(structure, self.slot_table, sample)
         self.identification = Identification(structure.fitted, self.layout)
+        self.causes = causes_of(structure)
         self.box = self._box()
         redundant = self.trait.correlation.redundant_angles(self.identification.apart)
         self.n_parameters = int(np.count_nonzero(self.box.free)) - redundant
 
         shifted = [slot for slot in structure.fitted if slot.shift != ZERO]
         self.penalised = sorted({slot.shift for slot in shifted if model.treatments[slot.item].penalised})
-        self.prior = NormalPrior(self.penalised, SHIFT_PRIOR)
+        priors = dict.fromkeys(self.penalised, (0.0, SHIFT_PRIOR))
         self.engine = engine_for(structure, sample, self.layout)
-        self.likelihood: Likelihood = Penalised(self.engine, self.prior) if self.penalised else self.engine
+        self.likelihood: Likelihood = self.engine
+        if self.causes:
+            priors |= dict.fromkeys(self.causes.strengths, (0.0, STRENGTH_PRIOR))
+            priors[self.causes.share] = 0.5, SHARE_PRIOR
+            self.likelihood = Tied(self.likelihood, self.causes)
+        self.prior = NormalPrior(priors)
+        if priors:
+            self.likelihood = Penalised(self.likelihood, self.prior)
 
     def _box(self) -> Box:
         trait, known = self.trait, self.identification
@@ -53,6 +63,10 @@ class Design:
         lower = -upper
         lower[trait.sds] = LEAST_SD
         fixed = {ZERO: 0.0, ONE: 1.0}
+        if self.model.has_stable_effects:
+            lower[self.positions(*FROM_ZERO)] = 0.0
+        if self.causes:  # these follow from others, so the search leaves them alone
+            fixed |= dict.fromkeys(self.causes.shifts + self.causes.variances, 0.0)
         fixed |= {trait.means[g][t]: 0.0 for g, t in known.fixed_means}
         fixed |= {trait.sds[t]: 1.0 for t in known.fixed_sds}
         fixed |= {trait.angles.start + k: UNSEEN_ANGLE for k in trait.correlation.unseen_angles(known.apart)}
@@ -63,7 +77,10 @@ class Design:
     @cached_property
     def slopes(self) -> np.ndarray:
         """The positions of the estimated slopes."""
-        return np.array([p for each, p in self.structure.index.items() if each.kind is Kind.SLOPE], dtype=int)
+        return self.positions(Kind.SLOPE)
+
+    def positions(self, *kinds: Kind) -> np.ndarray:
+        return np.array([p for each, p in self.structure.index.items() if each.kind in kinds], dtype=int)
 
     @cached_property
     def dimension(self) -> int:

@@ -6,7 +6,7 @@ from itertools import combinations
 
 import numpy as np
 
-from itemsplit.data.names import listing
+from itemsplit.data.names import listing, wave_name
 from itemsplit.marginal.box import LEAST_SD
 from itemsplit.marginal.design import Design
 from itemsplit.marginal.maximise import Solution
@@ -37,6 +37,10 @@ def diagnose(
     ]
 
 
+def _wave(design: Design, t: int) -> str:
+    return wave_name(design.sample.data.waves, t)
+
+
 def _search(design: Design, solution: Solution) -> Iterator[Finding]:
     if not solution.converged:
         yield (
@@ -44,15 +48,15 @@ def _search(design: Design, solution: Solution) -> Iterator[Finding]:
             "The search stopped before it reached a maximum. The estimates are its last step.",
         )
     if not solution.accurate:
-        remedy = "" if design.trait.markov else " A Markov trait (--trait markov) allows a finer one."
-        yield "inaccurate", f"The largest grid that fits in memory is too coarse for these data.{remedy}"
+        remedy = "" if design.trait.markov else " A simpler --trait is easier to integrate."
+        yield "inaccurate", f"The finest rule of integration is too coarse for these data.{remedy}"
 
 
 def _identification(design: Design, undetermined: list[Parameter]) -> Iterator[Finding]:
     known, groups = design.identification, design.trait.groups
     remedy = "An anchor would, or a symmetric split."
     for t in range(design.trait.waves):
-        wave = f"wave {t + 1}"
+        wave, first = _wave(design, t), _wave(design, 0)
         if t in known.empty:
             yield "not_identified", f"No item has two different answers at {wave}, so nothing is known of it."
             continue
@@ -61,7 +65,7 @@ def _identification(design: Design, undetermined: list[Parameter]) -> Iterator[F
             if not known.is_seen(g, t):
                 yield "not_identified", f"{mean} is not identified: the group has no answers at {wave}."
             elif not known.has_origin(g, t):
-                reference = f"wave 1 of group {groups[0]}" if groups else "wave 1"
+                reference = f"{first} of group {groups[0]}" if groups else first
                 yield (
                     "not_identified",
                     f"{mean} is not identified: no threshold ties it to {reference}. {remedy}",
@@ -69,7 +73,7 @@ def _identification(design: Design, undetermined: list[Parameter]) -> Iterator[F
         if not known.has_unit(t):
             yield (
                 "not_identified",
-                f"{Parameter(Kind.SD, wave=t)} is not identified: no slope ties {wave} to wave 1.",
+                f"{Parameter(Kind.SD, wave=t)} is not identified: no slope ties {wave} to {first}.",
             )
     if unknown := [correlation_name(*pair) for pair in design.trait.correlation.unknown(known.apart)]:
         yield (
@@ -105,7 +109,7 @@ def _bounds(design: Design, x: np.ndarray) -> Iterator[Finding]:
             sd = Parameter(Kind.SD, wave=t)
             yield (
                 "boundary",
-                f"{sd} is at its bound near 0: the items of wave {t + 1} share no variance.",
+                f"{sd} is at its bound near 0: the items of {_wave(design, t)} share no variance.",
             )
 
 
@@ -115,15 +119,16 @@ def _runaways(design: Design, x: np.ndarray, runaways: list[int]) -> Iterator[Fi
         parameter, value = structure.parameters[p], f"{x[p]:.1f}"
         kind = parameter.kind
         if parameter.item is None and parameter.wave is not None:
-            what = f"{'SD' if kind is Kind.SD else 'mean'} at wave {parameter.wave + 1}"
+            what = f"{'SD' if kind is Kind.SD else 'mean'} at {_wave(design, parameter.wave)}"
             yield "runaway", f"The {what} ran away to {value}: answers there are too alike."
             continue
-        slot = next(slot for slot in structure.fitted if p in (slot.slope, slot.shift, *slot.intercepts))
-        name = parameter.item if kind is Kind.SHIFT else structure.name(slot)
-        is_split = slot.version.previous is not None
+        slot = next((slot for slot in structure.fitted if p in (slot.slope, *slot.intercepts)), None)
+        name = structure.name(slot) if slot else parameter.item
+        is_split = slot and slot.version.previous is not None
         simpler = "--split-form shared_slope" if is_split else "A model with equal slopes"
         remedy = f" {simpler} avoids this." if kind is Kind.SLOPE else ""
-        yield "runaway", f"The {kind} of {name} ran away to {value}: the data do not determine it.{remedy}"
+        what = f"{kind.replace('_', ' ')} of {name}"
+        yield "runaway", f"The {what} ran away to {value}: the data do not determine it.{remedy}"
 
 
 def _reversed_keys(design: Design) -> Iterator[Finding]:
@@ -132,7 +137,9 @@ def _reversed_keys(design: Design) -> Iterator[Finding]:
     overall = z.sum(axis=0) < -CLEARLY * math.sqrt(len(z))
     for i in np.flatnonzero(overall | (z.min(axis=0) < -CLEARLY_AT_ONE_WAVE)):
         if z[:, i].max() > CLEARLY:
-            remedy = f" at wave {z[:, i].argmin() + 1}. If that column's key is reversed, recode it"
+            remedy = (
+                f" at {_wave(design, int(z[:, i].argmin()))}. If that column's key is reversed, recode it"
+            )
         else:
             remedy = ". If its key is reversed, use --reverse"
         yield "negative_slope", f"{design.structure.items[i]} runs against the other items{remedy}."
@@ -148,7 +155,7 @@ def _negative_slopes(design: Design, solution: Solution, runaways: list[int]) ->
             if not slot.version.is_later:
                 cause = "If its key is reversed, use --reverse"
             elif x[p] < -CLEARLY * se[p]:
-                cause = f"If the key at wave {slot.wave + 1} is reversed, recode that column"
+                cause = f"If the key at {_wave(design, slot.wave)} is reversed, recode that column"
             else:
                 cause = "Its answers may be few"
             yield "negative_slope", f"The slope of {name} is negative ({x[p]:.2f}). {cause}."
@@ -195,6 +202,8 @@ def _left_out(design: Design) -> Iterator[Finding]:
     if design.n_left_out:
         yield None, f"Answers left out because the item's previous answer is missing: {design.n_left_out:,}."
     later = {slot.item for slot in design.structure.slots if slot.version.is_later}
-    freed = [i for i, how in enumerate(design.model.treatments) if how.intercepts or how.shift]
+    freed = [
+        i for i, how in enumerate(design.model.treatments) if (how.intercepts or how.shift) and not how.joint
+    ]
     if idle := [sample.data.items[i] for i in freed if i not in later]:
         yield None, f"These items have no later answers to split or to let drift: {listing(idle)}."

@@ -11,8 +11,9 @@ from itemsplit.marginal.design import Design
 from itemsplit.marginal.diagnosis import diagnose
 from itemsplit.marginal.kernels.steps import hold
 from itemsplit.marginal.likelihood import sandwich
+from itemsplit.marginal.maximise import Solution
 from itemsplit.marginal.options import FitOptions
-from itemsplit.marginal.population import Population
+from itemsplit.marginal.population import Linking, Population
 from itemsplit.marginal.results import Evidence, Fit
 from itemsplit.marginal.solution import find_runaways, solve
 from itemsplit.model.calibration import Calibration
@@ -29,6 +30,8 @@ def fit(
     *,
     split_form: str = "free",
     paired: Listed = (),
+    stable: Listed = (),
+    joint: bool = False,
     **options: Any,
 ) -> Fit:
     """Marginal maximum likelihood estimates of a longitudinal item response model.
@@ -52,8 +55,13 @@ def fit(
     paired
         Unsplit items whose answers count only after a previous answer, as a split item's do.
         This gives a null model the same answers as the split model that it is compared with.
+    stable
+        Items on which each person has an effect that is the same at every wave. Each has its own SD.
+    joint
+        Give every item memory and a stable effect, as `analyze` does. An item under `drift` keeps its slope.
     trait
-        "free" correlations (up to 4 waves, and the default there), or "markov" (up to 12).
+        The correlations over waves: "free" (the default), "markov", "level" (a stable level and a Markov
+        part) or "growth" (a linear growth curve).
     complete_cases
         Use only the persons who gave every answer that was asked for.
     """
@@ -61,25 +69,40 @@ def fit(
         require_choice("kind of standard error", se, ("observed", "sandwich"))
     kind = se if isinstance(se, str) else "observed" if se else None
     sample, stated = FitOptions(**options).prepare(
-        data, model, split=split, drift=drift, paired=paired, split_form=split_form
+        data,
+        model,
+        split=split,
+        drift=drift,
+        paired=paired,
+        stable=stable,
+        joint=joint,
+        split_form=split_form,
     )
     with working("Fitting"), serial_blas():
         return fit_design(Design(sample, stated), kind)
 
 
-def fit_design(design: Design, se: str | None = "observed") -> Fit:
-    solution = solve(design, se is not None)
+def fit_design(
+    design: Design,
+    se: str | None = "observed",
+    solution: Solution | None = None,
+    linking: Linking | None = None,
+) -> Fit:
+    solution = solution or solve(design, se is not None)
     point, runaways = solution.point, find_runaways(design, solution)
     covariance = solution.inverse if se else None
     if se == "sandwich" and covariance is not None:
         covariance = sandwich(design.likelihood, point, covariance)
-    population = Population(design, solution, runaways, covariance)
+    population = Population(design, solution, runaways, covariance, linking)
     findings = diagnose(design, solution, runaways, population.undetermined)
+    x = design.causes.expanded(point.x) if design.causes else point.x.copy()
+    if design.causes and covariance is not None:
+        covariance = design.causes.expanded_covariance(point.x, covariance)
 
     calibration = Calibration(
         structure=design.structure,
         codebook=design.sample.data.codebook,
-        x=point.x.copy(),
+        x=x,
         covariance=covariance,
         se=se,
         reported=population.estimates,

@@ -38,6 +38,9 @@ class Check(NamedTuple):
     point: Point | None  # the same place under a better rule, if there is one
     settled: bool  # whether to stop refining
     accurate: bool
+    # A rule of random error cannot judge itself by the log-likelihood. It is accurate if the better one moves
+    # no estimate by more than so many standard errors, which only the search can tell.
+    within: float = 0.0
 
 
 class PersonTerms(NamedTuple):
@@ -49,6 +52,10 @@ class PersonTerms(NamedTuple):
 
 
 class Likelihood(Protocol):
+    @property
+    def roughness(self) -> float:
+        """1 where rules are as good as exact. Above that, a search need not come as close to the maximum."""
+
     def begin(self, x: np.ndarray, rule: Rule = None) -> Point:
         """The point under this rule or one that suits x, refined if that gives no finite value."""
 

@@ -25,7 +25,7 @@ SLOW = 15  # iterations after which only the full information steers
 DAMPINGS = (1e-9, 1e-3, 0.01, 0.05, 0.2, 1.0, 4.0, 30.0, 1e3, 1e6)
 SHORTER, MAX_SHORTENINGS = 3, 12  # a step that loses is divided by the first, at most so often
 ROUNDING = 1e-13  # of a log-likelihood, relative to its size
-MAX_ITERATIONS = 300
+MAX_ITERATIONS = 300  # and one for each variance, since a step ends where one meets its bound of 0
 
 
 class Solution(NamedTuple):
@@ -44,7 +44,7 @@ def maximise(
     here = likelihood.begin(x, rule)
     inverse, age, verified, accurate = np.empty(0), STALE, False, True
 
-    for iteration in range(MAX_ITERATIONS):
+    for iteration in range(MAX_ITERATIONS + np.count_nonzero(box.free & (box.lower == 0))):
         if age >= STALE:
             precision = Precision.FULL if exact or iteration > SLOW else Precision.STEERING
             inverse, age = _steering_inverse(likelihood.information(here, precision), _moving(box, here)), 0
@@ -53,10 +53,12 @@ def maximise(
         )
         if blocking >= 0:
             hold(inverse, blocking)
-        elif decrement < NEAR and not verified:
+        elif decrement < NEAR * likelihood.roughness and not verified:
             check = likelihood.check(box.nearest(here.x + step), here.rule, here.loglik + decrement / 2)
-            here, verified, accurate = check.point or here, check.settled, check.accurate
-        elif decrement < CONVERGED:
+            here = check.point or here
+            accurate = check.accurate or (check.within > 0 and _largest_move(inverse, here) < check.within)
+            verified = check.settled or accurate
+        elif decrement < CONVERGED * likelihood.roughness:
             if age == 0 or not (_moving(box, here) & (inverse.diagonal() == 0)).any():
                 return Solution(here, converged=True, accurate=accurate)
             age = STALE  # a parameter that was held at its bound now wants to leave it
@@ -71,6 +73,11 @@ def maximise(
             bfgs_update(inverse, there.x - here.x, here.gradient - there.gradient)
             here, age = there, STALE if decrement > 1 and abs(gain - 1) > POOR else age + 1
     return Solution(here, converged=False, accurate=verified and accurate)
+
+
+def _largest_move(inverse: np.ndarray, here: Point) -> float:
+    """Of any parameter in the next step, in its standard errors."""
+    return float((np.abs(inverse @ here.gradient) / np.sqrt(np.abs(inverse.diagonal()) + 1e-300)).max())
 
 
 def _moving(box: Box, here: Point) -> np.ndarray:

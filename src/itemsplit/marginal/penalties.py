@@ -1,6 +1,6 @@
 """A likelihood less a penalty, whatever its engine."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -17,23 +17,24 @@ class Penalty(Protocol):
     def add_curvature(self, x: np.ndarray, information: np.ndarray) -> None: ...
 
 
-@dataclass(frozen=True)
 class NormalPrior:
-    """Around 0, on each of some parameters."""
-
-    positions: list[int]
-    sd: float
+    def __init__(self, priors: Mapping[int, tuple[float, float]]) -> None:
+        """A mean and an SD for each of some positions in x."""
+        self.positions = list(priors)
+        self.means, self.sds = np.array(list(priors.values())).reshape(-1, 2).T
 
     def value(self, x: np.ndarray) -> float:
-        return sum([float(x[p] / self.sd) ** 2 / 2 for p in self.positions])
+        return (
+            float((((x[self.positions] - self.means) / self.sds) ** 2).sum()) / 2 if self.positions else 0.0
+        )
 
     def gradient(self, x: np.ndarray) -> np.ndarray:
         gradient = np.zeros(x.size)
-        gradient[self.positions] = x[self.positions] / self.sd**2
+        gradient[self.positions] = (x[self.positions] - self.means) / self.sds**2
         return gradient
 
     def add_curvature(self, x: np.ndarray, information: np.ndarray) -> None:
-        information[self.positions, self.positions] += self.sd**-2
+        information[self.positions, self.positions] += self.sds**-2
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,10 @@ class Penalised:
 
     plain: Likelihood
     penalty: Penalty
+
+    @property
+    def roughness(self) -> float:
+        return self.plain.roughness
 
     def _less_penalty(self, point: Point) -> Point:
         loglik = point.loglik - self.penalty.value(point.x)

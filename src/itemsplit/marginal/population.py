@@ -3,8 +3,10 @@
 import math
 from collections.abc import Collection
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
+from scipy.special import stdtrit
 
 from itemsplit.marginal.design import Design
 from itemsplit.marginal.identification import Term
@@ -18,12 +20,38 @@ UNDETERMINED = 5.0  # a mean, a log SD or a correlation with a standard error ab
 WIDEST = 50  # the half-width of a log SD's interval is cut here, so that its ends stay finite
 
 
+class Linking(NamedTuple):
+    """Where items disagree about a change, other items would have given another one."""
+
+    excess: (
+        np.ndarray
+    )  # the covariance that this adds to the trait's parameters. Noise can make it indefinite
+    df: int  # of that estimate
+
+    def variance(self, gradient: Gradient) -> float:
+        return standard_error(gradient, self.excess) ** 2
+
+    def widened(self, value: Estimate, gradient: Gradient) -> Estimate:
+        """With the degrees of freedom of Satterthwaite (1946), since the items are few."""
+        if value.estimate is None or not value.se or not (added := self.variance(gradient)):
+            return value
+        variance = value.se**2 + added
+        reach = float(stdtrit(self.df * (variance / added) ** 2, 0.975)) * math.sqrt(variance)
+        return Estimate(value.estimate, math.sqrt(variance), value.estimate - reach, value.estimate + reach)
+
+
 class Population:
     """`estimates` is in the order of printing. In the `undetermined` ones, the likelihood is flat."""
 
     def __init__(
-        self, design: Design, solution: Solution, runaways: Collection[int], covariance: np.ndarray | None
+        self,
+        design: Design,
+        solution: Solution,
+        runaways: Collection[int],
+        covariance: np.ndarray | None,
+        linking: Linking | None = None,
     ) -> None:
+        self.linking = linking
         self.design, self.trait, self.known = design, design.trait, design.identification
         self.solution, self.runaways, self.covariance = solution, runaways, covariance
         self.x = solution.point.x.tolist()
@@ -86,6 +114,7 @@ class Population:
         if self.known.has_contrast(terms):
             gradient = [(self.trait.means[term.group][term.wave], float(term.sign)) for term in terms]
             found = self._estimate(parameter, sum([sign * self.x[p] for p, sign in gradient]), gradient)
+            found = self.linking.widened(found, gradient) if self.linking else found
         self.estimates[parameter] = found
 
     def _estimate(self, parameter: Parameter, value: float, gradient: Gradient, unit: float = 1) -> Estimate:

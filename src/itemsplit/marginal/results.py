@@ -79,6 +79,16 @@ class Fit:
         """The d of each item that is split with a shift."""
         return self.calibration.shifts
 
+    @property
+    def stable(self) -> dict[str, Estimate]:
+        """The SD of each item's stable effect, in logits."""
+        return self.calibration.stable
+
+    @property
+    def stable_share(self) -> Estimate:
+        """In the joint model, the part of the dependence that stable effects make up."""
+        return self.calibration.stable_share
+
     def population_table(self) -> "pd.DataFrame":
         """One row per population parameter, and per group's mean, change and difference in change."""
         return self.calibration.population_table()
@@ -113,6 +123,9 @@ class Fit:
             "groups": {group: _plain(estimates) for group, estimates in self.groups.items()},
             "items": {name: version.to_dict() for name, version in self.versions.items()},
             "shifts": _plain(self.shifts),
+            "stable": _plain(self.stable),
+            "strengths": _plain(self.calibration.strengths),
+            "stable_share": self.stable_share._asdict(),
             "aic": self.aic if is_finite else None,
             "bic": self.bic if is_finite else None,
             "split": self.split,

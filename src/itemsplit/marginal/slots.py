@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from itemsplit.marginal.sample import Sample
+from itemsplit.model.joint import SHARE
 from itemsplit.model.model import Model
 from itemsplit.model.parameters import FIRST, ONE, ZERO, Kind, Parameter, Place
-from itemsplit.model.structure import ANSWERED, ANY, Slot, Structure
+from itemsplit.model.structure import ANSWERED, ANY, UNANSWERED, Slot, Structure
 from itemsplit.model.treatments import Treatment, Varies
 
 
@@ -38,12 +39,16 @@ def structure_of(model: Model, sample: Sample) -> Structure:
         parameters += own
         for slot in uncounted:
             slots.append(slot._replace(n=_n_answers(by_previous[slot.wave][i], slot.previous)))
+    if model.is_joint and any(parameter.kind is Kind.STRENGTH for parameter in parameters):
+        parameters.append(SHARE)
     return Structure(model, items, {parameter: p for p, parameter in enumerate(parameters)}, slots)
 
 
 def _n_answers(by_previous: list[int], previous: int) -> int:
     if previous == ANY:
         return sum(by_previous)
+    if previous == UNANSWERED:
+        return by_previous[0]
     return sum(by_previous[1:]) if previous == ANSWERED else by_previous[1 + previous]
 
 
@@ -55,9 +60,7 @@ def _item(
 ) -> tuple[tuple[Parameter, ...], tuple[Slot, ...]]:
     """An item's parameters, which start at position `first` of x, and its slots without their counts."""
     cells = _cells(np.frombuffer(pattern.occurs, bool).reshape(pattern.shape), treatment)
-    if treatment.shift and len({cell.previous for cell in cells[1:]}) < 2:
-        # After a single previous answer, a shift cannot be told from drift.
-        treatment = treatment._replace(shift=False, intercepts=Varies.BY_WAVE)
+    treatment = _supported(treatment, cells)
     index: dict[Parameter, int] = {}
 
     def owner(varies: Varies, cell: _Cell) -> Place:
@@ -72,40 +75,63 @@ def _item(
         sharing.setdefault(owner(treatment.intercepts, cell), []).append(cell)
 
     slots = []
-    version_varies = Varies.BY_PREVIOUS if treatment.splits else treatment.intercepts
+    by_wave = Varies.BY_WAVE if treatment.offset else treatment.intercepts
     for place, members in sharing.items():
         # A score that none of these cells shows has probability 0.
         scores = tuple(sorted({y for cell in members for y in cell.scores}))
         intercepts = tuple(position(Kind.INTERCEPT, place, y) for y in scores[1:])
         for cell in members:
-            slope = shift = ZERO
+            slope = shift = drift = stable = ZERO
+            is_pulled = treatment.splits and cell.previous >= 0
             if intercepts:
                 slope = position(Kind.SLOPE, owner(treatment.slope, cell)) if has_slopes else ONE
-                shift = position(Kind.SHIFT, FIRST) if treatment.shift and cell is not cells[0] else ZERO
+                shift = position(Kind.SHIFT, FIRST) if treatment.shift and is_pulled else ZERO
+                drift = (
+                    position(Kind.DRIFT, Place(cell.wave))
+                    if treatment.offset and cell is not cells[0]
+                    else ZERO
+                )
+                stable = position(Kind.STABLE, FIRST) if treatment.stable else ZERO
+                if treatment.joint:
+                    position(Kind.STRENGTH, FIRST)
             slots.append(
                 Slot(
                     wave=cell.wave,
                     item=i,
                     previous=cell.previous,
-                    version=owner(version_varies, cell),
+                    version=owner(Varies.BY_PREVIOUS if is_pulled else by_wave, cell),
                     n=0,
                     scores=scores,
                     slope=slope,
                     intercepts=intercepts,
                     shift=shift,
+                    drift=drift,
+                    stable=stable,
                 )
             )
     return tuple(index), tuple(slots)
+
+
+def _supported(treatment: Treatment, cells: list[_Cell]) -> Treatment:
+    """What is left of a treatment on these answers."""
+    previous = {cell.previous for cell in cells[1:]} - {UNANSWERED}
+    if treatment.joint and len(previous) < 2:
+        # The item stays a tie between the waves. Only across a gap can it still show a stable effect.
+        treatment = treatment._replace(shift=False, joint=False, stable=not previous)
+    elif treatment.shift and len(previous) < 2:
+        # After a single previous answer, a shift cannot be told from drift.
+        treatment = treatment._replace(shift=False, intercepts=Varies.BY_WAVE)
+    return treatment if len(cells) > 1 else treatment._replace(stable=False)
 
 
 def _cells(occurs: np.ndarray, treatment: Treatment) -> list[_Cell]:
     """Those with answers, earliest first. After its first wave, a paired item needs a previous answer."""
     cells: list[_Cell] = []
     for t, table in enumerate(occurs):
-        if not (cells and treatment.paired):
+        if not (cells and (treatment.paired or treatment.splits)):
             rows = {ANY: table.any(axis=0)}
         elif treatment.splits:
-            rows = dict(enumerate(table[1:]))
+            rows = dict(enumerate(table[1:])) | ({} if treatment.paired else {UNANSWERED: table[0]})
         else:
             rows = {ANSWERED: table[1:].any(axis=0)}
         cells += [

@@ -7,8 +7,9 @@ import numpy as np
 from scipy.linalg.lapack import dpotrf, dpotri
 
 from itemsplit.marginal.design import Design
+from itemsplit.marginal.likelihood import Rule
 from itemsplit.marginal.maximise import Solution, maximise
-from itemsplit.marginal.start import off_the_bound, starting_values
+from itemsplit.marginal.start import Values, off_the_bound, starting_values
 from itemsplit.model.correlations import SINGULAR
 from itemsplit.model.parameters import Kind
 
@@ -29,24 +30,37 @@ FLAT = 1e-10  # the curvature that a flat direction is given, relative to its pa
 NO_CURVATURE = 1e-6  # keeps the scale of a parameter without information finite
 
 
-def solve(design: Design, se: bool) -> Solution:
+def solve(design: Design, se: bool, similar: Values | None = None, rule: Rule = None) -> Solution:
     """Maximise. The inverse information is computed if `se` asks for it, or if the diagnosis may need it."""
     likelihood, box = design.likelihood, design.box
-    solution = maximise(likelihood, box, starting_values(design))
+    solution = maximise(likelihood, box, starting_values(design, similar), rule)
     if not se and solution.converged and _is_plain(design, solution.point.x):
         return solution
+    return concluded(design, solution, likelihood.information(solution.point))
 
-    # BFGS can stop early on a long flat ridge, or on a saddle. The information shows both.
-    point = solution.point
-    inverse, definite = invert(likelihood.information(point), box.interior(point.x))
-    if not (definite and point.gradient @ inverse @ point.gradient < AT_THE_TOP):
+
+def concluded(design: Design, solution: Solution, information: np.ndarray) -> Solution:
+    """BFGS can stop early on a long flat ridge, or on a saddle. The information shows both."""
+    likelihood, box, point = design.likelihood, design.box, solution.point
+    inverse, definite = invert(information, box.interior(point.x))
+    if not (definite and point.gradient @ inverse @ point.gradient < AT_THE_TOP * likelihood.roughness):
         x = point.x.copy()
         x[design.trait.angles] = off_the_bound(design.trait, x)
         again = maximise(likelihood, box, x, point.rule, exact=True)
-        if again.point.loglik > point.loglik - NO_WORSE:
-            solution = again
-            inverse, _ = invert(likelihood.information(again.point), box.interior(again.point.x))
+        if again.point.loglik > point.loglik - NO_WORSE * likelihood.roughness:
+            solution, information = again, likelihood.information(again.point)
+            inverse, _ = invert(information, box.interior(again.point.x))
+    if design.causes:
+        inverse, _ = invert(information, uncertain(design, solution.point.x))
     return solution._replace(inverse=inverse)
+
+
+def uncertain(design: Design, x: np.ndarray) -> np.ndarray:
+    """The parameters that SEs allow for. They would be too small without a stable share at its bound."""
+    found = design.box.interior(x)
+    if design.causes:
+        found[design.causes.share] = True
+    return found
 
 
 def find_runaways(design: Design, solution: Solution) -> list[int]:
@@ -57,6 +71,9 @@ def find_runaways(design: Design, solution: Solution) -> list[int]:
     size, se = np.abs(x), np.sqrt(np.abs(solution.inverse.diagonal()))
     loose = design.box.free & ~design.box.interior(x)
     loose[sds] &= size[sds] > 1  # an SD at its lower bound is a boundary, not a runaway
+    if design.model.has_stable_effects:  # nor is a variance of 0, or any share
+        loose[design.positions(Kind.STABLE)] &= size[design.positions(Kind.STABLE)] > 1
+        loose[design.positions(Kind.SHARE)] = False
     wild = (size > VAST) | (se > VAST) | ((size > STEEP) & (se > size / WELL_KNOWN))
     for p in np.flatnonzero(wild).tolist():
         if design.structure.parameters[p].kind in (Kind.SLOPE, Kind.SHIFT) and p not in design.penalised:

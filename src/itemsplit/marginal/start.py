@@ -17,6 +17,7 @@ LEAST_RESIDUAL = 0.25  # and the least that it is taken to leave
 SHRINKAGE = 2.5  # one over the relative SD that is assumed of the items' slopes
 STEEPEST = 3.0
 HIGHEST_RHO = 0.9
+SOME_DEPENDENCE = 0.5  # of a stable variance, a strength and the stable share alike
 LEAST_EIGENVALUE, TOWARDS_IDENTITY = (
     0.08,
     0.05,
@@ -72,6 +73,9 @@ def _moment_estimates(design: Design) -> np.ndarray:
     x = design.box.nearest(x)
     carry = np.concatenate([[0.0], correlation.diagonal(1)])
     start_items(x, design.layout, design.slot_table, slopes.clip(-STEEPEST, STEEPEST), mean, carry)
+    if design.model.has_stable_effects:
+        x[design.positions(Kind.STABLE, Kind.STRENGTH, Kind.SHARE)] = SOME_DEPENDENCE
+        x = design.box.nearest(x)
     return x
 
 

@@ -9,11 +9,11 @@ import numpy as np
 
 from itemsplit.data.codebook import Codebook
 from itemsplit.data.names import listing
-from itemsplit.model.estimates import Estimate
+from itemsplit.model.estimates import Estimate, delta_method
+from itemsplit.model.joint import SHARE
 from itemsplit.model.model import Model
 from itemsplit.model.parameters import Kind, Parameter
 from itemsplit.model.structure import Slot, Structure
-from itemsplit.model.treatments import SPLIT_FORMS
 from itemsplit.model.versions import ItemEstimates, Version
 
 if TYPE_CHECKING:
@@ -87,15 +87,36 @@ class Calibration:
         """The d of each item that is split with a shift."""
         return self._item_estimates().shifts()
 
+    @cached_property
+    def stable(self) -> dict[str, Estimate]:
+        """The SD of each item's stable effect, in logits."""
+        return self._item_estimates().stable_sds()
+
+    @cached_property
+    def strengths(self) -> dict[str, Estimate]:
+        """In the joint model, each item's dependence of either kind, in logits."""
+        return {str(p.item): self.estimate_of(p) for p in self.structure.index if p.kind is Kind.STRENGTH}
+
+    @property
+    def stable_share(self) -> Estimate:
+        """In the joint model, the part of the dependence that stable effects make up."""
+        share = self.estimate_of(SHARE)
+        estimate, _, lower, upper = (value and min(max(value, 0.0), 1.0) for value in share)
+        return Estimate(estimate, share.se, lower, upper)
+
+    def estimate_of(self, parameter: Parameter) -> Estimate:
+        if (p := self.structure.index.get(parameter)) is None:
+            return Estimate()
+        return delta_method(float(self.x[p]), [(p, 1.0)], self.covariance)
+
     def _item_estimates(self) -> ItemEstimates:
         return ItemEstimates(self.structure, self.x, self.covariance, self.unidentified)
 
     @property
     def split_forms(self) -> dict[str, str]:
         """The form of each split item."""
-        forms = {how: form for form, how in SPLIT_FORMS.items()}
         treated = zip(self.structure.items, self.model.treatments, strict=True)
-        return {item: forms[how] for item, how in treated if how.splits}
+        return {item: how.form for item, how in treated if how.splits}
 
     @property
     def split(self) -> list[str]:
@@ -135,6 +156,7 @@ class Calibration:
             for kind, values in (("threshold", version.thresholds), ("intercept", version.intercepts)):
                 rows += [(*head, kind, k, *value) for k, value in enumerate(values, start=1)]
         rows += [(item, item, None, None, None, "shift", None, *d) for item, d in self.shifts.items()]
+        rows += [(item, item, None, None, None, "stable", None, *sd) for item, sd in self.stable.items()]
         frame = _frame(rows, ["version", "item", "wave", "previous", "n", "parameter", "category"])
         return frame.astype(dict.fromkeys(["wave", "previous", "n", "category"], "Int64"))
 
@@ -146,6 +168,7 @@ class Calibration:
             "Groups": self.codebook.groups,
             "Split": self.split,
             "Drifting": self.drift,
+            "With a stable effect": list(self.stable),
         }
         lines += [f"{label}: {listing(names)}" for label, names in lists.items() if names]
         return "Longitudinal " + "\n".join(lines)

@@ -8,11 +8,10 @@ import numpy as np
 from itemsplit.data.names import Listed, as_list, choose, listing
 from itemsplit.data.responses import MISSING, Responses
 from itemsplit.errors import InputError, require_choice
+from itemsplit.model.correlations import STRUCTURES
 from itemsplit.model.families import Family, family_named
 from itemsplit.model.traits import Trait, normal_trait
-from itemsplit.model.treatments import ANCHOR, DRIFT, SPLIT_FORMS, Treatment, Varies
-
-MAX_FREE_WAVES = 4  # a free correlation matrix is integrated on a grid with a dimension for each wave
+from itemsplit.model.treatments import ANCHOR, DRIFT, JOINT, SPLIT_FORMS, Treatment, Varies
 
 
 @dataclass(frozen=True)
@@ -20,6 +19,14 @@ class Model:
     family: Family
     treatments: tuple[Treatment, ...]  # one per item
     trait: Trait
+
+    @property
+    def is_joint(self) -> bool:
+        return any(how.joint for how in self.treatments)
+
+    @property
+    def has_stable_effects(self) -> bool:
+        return any(how.stable for how in self.treatments)
 
     def treating(self, changes: Mapping[int, Treatment]) -> "Model":
         """This model with other treatments for some items."""
@@ -44,6 +51,8 @@ def state_model(
     split: Listed = None,
     drift: Listed = None,
     paired: Listed = None,
+    stable: Listed = None,
+    joint: bool = False,
     split_form: str = "free",
     trait: str | None = None,
 ) -> Model:
@@ -65,20 +74,21 @@ def state_model(
         treatments[i] = SPLIT_FORMS[split_form]
     for i in _indices(data, "paired", paired):
         treatments[i] = treatments[i]._replace(paired=True)
+    stable_items = _indices(data, "stable", stable)
+    for i in stable_items:
+        treatments[i] = treatments[i]._replace(stable=True)
+    if joint and (split_items or stable_items or any(how.paired for how in treatments)):
+        raise InputError(
+            "--joint gives every item memory and a stable effect, so it takes no --split or --stable."
+        )
+    if joint:
+        treatments = [JOINT._replace(offset=i in drift_items) for i in range(len(treatments))]
     return Model(family, tuple(treatments), distribution)
 
 
 def _state_trait(data: Responses, trait: str | None) -> Trait:
-    waves = len(data.waves)
-    if trait is None:
-        trait = "free" if waves <= MAX_FREE_WAVES else "markov"
-    require_choice("trait", trait, ("free", "markov"))
-    if trait == "free" and waves > MAX_FREE_WAVES:
-        raise InputError(
-            f"A free correlation matrix is limited to {MAX_FREE_WAVES} waves, and the data have {waves}. "
-            "Use --trait markov, or choose waves with --waves."
-        )
-    return normal_trait(waves, () if data.group is None else tuple(data.groups), markov=trait == "markov")
+    require_choice("trait", trait or "free", STRUCTURES)
+    return normal_trait(len(data.waves), () if data.group is None else tuple(data.groups), trait or "free")
 
 
 def _indices(data: Responses, option: str, names: Listed) -> set[int]:

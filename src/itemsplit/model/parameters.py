@@ -14,7 +14,11 @@ class Kind(StrEnum):
     ANGLE = "angle"  # whose cosine is a correlation, or a partial one
     SLOPE = "slope"
     INTERCEPT = "intercept"
-    SHIFT = "shift"  # in logits
+    SHIFT = "shift"  # this and the next three are in logits
+    DRIFT = "drift"  # how far all of an item's thresholds have risen at a wave
+    STABLE = "stable_variance"  # of a person-by-item effect that is the same at every wave
+    STRENGTH = "strength"  # this and the next are the joint model's: see `joint.py`
+    SHARE = "stable_share"
     # Functions of those, which are only reported.
     CORRELATION = "correlation"
     CHANGE = "change"  # from the first wave

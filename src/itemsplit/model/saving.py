@@ -37,6 +37,9 @@ class _Treatment(BaseModel):
     shift: bool
     paired: bool
     penalised: bool
+    stable: bool
+    joint: bool
+    offset: bool
 
 
 class _Entry(BaseModel):
@@ -55,7 +58,8 @@ class _Reported(BaseModel):
 
 class _Content(BaseModel):
     family: str
-    markov: bool
+    trait: Literal["free", "markov", "level", "growth"]
+    sampled: bool
     flags: tuple[str, ...]
     n_persons: int
     codebook: Codebook
@@ -81,7 +85,8 @@ def to_json(calibration: Calibration) -> str:
     has_covariance = covariance is not None and np.isfinite(covariance).all()
     content = {
         "family": model.family.name,
-        "markov": model.trait.markov,
+        "trait": model.trait.structure,
+        "sampled": model.trait.sampled,
         "flags": calibration.flags,
         "n_persons": calibration.n_persons,
         "codebook": vars(calibration.codebook) | {"layout": vars(calibration.codebook.layout)},
@@ -152,12 +157,12 @@ def _damaged(path: Path, sign: str) -> InputError:
 def _calibration(content: _Content) -> Calibration:
     codebook = content.codebook
     treatments = [
-        Treatment(
-            Varies[how.slope.upper()], Varies[how.intercepts.upper()], how.shift, how.paired, how.penalised
+        Treatment(**dict(how))._replace(
+            slope=Varies[how.slope.upper()], intercepts=Varies[how.intercepts.upper()]
         )
         for how in content.treatments
     ]
-    trait = normal_trait(len(codebook.waves), codebook.groups, content.markov)
+    trait = normal_trait(len(codebook.waves), codebook.groups, content.trait, content.sampled)
     model = Model(family_named(content.family), tuple(treatments), trait)
     index = {entry.parameter: p for p, entry in enumerate(content.parameters)}
     return Calibration(

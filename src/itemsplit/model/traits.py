@@ -1,9 +1,10 @@
 """The trait's distribution: normal, with a mean by group and wave, an SD by wave, and correlations."""
 
+import math
 from dataclasses import dataclass
 from functools import cache, cached_property
 
-from itemsplit.model.correlations import Correlation, FreeCorrelation, MarkovCorrelation
+from itemsplit.model.correlations import STRUCTURES, Correlation
 from itemsplit.model.parameters import CONSTANTS, Kind, Parameter
 
 
@@ -13,15 +14,20 @@ class Trait:
 
     waves: int
     groups: tuple[str, ...]  # none if all persons are one group
-    markov: bool  # true of one or two waves, whatever was asked
+    structure: str  # of the correlations, as in STRUCTURES. One or two waves are "markov", whatever was asked
+    sampled: bool = False  # whether to prefer points to the exact, but slow, grid of four waves
+
+    @property
+    def markov(self) -> bool:
+        return self.structure == "markov"
 
     @property
     def name(self) -> str:
-        return "markov" if self.markov and self.waves > 2 else "free"
+        return self.structure if self.waves > 2 else "free"
 
     @cached_property
     def correlation(self) -> Correlation:
-        return MarkovCorrelation(self.waves) if self.markov else FreeCorrelation(self.waves)
+        return STRUCTURES[self.structure](self.waves)
 
     @cached_property
     def parameters(self) -> tuple[Parameter, ...]:
@@ -32,6 +38,10 @@ class Trait:
             *(Parameter(Kind.MEAN, wave=t, group=group) for group in groups for t in waves),
             *(Parameter(Kind.SD, wave=t) for t in waves),
             *(Parameter(Kind.ANGLE, wave=t, earlier=s) for s, t in self.correlation.pairs),
+            *(
+                Parameter(Kind.ANGLE, category=k + 1)
+                for k in range(self.correlation.size - len(self.correlation.pairs))
+            ),
         )
 
     @cached_property
@@ -53,9 +63,14 @@ class Trait:
 
     def within(self, other: "Trait") -> bool:
         """Whether its correlations are a special case of the other's."""
-        return self.markov or not other.markov
+        return other.structure in (self.structure, "free") or (self.markov and other.structure == "level")
 
 
 @cache  # the many fits of a study then share what a trait has worked out
-def normal_trait(waves: int, groups: tuple[str, ...], markov: bool) -> Trait:
-    return Trait(waves, groups, markov or waves <= 2)
+def normal_trait(waves: int, groups: tuple[str, ...], structure: str, sampled: bool = False) -> Trait:
+    return Trait(waves, groups, structure if waves > 2 else "markov", sampled)
+
+
+def simpler_than_free(waves: int) -> list[str]:
+    """The structures that restrict the correlations of so many waves."""
+    return [name for name, structure in STRUCTURES.items() if structure(waves).size < math.comb(waves, 2)]

@@ -28,6 +28,9 @@ class Treatment(NamedTuple):
     shift: bool = False  # Andrich and Kreiner's d draws the answer towards the previous one
     paired: bool = False  # an answer counts only if the previous one is there
     penalised: bool = False  # a weak normal prior keeps the shift finite
+    stable: bool = False  # each person has an effect on the item that is the same at every wave
+    joint: bool = False  # the shift and the stable effect follow from one strength
+    offset: bool = False  # at each later wave the thresholds drift, all by the same amount
 
     @property
     def splits(self) -> bool:
@@ -35,16 +38,28 @@ class Treatment(NamedTuple):
 
     @property
     def drifts(self) -> bool:
-        return self.intercepts is Varies.BY_WAVE and not self.shift
+        return self.offset or (self.intercepts is Varies.BY_WAVE and not self.shift)
+
+    @property
+    def form(self) -> str:
+        """Of an item that splits."""
+        plain = self._replace(stable=False, offset=False)
+        return "joint" if self.joint else next(form for form, how in SPLIT_FORMS.items() if how == plain)
 
     def within(self, other: "Treatment") -> bool:
         """Whether this is a special case of the other."""
-        shift_is_covered = not self.shift or other.splits
-        return self.slope <= other.slope and self.intercepts <= other.intercepts and shift_is_covered
+        return (
+            self.slope <= other.slope
+            and self.intercepts <= other.intercepts
+            and (not self.shift or other.splits)
+            and (not self.stable or other.stable)
+            and (not self.offset or other.offset or other.intercepts > Varies.NEVER)
+        )
 
 
 ANCHOR = Treatment()
 DRIFT = Treatment(Varies.BY_WAVE, Varies.BY_WAVE)
+JOINT = Treatment(shift=True, stable=True, joint=True)
 SPLIT_FORMS = {
     "free": Treatment(Varies.BY_PREVIOUS, Varies.BY_PREVIOUS, paired=True),
     "shared_slope": Treatment(Varies.NEVER, Varies.BY_PREVIOUS, paired=True),

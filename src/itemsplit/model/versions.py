@@ -1,5 +1,6 @@
 """The item parameters as they are reported: slopes, thresholds, intercepts and shifts."""
 
+import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -88,10 +89,7 @@ class ItemEstimates:
         if slot.slope != ZERO and slot.slope not in self.unidentified:
             slope = self._sum([(slot.slope, 1.0)])
         if slot.slope != ZERO and slot.intercepts[0] not in self.unidentified:
-            terms = {
-                y: [(p, 1.0), (slot.shift, slot.shift_weight(y))]
-                for y, p in zip(slot.scores, (ZERO, *slot.intercepts), strict=True)
-            }
+            terms = slot.intercept_terms()
             for y in slot.scores[1:]:
                 intercepts[y - 1] = self._sum(terms[y])
                 if y - 1 in terms:  # beside an empty category a threshold is infinite
@@ -116,6 +114,20 @@ class ItemEstimates:
             self.structure.items[i]: self._per_slope([(slot.shift, 1.0)], slot)
             for i, slot in sorted(earliest.items())
         }
+
+    def stable_sds(self) -> dict[str, Estimate]:
+        """Of each stable effect, in logits. The interval is that of the variance, cut at 0."""
+        found = {}
+        for i, p in sorted(
+            {(slot.item, slot.stable) for slot in self.structure.fitted if slot.stable != ZERO}
+        ):
+            variance, sd = self._sum([(p, 1.0)]), math.sqrt(self.x[p])
+            if variance.se and variance.lower is not None and variance.upper is not None and sd:
+                ends = math.sqrt(max(variance.lower, 0)), math.sqrt(variance.upper)
+                found[self.structure.items[i]] = Estimate(sd, variance.se / (2 * sd), *ends)
+            else:
+                found[self.structure.items[i]] = Estimate(sd)
+        return found
 
     def _value(self, terms: Gradient) -> float:
         return sum([weight * self.x[p] for p, weight in terms])

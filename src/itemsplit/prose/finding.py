@@ -1,4 +1,4 @@
-"""The finding of an analysis, in plain words."""
+"""The finding of the paper's procedure, in plain words."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -41,7 +41,7 @@ def finding(facts: Facts) -> list[str]:
         paragraphs.append(
             "A stable person-by-item effect would look the same as this dependence: a person may simply "
             "endorse one item more than their trait implies, at every wave. If that is the cause, splitting "
-            "overcorrects."
+            "overcorrects. The default analysis, without --test, --one-pass or --drift-test, allows for both."
         )
     explained = ("too_few_anchors", "not_identified") if facts.assumption else ()
     if troubles := [flag.replace("_", " ") for flag in facts.final.flags if flag not in explained]:
@@ -60,16 +60,16 @@ def _change(facts: Facts) -> str:
     who = f" of group {fit.codebook.groups[0]}" if fit.groups else ""
     text = "The change is real" if change.excludes_zero else "There is no clear change"
     text += ", with the flagged items allowed for. " if facts.frees_items else ". "
-    text += f"From wave {waves[0]} to wave {waves[-1]} the mean{who} moved by {_stated(change, unit)}."
+    text += f"From wave {waves[0]} to wave {waves[-1]} the mean{who} moved by {stated(change, unit)}."
     if facts.frees_items and naive.estimate is not None:
-        text += f" The unsplit model, which treats every item as an anchor, gives {_stated(naive)}."
+        text += f" The unsplit model, which treats every item as an anchor, gives {stated(naive)}."
     return text
 
 
 def _competing_changes(facts: Facts) -> str:
     name = f"mu{len(facts.final.codebook.waves)}"
     changes = {key: fit.population[name] for key, fit in facts.alternatives.items()}
-    cases = [f"{_stated(change)} if {ASSUMPTIONS[key]}" for key, change in changes.items() if change.se]
+    cases = [f"{stated(change)} if {ASSUMPTIONS[key]}" for key, change in changes.items() if change.se]
     flagged = [key.replace("_", " ") for key, fit in facts.alternatives.items() if fit.flags]
     text = f"There is no single mean change to report: {facts.shortage}."
     text += f" The mean change is {'; '.join(cases)}." if cases else ""
@@ -84,25 +84,27 @@ def _groups(fit: Calibration) -> str:
             clear = "a clear" if difference.excludes_zero else "no clear"
             sentences.append(
                 f"The change of group {group} less that of group {fit.codebook.groups[0]} is "
-                f"{_stated(difference)}, which is {clear} difference."
+                f"{stated(difference)}, which is {clear} difference."
             )
     return " ".join(sentences)
 
 
 def _items(facts: Facts) -> str:
     total = len(facts.final.codebook.items)
-
-    def sentence(items: list[str], one: str, many: str) -> str:
-        if not items:
-            return f"No item clearly {one}."
-        if len(items) == total:
-            return f"All {total} items {many}."
-        return f"{len(items)} of the {total} items {one if len(items) == 1 else many}: {listing(items)}."
-
-    text = sentence(facts.split, "depends on its earlier answer", "depend on their earlier answer")
+    text = flagged_items(
+        facts.split, total, "depends on its earlier answer", "depend on their earlier answer"
+    )
     if len(facts.split) < total:
-        text += " " + sentence(facts.drift, "drifts between waves", "drift between waves")
+        text += " " + flagged_items(facts.drift, total, "drifts between waves", "drift between waves")
     return text
+
+
+def flagged_items(items: list[str], total: int, one: str, many: str) -> str:
+    if not items:
+        return f"No item clearly {one}."
+    if len(items) == total:
+        return f"All {total} items {many}."
+    return f"{len(items)} of the {total} items {one if len(items) == 1 else many}: {listing(items)}."
 
 
 def _correlation(facts: Facts) -> str:
@@ -110,9 +112,9 @@ def _correlation(facts: Facts) -> str:
     rho, naive = facts.final.population[name], facts.unsplit.population[name]
     if rho.estimate is None:
         return ""
-    text = f"The latent correlation rho between waves {waves[0]} and {waves[1]} is {_stated(rho)}."
+    text = f"The latent correlation rho between waves {waves[0]} and {waves[1]} is {stated(rho)}."
     if facts.split and naive.estimate is not None:
-        text += f" Ignoring the dependence gives {_number(naive.estimate)}."
+        text += f" Ignoring the dependence gives {number(naive.estimate)}."
     return text
 
 
@@ -128,14 +130,14 @@ def _persons(facts: Facts) -> str:
     return text
 
 
-def _stated(value: Estimate, unit: str = "") -> str:
-    text = f"{_number(value.estimate)} {unit}".strip()
+def stated(value: Estimate, unit: str = "") -> str:
+    text = f"{number(value.estimate)} {unit}".strip()
     return (
         text
         if value.lower is None
-        else f"{text} (95% interval {_number(value.lower)} to {_number(value.upper)})"
+        else f"{text} (95% interval {number(value.lower)} to {number(value.upper)})"
     )
 
 
-def _number(value: float | None) -> str:
+def number(value: float | None) -> str:
     return f"{value:z.2f}"

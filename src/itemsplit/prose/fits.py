@@ -7,6 +7,13 @@ from typing import NamedTuple
 from itemsplit.model.calibration import Calibration
 from itemsplit.model.estimates import Estimate
 
+TRAITS = {
+    "free": "",
+    "markov": ", Markov trait",
+    "level": ", trait with a stable level and a Markov part",
+    "growth": ", trait with linear growth",
+}
+
 
 class Summary(NamedTuple):
     """What is printed of a fit's evidence."""
@@ -31,7 +38,7 @@ def as_html(calibration: Calibration, summary: Summary) -> str:
 
 def _head(calibration: Calibration, summary: Summary) -> list[str]:
     model, forms = calibration.model, calibration.split_forms
-    trait = ", Markov trait" if model.trait.name == "markov" else ""
+    trait = TRAITS[model.trait.name]
     lines = [
         f"Longitudinal {model.family.title} model{trait}. Status: {calibration.status}",
         f"{calibration.n_persons:,} persons, {summary.n_responses:,} answers, "
@@ -48,6 +55,8 @@ def _head(calibration: Calibration, summary: Summary) -> list[str]:
 def _population(calibration: Calibration, style: str) -> str:
     named = [(f"{p} [{p.group}]" if p.group else str(p), value) for p, value in calibration.reported.items()]
     named += [(f"d of {item}", d) for item, d in calibration.shifts.items()]
+    named += [(f"stable SD of {item}", sd) for item, sd in calibration.stable.items()]
+    named += [("stable share", calibration.stable_share)] if calibration.strengths else []
     rows = [[name, *map(_number, value)] for name, value in named]
     se = "Sandwich SE" if calibration.se == "sandwich" else "SE"
     return _table(rows, ["Parameter", "Estimate", se, "2.5%", "97.5%"], style)

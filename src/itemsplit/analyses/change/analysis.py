@@ -1,23 +1,29 @@
-"""The whole applied analysis of Olsbjerg and Christensen (2015), on any data."""
+"""Is the measured change real? By the joint model, or by the procedure of Olsbjerg and Christensen (2015)."""
 
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from typing import Any
 
 import pandas as pd
 
-from itemsplit.analyses.change.selection import Selection, select
+from itemsplit.analyses.change.individuals import agreement, both_models, directions, summary
+from itemsplit.analyses.change.joint_model import Cause, JointModel
+from itemsplit.analyses.change.selection import Selection, select, select_jointly
 from itemsplit.analyses.change.separate_waves import WaveComparison, compare_sample_waves, item_stability
 from itemsplit.data.responses import Responses
 from itemsplit.errors import require_choice
 from itemsplit.inference.item_tests import ItemTest, by_name, one_wave_scan, without_splits
-from itemsplit.inference.persons import METHODS, person_scores, quantities
+from itemsplit.inference.persons import METHODS, quantities
 from itemsplit.marginal.design import Design
 from itemsplit.marginal.fitting import fit_design
 from itemsplit.marginal.results import Fit
-from itemsplit.model.parameters import Parameter
-from itemsplit.model.treatments import ANCHOR
+from itemsplit.marginal.sample import Sample
+from itemsplit.model.estimates import Estimate
+from itemsplit.model.model import Model
+from itemsplit.model.treatments import ANCHOR, DRIFT, SPLIT_FORMS
 from itemsplit.parallel import serial_blas
 from itemsplit.progress import working
+from itemsplit.prose.answer import JointFacts, answer
 from itemsplit.prose.finding import Facts, finding
 
 
@@ -29,11 +35,14 @@ class Analysis:
     selection: Selection  # Table 4
     one_wave_drift: dict[str, ItemTest]  # the paper's test of drift
     unsplit: Fit  # Table 5, with `final`
+    joint: JointModel | None  # this and the next are absent under the paper's procedure
+    split_only: Fit | None  # the clearly dependent items split by a shift, and no stable effects
     assumption: str | None  # the alternative that scores persons, where too few anchors remain
     scores: str
     persons: pd.DataFrame
     person_summary: pd.DataFrame  # Table 6
     agreement: pd.DataFrame  # persons by later wave, and by the models under which they changed significantly
+    directions: pd.DataFrame  # persons by group and later wave who rose or fell significantly, or neither
 
     @property
     def split(self) -> list[str]:
@@ -52,12 +61,43 @@ class Analysis:
         return self.selection.model.alternatives
 
     @property
+    def cause(self) -> Cause:
+        """The paper's procedure does not ask."""
+        return self.joint.cause if self.joint else Cause("undecided" if self.split else "none", Estimate())
+
+    @property
     def scoring_fit(self) -> Fit:
         return self.alternatives[self.assumption] if self.assumption else self.final
 
     @property
+    def remembering(self) -> list[str]:
+        """The items whose dependence the scoring fit clearly puts down to the previous answer."""
+        if self.joint:
+            return self.split if self.cause.verdict in ("memory", "both") else []
+        return self.scoring_fit.split
+
+    @property
+    def warnings(self) -> list[str]:
+        """About the final fit. The finding itself explains a shortage of anchors, which is the first."""
+        return list(self.final.warnings[1:] if self.alternatives else self.final.warnings)
+
+    @cached_property
     def finding(self) -> list[str]:
         """The answer in plain words, as paragraphs."""
+        if self.joint:
+            last = self.directions[self.directions["wave"] == len(self.data.waves)]
+            return answer(
+                JointFacts(
+                    final=self.final.calibration,
+                    unsplit=self.unsplit.calibration,
+                    verdict=self.cause.verdict,
+                    dependent=self.split,
+                    drifting=self.drift,
+                    tested_for_drift=sum(test.df > 0 for test in self.selection.drift_tests.values()),
+                    linking_error=self.joint.linking_error,
+                    persons=last[["rose", "fell", "unclear"]].sum().to_dict(),
+                )
+            )
         facts = Facts(
             final=self.final.calibration,
             unsplit=self.unsplit.calibration,
@@ -77,16 +117,19 @@ class Analysis:
         """What `analysis.json` holds."""
         selection = self.selection
         return {
-            "format_version": 1,
+            "format_version": 2,
             "finding": self.finding,
             "split": self.split,
             "drift": self.drift,
             "anchors": selection.model.anchors,
             "unsplit": self.unsplit.to_dict(),
             "final": self.final.to_dict(),
+            "split_only": self.split_only and self.split_only.to_dict(),
+            "cause": {"verdict": self.cause.verdict, "stable_share": self.cause.stable_share._asdict()},
+            "linking_error": self.joint and self.joint.linking_error,
             "alternatives": {name: fit.to_dict() for name, fit in self.alternatives.items()},
             "procedure": asdict(selection.procedure)
-            | {"passes": selection.passes, "settled": selection.settled},
+            | {"passes": selection.passes, "settled": selection.settled, "joint": bool(self.joint)},
             "waves": [
                 {
                     "wave": wave.wave,
@@ -100,6 +143,7 @@ class Analysis:
             "drift_tests": _plain(selection.drift_tests, with_size=False),
             "one_wave_drift_tests": _plain(self.one_wave_drift, with_size=False),
             "scores": {"method": self.scores, "assumption": self.assumption},
+            "directions": self.directions.to_dict("records"),
             "significant_changes": self.agreement.to_dict("records"),
         }
 
@@ -112,7 +156,7 @@ def analyze(
     scores: str = "wle",
     **options: Any,
 ) -> Analysis:
-    """Is the measured change real, once items that remember their earlier answer are allowed for?
+    """Is the measured change real, once memory and stable effects are allowed for on every item?
 
     Parameters
     ----------
@@ -124,15 +168,25 @@ def analyze(
         How persons are scored: "wle", "ml" (the paper's) or "eap".
     options
         trait and complete_cases, as in `fit`.
-        test, drift_test, one_pass, alpha and seed: see `selection.Procedure`.
+        alpha and seed: see `selection.Procedure`.
+        test, drift_test or one_pass: any of these chooses the paper's procedure, which splits flagged items.
     """
     require_choice("scoring method", scores, METHODS)
-    selection = select(data, model, sizes=True, **options)
+    options = {name: value for name, value in options.items() if value is not None}
+    joint = split_only = None
+    if options.keys() & {"test", "drift_test"} or options.get("one_pass"):
+        selection = select(data, model, sizes=True, **options)
+    else:
+        joint, selection = select_jointly(data, model, **options)
     final, alternatives = selection.final, selection.model.alternatives
     data, sample = final.data, final.evidence.sample
     with serial_blas():
         anchored = final.calibration.model.treating(dict.fromkeys(range(len(data.items)), ANCHOR))
         unsplit = alternatives.get("unsplit") or fit_design(Design(sample, anchored))
+        if joint:
+            split_only = (
+                _split_only(sample, anchored, joint) if selection.split or selection.drift else unsplit
+            )
         one_wave = selection.drift_tests
         if selection.procedure.drift_test != "one_wave":
             scan = one_wave_scan(sample, selection.procedure.seed)
@@ -142,7 +196,7 @@ def analyze(
     assumption = None
     if alternatives:  # the shift ties every split item to wave 1; without any, only anchors can
         assumption = "symmetric_shift" if selection.split else "least_dependent_anchors"
-    persons = _both_models(unsplit, alternatives[assumption] if assumption else final, scores)
+    persons = both_models(unsplit, alternatives[assumption] if assumption else final, scores)
     if assumption:
         persons.insert(0, "assumption", assumption)
     return Analysis(
@@ -152,53 +206,21 @@ def analyze(
         selection=selection,
         one_wave_drift=one_wave,
         unsplit=unsplit,
+        joint=joint,
+        split_only=split_only,
         assumption=assumption,
         scores=scores,
         persons=persons,
-        person_summary=_summary(persons, quantities(len(data.waves))),
-        agreement=_agreement(persons, range(2, len(data.waves) + 1)),
+        person_summary=summary(persons, quantities(len(data.waves))),
+        directions=directions(persons, data),
+        agreement=agreement(persons, range(2, len(data.waves) + 1)),
     )
 
 
-def _both_models(unsplit: Fit, final: Fit, method: str) -> pd.DataFrame:
-    """The scores side by side, with whether the models disagree on the significance of any change."""
-    plain, freed = person_scores(unsplit, method), person_scores(final, method)
-    tests = [f"significant{t + 1}" for t in range(1, len(final.data.waves))]
-    differs = freed[tests] != plain[tests]
-    columns = {
-        f"{name}_{key}": values.array
-        for name, own in (("unsplit", plain), ("final", freed))
-        for key, values in own.items()
-    }
-    persons = pd.DataFrame(
-        columns | {"disagree": differs.astype("Float64").max(axis=1).astype("boolean").array}, plain.index
-    )
-    if final.data.group is not None:
-        persons.insert(0, "group", pd.Categorical.from_codes(final.data.group, final.data.groups))
-    reason, fallback = persons.pop("final_reason"), persons.pop("unsplit_reason")
-    return persons.assign(method=method, reason=reason.where(reason != "", fallback))
-
-
-def _summary(persons: pd.DataFrame, estimated: list[Parameter]) -> pd.DataFrame:
-    rows = {}
-    for quantity in map(str, estimated):
-        plain, freed = persons[f"unsplit_{quantity}"].to_numpy(), persons[f"final_{quantity}"].to_numpy()
-        for model, values in {"unsplit": plain, "final": freed, "difference": freed - plain}.items():
-            rows[quantity, model] = (
-                pd.Series(values).dropna().agg(["count", "mean", "std", "min", "median", "max"])
-            )
-    return pd.DataFrame(rows).T.astype({"count": int}).rename_axis(["quantity", "model"])
-
-
-def _agreement(persons: pd.DataFrame, later: range) -> pd.DataFrame:
-    rows = []
-    for t in later:
-        plain, freed = (persons[f"{model}_significant{t}"].array for model in ("unsplit", "final"))
-        scored = ~(plain.isna() | freed.isna())
-        plain, freed = plain[scored], freed[scored]
-        counts = plain & freed, plain & ~freed, ~plain & freed, ~plain & ~freed
-        rows.append([t, *(int(count.sum()) for count in counts), int((~scored).sum())])
-    return pd.DataFrame(rows, columns=["wave", "both", "unsplit_only", "final_only", "neither", "no_score"])
+def _split_only(sample: Sample, unsplit: Model, joint: JointModel) -> Fit:
+    forms = dict.fromkeys(joint.drifting, DRIFT)
+    forms |= {i: SPLIT_FORMS["shifted" if i in forms else "symmetric"] for i in joint.dependent}
+    return fit_design(Design(sample, unsplit.treating(forms)))
 
 
 def _plain(tests: dict[str, ItemTest], with_size: bool) -> dict[str, dict]:

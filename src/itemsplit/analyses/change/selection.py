@@ -1,10 +1,11 @@
 """Which items to split and which to let drift."""
 
 import math
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any, NamedTuple
 
 from itemsplit.analyses.change.final_model import FinalModel, final_model
+from itemsplit.analyses.change.joint_model import JointModel, joint_model
 from itemsplit.data.responses import Responses
 from itemsplit.errors import InputError, require_choice
 from itemsplit.inference.item_tests import (
@@ -15,6 +16,7 @@ from itemsplit.inference.item_tests import (
     by_name,
     names,
     one_wave_scan,
+    require_seed,
     without_splits,
 )
 from itemsplit.marginal.options import FitOptions
@@ -47,6 +49,7 @@ class Procedure:
         require_choice("test of drift", self.drift_test, DRIFT_TESTS)
         if not 0 < self.alpha < 1:
             raise InputError(f"--alpha must lie between 0 and 1, not {self.alpha}.")
+        require_seed(self.seed)
 
     def flagged(self, tests: dict[int, ItemTest]) -> frozenset[int]:
         return frozenset(
@@ -88,10 +91,8 @@ def select(
     `sizes` adds each item's size of dependence. The other keywords are the fields of `Procedure`,
     and `trait` and `complete_cases` as in `fit`.
     """
-    rules = Procedure(
-        **{field.name: options.pop(field.name) for field in fields(Procedure) if field.name in options}
-    )
-    sample, unsplit = FitOptions(**options).prepare(data, model)
+    rules = _take_procedure(options)
+    sample, unsplit = FitOptions(**options).prepare_scan(data, model)
     with serial_blas():
         scan = Scan(sample)
         drift_scan = one_wave_scan(scan.sample, rules.seed) if rules.drift_test == "one_wave" else scan
@@ -143,6 +144,35 @@ def select(
         passes=len(history),
         settled=settled,
         model=final,
+    )
+
+
+@working("Fitting the joint model")
+def select_jointly(data: Responses | Any, model: str = "2pl", **options: Any) -> tuple[JointModel, Selection]:
+    """The joint model, and what it says of the items in the form that `select` gives."""
+    rules = _take_procedure(options)
+    sample, unsplit = FitOptions(**options).prepare(data, model)
+    # The fits that go beside it need be no more exact than it is.
+    unsplit = replace(unsplit, trait=replace(unsplit.trait, sampled=True))
+    with serial_blas():
+        joint = joint_model(sample, unsplit, rules.alpha)
+    tested = {i for i, test in joint.drift_tests.items() if test.df}
+    selection = Selection(
+        procedure=rules,
+        split=names(sample.data, joint.dependent),
+        drift=names(sample.data, joint.drifting),
+        dependence=by_name(sample.data, joint.dependence),
+        drift_tests=by_name(sample.data, joint.drift_tests),
+        passes=1,
+        settled=True,
+        model=FinalModel(joint.fit, names(sample.data, tested - set(joint.drifting)), {}),
+    )
+    return joint, selection
+
+
+def _take_procedure(options: dict[str, Any]) -> Procedure:
+    return Procedure(
+        **{each.name: options.pop(each.name) for each in fields(Procedure) if each.name in options}
     )
 
 

@@ -65,6 +65,8 @@ class _State(NamedTuple):
 class ChainEngine:
     """Implements `Engine`. Its rule is a `Grid`."""
 
+    roughness = 1.0
+
     def __init__(self, structure: Structure, sample: Sample, layout: Layout) -> None:
         self.trait, self.sample, self.layout = structure.model.trait, sample, layout
         self.angles, self.weights = self.trait.angles, weights_of(self.trait)

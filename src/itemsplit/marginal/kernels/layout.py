@@ -23,7 +23,7 @@ class SlotTable(NamedTuple):
 
     wave: np.ndarray
     item: np.ndarray
-    previous: np.ndarray  # the score that it follows, or ANY, or ANSWERED
+    previous: np.ndarray  # the score that it follows, or ANY, ANSWERED or UNANSWERED
     lowest: np.ndarray  # of its scores
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from itemsplit.compiled import kernel
 from itemsplit.marginal.kernels.layout import SlotTable
-from itemsplit.model.structure import ANSWERED, ANY
+from itemsplit.model.structure import ANSWERED, ANY, UNANSWERED
 
 HIGHEST = 127  # no score is above it
 
@@ -51,6 +51,8 @@ def slot_scores(by_item: np.ndarray, slots: SlotTable) -> np.ndarray:
             least, most = -1, HIGHEST
         elif slots.previous[s] == ANSWERED:
             least, most = 0, HIGHEST
+        elif slots.previous[s] == UNANSWERED:
+            least = most = -1
         now, before, out = by_item[t, i], by_item[max(t - 1, 0), i], scores[s]
         for n in range(out.size):
             belongs = (now[n] >= 0) & (before[n] >= least) & (before[n] <= most)

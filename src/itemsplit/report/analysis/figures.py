@@ -27,8 +27,8 @@ def stability_figure(analysis: Analysis, parameter: str) -> Figure | None:
     figure, panels = _panels(len(waves), 3, *((4.6, 4.6) if len(waves) == 1 else (3.4, 3.5)))
     what = "Centred threshold" if parameter == "threshold" else "Standardised slope"
     for axes, (wave, own) in zip(panels, waves, strict=True):
-        kinds = np.select([own["item"].isin(analysis.split), own["item"].isin(analysis.drift)], [1, 2], 0)
-        for kind, name in enumerate(("Anchor", "Split", "Drifts")):
+        kinds = np.select([own["item"].isin(analysis.drift), own["item"].isin(analysis.split)], [2, 1], 0)
+        for kind, name in enumerate(("Anchor", "Dependent" if analysis.joint else "Split", "Drifts")):
             if (chosen := kinds == kind).any():
                 x, y = own["first"][chosen], own["later"][chosen]
                 axes.plot(x, y, MARKERS[kind], color=COLOURS[kind], label=name, markersize=5)

@@ -1,9 +1,9 @@
 """The files that an analysis may write. The workflow's plan asks, so nothing is imported."""
 
 STEP = "analysis"
-_TABLES = ("table3", "table4", "drift", "table5", "assumptions", "table6", "agreement", "items")
+_TABLES = ("waves", "table3", "table4", "drift", "table5", "assumptions", "table6", "agreement", "items")
 _MOST_CURVES = 21  # figures of 24 items each, for the 500 items that a file may have
-_FIGURES = ("figure2", "figure3", *(f"curves{number + 1}" for number in range(_MOST_CURVES)))
+_FIGURES = ("means", "figure2", "figure3", *(f"curves{number + 1}" for number in range(_MOST_CURVES)))
 FILES = (
     *("report.html", "analysis.json", "persons.csv"),
     *(f"tables/{name}.{suffix}" for name in _TABLES for suffix in ("csv", "tex")),

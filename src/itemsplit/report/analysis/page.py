@@ -8,12 +8,19 @@ from itemsplit.analyses.change.final_model import OWN_SLOPE
 from itemsplit.atomic import Content
 from itemsplit.outputs.folder import Folder
 from itemsplit.progress import working
+from itemsplit.prose.finding import ASSUMPTIONS
 from itemsplit.report import figure, page
-from itemsplit.report.analysis import figures, tables
+from itemsplit.report.analysis import figures, overview, tables
 from itemsplit.report.analysis.files import STEP
 from itemsplit.report.frames import as_csv
 
 LISTED = 50  # of the persons on whom the models disagree
+TRAITS = {
+    "free": "with any correlations between the waves",
+    "markov": "and Markov over the waves",
+    "level": "with a stable level and a Markov part",
+    "growth": "and follows a straight line in each person, with noise at each wave",
+}
 
 
 def write_analysis(analysis: Analysis, folder: str | Path, title: str | None = None) -> Path:
@@ -30,6 +37,7 @@ def files_of(analysis: Analysis, title: str | None) -> dict[str, Content]:
         "persons.csv": as_csv(analysis.persons),
     }
     made = {
+        "waves": overview.waves_table(analysis),
         "table4": tables.table4(analysis),
         "drift": tables.drift_table(analysis),
         "table5": tables.table5(analysis),
@@ -42,10 +50,11 @@ def files_of(analysis: Analysis, title: str | None) -> dict[str, Content]:
     if analysis.alternatives:
         made["assumptions"] = tables.assumptions_table(analysis)
     drawn = {
+        "means": overview.means_figure(analysis),
         "figure2": figures.stability_figure(analysis, "threshold"),
         "figure3": figures.stability_figure(analysis, "slope"),
     }
-    curves = figures.curve_figures(analysis.scoring_fit, analysis.scoring_fit.split)
+    curves = figures.curve_figures(analysis.scoring_fit, analysis.remembering)
     drawn |= {f"curves{number}": drawing for number, drawing in enumerate(curves, start=1)}
 
     for name, table in made.items():
@@ -55,14 +64,18 @@ def files_of(analysis: Analysis, title: str | None) -> dict[str, Content]:
     images = {name: files[f"figures/{name}.png"] for name, drawing in drawn.items() if drawing}
 
     forms: dict[str, list[str]] = {}
-    for item, form in analysis.final.split_forms.items():
-        forms.setdefault(tables.FORMS[form], []).append(item)
+    family = analysis.final.calibration.model.family
+    for item, form in {} if analysis.joint else analysis.final.split_forms.items():
+        slopes, thresholds = tables.FORMS[form]
+        forms.setdefault(f"{slopes}, and {thresholds}" if family.has_slopes else thresholds, []).append(item)
     disagreeing = analysis.persons.index[analysis.persons["disagree"].fillna(False)]
     files["report.html"] = page.render(
         "analysis.html.j2",
         title=title or "Is the measured change real?",
         analysis=analysis,
-        model=analysis.final.calibration.model.family.title,
+        family=family,
+        trait=TRAITS[analysis.final.trait],
+        assumption=ASSUMPTIONS.get(analysis.assumption or ""),
         tables=made,
         images=images,
         forms=forms,

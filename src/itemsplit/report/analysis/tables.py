@@ -17,11 +17,22 @@ FITS = {
 }
 SCORES = {"wle": "weighted likelihood", "ml": "maximum likelihood", "eap": "posterior mean"}
 FORMS = {
-    "free": "own slopes and thresholds",
-    "shared_slope": "the first wave's slope and own thresholds",
-    "shifted": "the first wave's slope, and each wave's thresholds moved by one shift",
-    "penalised": "the first wave's slope, and each wave's thresholds moved by a shift with a weak prior",
+    "free": ("own slopes", "own thresholds"),
+    "shared_slope": ("the first wave's slope", "own thresholds"),
+    "shifted": ("the first wave's slope", "each wave's thresholds moved by one shift"),
+    "penalised": ("the first wave's slope", "each wave's thresholds moved by a shift with a weak prior"),
 }
+SHIFT = (
+    "Each test compares fits of identical answers, and both of its models allow the item to drift. "
+    "The shift is the change in log-odds towards the previous answer: at a given trait, the odds ratio "
+    "between the two answers to a binary item is exp(2 x shift). It is empty where it is infinite, as "
+    "when nobody changes their answer in one direction."
+)
+STRENGTH = (
+    "The strength is the dependence of either kind, in logits: at a given trait, the odds ratio between the "
+    "two answers to a binary item is about exp(2 x strength), unless that is large. The final model gives "
+    "every item its strength, flagged or not."
+)
 
 
 def table3(analysis: Analysis) -> Table:
@@ -35,7 +46,7 @@ def table3(analysis: Analysis) -> Table:
             for group in ("Equal slopes", "Free slopes")
             for name in ("Log-likelihood", "BIC")
         ),
-        *_test_columns("Likelihood ratio", adjusted=False),
+        *_test_columns("Likelihood ratio", "LR", adjusted=False),
     ]
     rows: list[list[Cell]] = [
         [w.wave, w.rasch.n_persons, w.rasch.loglik, w.rasch.bic, w.two_pl.loglik, w.two_pl.bic, *w.test]
@@ -55,14 +66,15 @@ def table3(analysis: Analysis) -> Table:
 def table4(analysis: Analysis) -> Table:
     procedure, fit = analysis.selection.procedure, analysis.scoring_fit
     # Larger sets of versions would not fit across a page. The table of item parameters has them all.
-    previous = (0, 1) if fit.split and max(fit.data.categories) == 2 and len(fit.data.waves) == 2 else ()
+    is_small = max(fit.data.categories) == 2 and len(fit.data.waves) == 2
+    previous = (0, 1) if analysis.remembering and is_small else ()
     columns = [
         *_item_columns(analysis),
         Column("Slope", "First wave", 2),
         Column("Location", "First wave", 2),
         *(Column(f"After {score}", "Later location", 2) for score in previous),
-        *_test_columns("Test of dependence"),
-        Column("Shift", "Size", 2),
+        *_test_columns("Test of dependence", "Wald" if analysis.joint else "LR"),
+        Column("Strength" if analysis.joint else "Shift", "Size", 2),
         Column("95% interval", "Size", 2),
         Column("Finding"),
     ]
@@ -73,15 +85,11 @@ def table4(analysis: Analysis) -> Table:
         later = [
             getattr(fit.versions.get(Place(1, score).name(item)), "location", None) for score in previous
         ]
-        finding = "split" if item in analysis.split else "drifts" if item in analysis.drift else ""
         cells = *first, *later, *_test_cells(test), size.estimate, Interval(size.lower, size.upper)
-        rows.append([*_item_cells(analysis, item), *cells, finding])
+        rows.append([*_item_cells(analysis, item), *cells, _item_finding(analysis, item)])
     notes = [
-        "Each test compares fits of identical answers, and both of its models allow the item to drift.",
-        "The shift is the change in log-odds towards the previous answer: at a given trait, the odds ratio "
-        "between the two answers to a binary item is exp(2 x shift). It is empty where it is infinite, as "
-        "when nobody changes their answer in one direction. A location is a threshold, or the mean of an "
-        "item's thresholds.",
+        STRENGTH if analysis.joint else SHIFT,
+        "A location is a threshold, or the mean of an item's thresholds.",
         f"Items are flagged at {'p' if procedure.one_pass else 'a Benjamini-Hochberg adjusted p'} of at most "
         f"{procedure.alpha:g}. Item parameters are from the {_scoring_name(analysis)}.",
     ]
@@ -90,12 +98,13 @@ def table4(analysis: Analysis) -> Table:
 
 def drift_table(analysis: Analysis) -> Table:
     procedure = analysis.selection.procedure
+    statistics = {"All answers": "Score"} if analysis.joint else {}
     kinds = {"One wave per person": analysis.one_wave_drift}
     if procedure.drift_test == "full" and analysis.selection.drift_tests:
         kinds = {"All answers": analysis.selection.drift_tests} | kinds
     columns = [
         Column("Item"),
-        *(column for kind in kinds for column in _test_columns(kind)),
+        *(column for kind in kinds for column in _test_columns(kind, statistics.get(kind, "LR"))),
         Column("Finding"),
     ]
     rows: list[list[Cell]] = [
@@ -103,12 +112,14 @@ def drift_table(analysis: Analysis) -> Table:
         for item in analysis.data.items
     ]
     for row in rows:
-        row.append("drifts" if row[0] in analysis.drift else "split" if row[0] in analysis.split else "")
+        row.append(_item_finding(analysis, str(row[0])))
     notes = [
         "The paper's test keeps one randomly chosen wave of each person, which leaves no dependence but less "
         f"power (seed {procedure.seed})."
     ]
-    if procedure.drift_test == "full":
+    if analysis.joint:
+        notes.append("The score test on all answers decides. It allows for dependence, and tests thresholds.")
+    elif procedure.drift_test == "full":
         notes.append(
             "The test on all answers decides. Dependence would pass for drift there, so it skips split items."
         )
@@ -118,6 +129,12 @@ def drift_table(analysis: Analysis) -> Table:
 def table5(analysis: Analysis) -> Table:
     fits = {"Unsplit": analysis.unsplit, "Final": analysis.final}
     notes = ["The unsplit model treats every item as an anchor. The final model frees the flagged items."]
+    if analysis.split_only:
+        fits = {"Unsplit": analysis.unsplit, "Split only": analysis.split_only, "Final": analysis.final}
+        notes = [
+            "The unsplit model treats every item as an anchor. Split only gives the flagged items memory or "
+            "drift. The final model gives every item memory and a stable effect, and the flagged ones drift."
+        ]
     if analysis.alternatives:
         notes.append("Too few anchors remain for a mean change under the final model.")
     return _population_table("The population under the unsplit and the final model", fits, notes)
@@ -254,8 +271,13 @@ def _item_cells(analysis: Analysis, item: str) -> list[Cell]:
     return [item, analysis.data.wording.get(item, "")] if analysis.data.wording else [item]
 
 
-def _test_columns(group: str, adjusted: bool = True) -> list[Column]:
-    columns = [Column("LR", group, 1), Column("df", group), Column("p", group, p_value=True)]
+def _item_finding(analysis: Analysis, item: str) -> str:
+    found = {"dependent" if analysis.joint else "split": analysis.split, "drifts": analysis.drift}
+    return ", ".join(word for word, items in found.items() if item in items)
+
+
+def _test_columns(group: str, statistic: str, adjusted: bool = True) -> list[Column]:
+    columns = [Column(statistic, group, 1), Column("df", group), Column("p", group, p_value=True)]
     return [*columns, Column("Adj. p", group, p_value=True)] if adjusted else columns
 
 

@@ -27,6 +27,7 @@ _ESTIMANDS = {
     "rho12": "Correlation ρ",
     "mu2": "Mean change μ",
     "sigma2": "SD at wave 2",
+    **{f"cause_{name}": f"Verdict: {name}" for name in ("none", "memory", "stable", "both", "undecided")},
     "power": "Power",
     "test_size": "Test size",
     "false_positive_rate": "False positives",

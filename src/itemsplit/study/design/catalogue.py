@@ -43,6 +43,7 @@ METHODS = {
     **_methods("fits.py", "longitudinal", unsplit=1, split=1.3, oversplit=1.5, split_drift=1.4),
     **_methods("fits.py", "longitudinal", split_shared_slope=1.3, split_symmetric=1.3),
     **_methods("selected.py", "longitudinal", selected=40, selected_one_pass=25),
+    **_methods("causes.py", "longitudinal", stable=15, joint=35),
     **_methods("trees.py", "trees", tree=4, andersen_binary=1, andersen_median=1),
 }
 
@@ -59,6 +60,10 @@ RATES = {
 
 
 RATES["selected_one_pass"] = RATES["selected"]
+RATES["joint"] = (
+    *(f"cause_{name}" for name in ("none", "memory", "stable", "both", "undecided")),
+    *RATES["selected"],
+)
 
 
 def estimands(method: Function, waves: int) -> list[str]:
@@ -82,6 +87,7 @@ _MEANINGS = {
     "leaves": "The number of the tree's leaves",
     "adjusted_rand": "The adjusted Rand index of the leaves and the true groups",
     "recovery": "That index when each leaf stands for the group of most of its persons",
+    r"cause_(\w+)": r"Whether the verdict on the cause of dependence is: \1",
     "none": "Stands in where a method gave no estimate at all",
     r"rho(\d)_?(\d+)": r"The correlation of the trait at waves \1 and \2",
     r"mu(\d+)": r"The mean of the trait at wave \1, less that at wave 1",

@@ -62,6 +62,7 @@ class Setup(Checked):
     items: int = Field(24, ge=2, le=500, description="The items")
     categories: int = Field(2, ge=2, le=20, description="The scores that an item can take")
     thresholds: list[Logit] | None = Field(None, description="The items' locations")
+    difficulty: Logit = Field(0, description="What is added to every item's location")
     missing: Share = Field(0, description="The chance that an answer is lost")
 
     @model_validator(mode="before")
@@ -89,7 +90,8 @@ class Setup(Checked):
 
     @property
     def locations(self) -> list[float]:
-        return self.thresholds or [-2 + 4 * item / (self.items - 1) for item in range(self.items)]
+        spread = self.thresholds or [-2 + 4 * item / (self.items - 1) for item in range(self.items)]
+        return [location + self.difficulty for location in spread]
 
     @property
     def steps(self) -> list[float]:
@@ -123,6 +125,10 @@ class LongitudinalSetup(Setup):
     rho: float = Field(0.5, gt=-1, lt=1, description="The correlation of the trait at neighbouring waves")
     mu: Logit = Field(0, description="The change in its mean from each wave to the next")
     sigma: Scale = Field(1, description="Its SD at the later waves; it is 1 at the first")
+    level: Share = Field(0, description="The share of the trait's variance that a person keeps at every wave")
+    growth: float = Field(
+        0, ge=0, le=10, description="The SD of persons' own change from each wave to the next"
+    )
     slopes: Scale | list[Scale] = Field(1.0, description="The items' slopes")
     n_dependent: Count = Field(0, description="The items whose answer depends on the previous one")
     location: Location = Field(
@@ -174,6 +180,11 @@ class LongitudinalSetup(Setup):
     def is_like_paper(self) -> bool:
         """Whether it has the paper's kind of dependence, and no other fault."""
         return self.n_dependent > 0 and self.shift > 0 and not (self.trait_dependence or self.drifting_items)
+
+    def covariance(self, s: int, t: int) -> float:
+        """Of the trait at two waves, counted from 0."""
+        sds = (self.sigma if s else 1) * (self.sigma if t else 1)
+        return sds * (self.level + (1 - self.level) * self.rho ** abs(t - s)) + s * t * self.growth**2
 
     @property
     def slope_of_items(self) -> list[float]:

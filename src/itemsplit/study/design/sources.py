@@ -124,7 +124,7 @@ def _code(text: bytes, file: Path) -> str:
             return
         words.append(type(node).__name__)
         for field in node._fields:
-            if (value := getattr(node, field, None)) not in (None, []):
+            if field != "ctx" and (value := getattr(node, field, None)) not in (None, []):
                 words.append(field)
                 for child in value if isinstance(value, list) else [value]:
                     spell(child)

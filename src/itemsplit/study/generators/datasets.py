@@ -64,10 +64,16 @@ def stream(seed: int, values: Mapping[str, Any], replication: int) -> np.random.
     return np.random.Generator(np.random.PCG64(int.from_bytes(hashlib.sha256(key.encode()).digest())))
 
 
-def scored(answers: np.ndarray, items: Sequence[str], categories: Sequence[int]) -> Responses:
+def scored(
+    answers: np.ndarray,
+    items: Sequence[str],
+    categories: Sequence[int],
+    setup: LongitudinalSetup | None = None,
+) -> Responses:
     """Responses whose codes are their scores. `answers` is by person, wave and item."""
     codes = {count: tuple(map(str, range(count))) for count in set(categories)}
-    return Responses(
+    return Simulated(
+        setup=setup,
         answers=answers,
         items=tuple(items),
         waves=tuple(f"t{wave + 1}" for wave in range(answers.shape[1])),

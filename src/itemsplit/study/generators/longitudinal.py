@@ -9,7 +9,7 @@ from itemsplit.errors import InputError
 from itemsplit.model.families import GPCM
 from itemsplit.model.treatments import shift_sign
 from itemsplit.study.design.setups import Checked, LongitudinalSetup
-from itemsplit.study.generators.datasets import DataSet, Simulated, known_items, scored, stream
+from itemsplit.study.generators.datasets import DataSet, known_items, scored, stream
 
 CHUNK = 1_000_000  # thresholds met at a time. It bounds the memory, and is part of what fixes the data.
 
@@ -35,7 +35,7 @@ def simulate(
         rng = stream(address.seed, checked.canonical(), address.replication)
     elif given or not isinstance(rng, np.random.Generator):
         raise InputError("rng: takes a NumPy Generator, and then there is no `seed` or `replication`.")
-    return Simulated(**vars(longitudinal(checked, rng).responses), setup=checked)
+    return scored(_answers(checked, rng), checked.item_names, [checked.categories] * checked.items, checked)
 
 
 class _Address(Checked):
@@ -44,6 +44,11 @@ class _Address(Checked):
 
 
 def longitudinal(setup: LongitudinalSetup, rng: np.random.Generator) -> DataSet:
+    answers = scored(_answers(setup, rng), setup.item_names, [setup.categories] * setup.items)
+    return DataSet(answers, **known_items(setup))
+
+
+def _answers(setup: LongitudinalSetup, rng: np.random.Generator) -> np.ndarray:
     answers = np.empty((setup.persons, setup.waves, setup.items), np.int8)
     dependent, drifting = setup.dependent_items, setup.drifting_items
     size = CHUNK // (setup.items * (setup.categories - 1))
@@ -51,7 +56,7 @@ def longitudinal(setup: LongitudinalSetup, rng: np.random.Generator) -> DataSet:
         _answer(answers[first : first + size], setup, dependent, drifting, rng)
     if setup.dropout:
         _drop_out(answers, setup, rng)
-    return DataSet(scored(answers, setup.item_names, [setup.categories] * setup.items), **known_items(setup))
+    return answers
 
 
 def _answer(
@@ -68,11 +73,17 @@ def _answer(
         rng.normal(0, setup.trait_dependence, (persons, len(dependent))) if setup.trait_dependence else 0
     )
 
+    # Neither is drawn where it has no effect, so those setups keep their data sets.
+    level = np.sqrt(setup.level) * rng.standard_normal(persons) if setup.level else 0
+    growth = rng.normal(0, setup.growth, persons) if setup.growth else 0
+
     z = rng.standard_normal(persons)
     for wave in range(setup.waves):
         if wave:  # a Markov trait: waves s and t correlate rho^|s - t|
             z = setup.rho * z + np.sqrt(1 - setup.rho**2) * rng.standard_normal(persons)
-        theta = wave * setup.mu + (setup.sigma if wave else 1) * z
+        theta = wave * (setup.mu + growth) + (setup.sigma if wave else 1) * (
+            level + np.sqrt(1 - setup.level) * z
+        )
         logits = []
         for score, step in enumerate(setup.steps, start=1):
             distance = theta[:, None] - (locations + step)

@@ -21,12 +21,13 @@ def true_value(setup: Setup | None, model: str, estimand: str) -> float:
 
 def population(setup: LongitudinalSetup, model: str) -> dict[str, float]:
     unit = _unit(setup, model)
+    sds = [math.sqrt(setup.covariance(t, t)) for t in range(setup.waves)]
     values = {"sigma1": unit}
-    for wave in range(2, setup.waves + 1):
-        values |= {f"mu{wave}": unit * setup.mu * (wave - 1), f"sigma{wave}": unit * setup.sigma}
+    for t in range(1, setup.waves):
+        values |= {f"mu{t + 1}": unit * setup.mu * t, f"sigma{t + 1}": unit * sds[t]}
+        # Rounded, so that a truth which is simply the setup's rho is that to the last digit.
         values |= {
-            correlation_name(earlier - 1, wave - 1): setup.rho ** (wave - earlier)
-            for earlier in range(1, wave)
+            correlation_name(s, t): round(setup.covariance(s, t) / sds[s] / sds[t], 14) for s in range(t)
         }
     return values
 

@@ -12,7 +12,7 @@ __all__ = ["compile_kernels"]
 
 
 def selected(data: DataSet, model: str) -> Outcome:
-    """What `analyze` does by default."""
+    """What `analyze --test shift` does."""
     return _judged(select(data.responses, model), data)
 
 
@@ -22,12 +22,16 @@ def selected_one_pass(data: DataSet, model: str) -> Outcome:
 
 
 def _judged(selection: Selection, data: DataSet) -> Outcome:
+    return Outcome(item_rates(selection, data), selection.final, detail=selection)
+
+
+def item_rates(selection: Selection, data: DataSet) -> dict[str, float | None]:
     dependent = set() if data.inert else set(data.dependent)
     independent = set(data.responses.items) - dependent
     drifting = set(data.drifting) - dependent
     flagged = set(selection.split)
     rejected = [item for item, test in selection.dependence.items() if test.p <= selection.procedure.alpha]
-    rates = {
+    return {
         "power": _share(dependent, flagged),
         "false_positive_rate": _share(independent, flagged),
         "any_false_positive": bool(flagged - dependent),
@@ -37,7 +41,6 @@ def _judged(selection: Selection, data: DataSet) -> Outcome:
         "drift_power": _share(drifting, selection.drift),
         "drift_false_positive_rate": _share(independent - drifting, selection.drift),
     }
-    return Outcome(rates, selection.final, detail=selection)
 
 
 def _share(items: Collection[str], among: Collection[str]) -> float | None:

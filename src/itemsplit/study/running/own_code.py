@@ -39,9 +39,8 @@ class OwnModules(MetaPathFinder):
 
     def __init__(self, folder: Path, keyed: Collection[Path]) -> None:
         self.keyed = keyed
-        self.libraries = [
-            Path(entry).resolve() for entry in (*sys.path, sys.prefix, sys.base_prefix, sources.PACKAGE)
-        ]
+        entries = *sys.path, sys.prefix, sys.base_prefix, str(sources.PACKAGE)
+        self.libraries = [Path(entry).resolve() for entry in entries]
         self.path = [*sys.path, str(folder)]
         self.modules: dict[str, ModuleType | None] = {}
         self.problem = ""  # raised after the call, where the user's code cannot catch it

@@ -1,0 +1,74 @@
+"""Sites exp(h' theta - theta' A theta / 2) that approximate a person's likelihood f. Each is A and h."""
+
+import numpy as np
+
+from itemsplit.marginal.engines.nodes import moments
+from itemsplit.marginal.kernels.cells import Links, Values, curvatures
+
+NEAR_THE_MODE = 0.03  # in SDs of the trait
+# A step of Newton's method is at most one SD at first. The limit then shrinks, so that none can circle.
+SHRINKING, MOST_STEPS = 0.88, 30
+
+Site = tuple[np.ndarray, np.ndarray]
+
+
+def site_at_mode(
+    links: Links, values: Values, answers: np.ndarray, mean: np.ndarray, covariance: np.ndarray
+) -> Site:
+    """Laplace's: it touches log f where the posterior is highest. Concavity makes that place unique."""
+    persons, waves, sds = len(answers), len(mean), np.sqrt(covariance.diagonal())
+    theta, active = np.tile(mean, (persons, 1)), np.arange(persons)
+    precision, pull = np.empty((persons, waves, waves)), np.empty((persons, waves))
+    for number in range(MOST_STEPS):
+        gradient, curvature, _ = curvatures(links, values, answers[active], theta[active])
+        precision[active], pull[active] = curvature, gradient + times(curvature, theta[active])
+        # The mode under this site, without inverting a covariance that may be singular.
+        towards = np.linalg.solve(
+            np.eye(waves) + curvature @ covariance, (pull[active] - curvature @ mean)[:, :, None]
+        )
+        step = mean + towards[:, :, 0] @ covariance - theta[active]
+        length = np.abs(step / sds).max(axis=1)
+        theta[active] += step / np.maximum(length / SHRINKING**number, 1)[:, None]
+        if not (active := active[length > NEAR_THE_MODE]).size:
+            break
+    return _concave(precision), pull
+
+
+def site_by_regression(
+    theta: np.ndarray,
+    gradient: np.ndarray,
+    weights: np.ndarray,
+    earlier: np.ndarray,
+    seen: np.ndarray,
+    ridge: np.ndarray,
+) -> Site:
+    """Its gradient is the regression on theta of that of log f, over weighted points.
+
+    Where the points hardly vary, the `ridge` keeps the `earlier` A. At a wave that was not `seen`, f is flat.
+    """
+    mean, covariance = moments(theta, weights)
+    centred, missed = theta - mean[:, :, None], gradient + earlier @ theta
+    change = np.linalg.solve(covariance + ridge, centred * weights[:, None] @ transposed(missed))
+    precision = _concave((earlier - (change + transposed(change)) / 2) * outer(seen, seen))
+    return precision, times(gradient, weights) + times(precision, mean)
+
+
+def _concave(precision: np.ndarray) -> np.ndarray:
+    """Only the error of a rule can make an eigenvalue negative."""
+    values, vectors = np.linalg.eigh(precision)
+    return vectors * np.maximum(values, 0)[:, None] @ transposed(vectors)
+
+
+# For a matrix or a vector by person.
+
+
+def transposed(matrices: np.ndarray) -> np.ndarray:
+    return matrices.transpose(0, 2, 1)
+
+
+def times(matrices: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+    return (matrices @ vectors[:, :, None])[:, :, 0]
+
+
+def outer(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    return left[:, :, None] * right[:, None]

@@ -1,0 +1,31 @@
+"""Fits that allow for a stable person-by-item effect."""
+
+import numpy as np
+
+from itemsplit.analyses.change.selection import select_jointly
+from itemsplit.marginal import fitting
+from itemsplit.marginal.fitting import Fit, fit
+from itemsplit.study.generators.datasets import DataSet, scored
+from itemsplit.study.methods.outcomes import Outcome
+from itemsplit.study.methods.selected import item_rates
+
+VERDICTS = ("none", "memory", "stable", "both", "undecided")
+
+
+def stable(data: DataSet, model: str) -> Fit:
+    return fit(data.responses, model, stable=data.dependent)
+
+
+def joint(data: DataSet, model: str) -> Outcome:
+    """The final model of `analyze`, with the cause that it names and the items that it flags."""
+    found, selection = select_jointly(data.responses, model)
+    rates = {f"cause_{verdict}": found.cause.verdict == verdict for verdict in VERDICTS}
+    return Outcome(rates | item_rates(selection, data), found.fit, detail=selection)
+
+
+def compile_kernels() -> None:
+    fitting.compile_kernels()
+    random = np.random.default_rng(0)
+    for waves in 2, 3:  # an engine for each
+        answers = random.normal(size=(64, 1, 1)) + random.normal(size=(64, waves, 5)) > 0
+        fit(scored(answers, "abcde", [2] * 5), "rasch", joint=True)
