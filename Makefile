@@ -54,10 +54,13 @@ lint: $(ENV)
 	$(BIN)/python -m mypy
 	$(BIN)/lint-imports
 
-# For maintainers, after a change that is meant to move Table 2.
+# For maintainers, after a change that is meant to move Table 2 or the table of causes.
 reference: all
+	$(RUN) causes
 	mkdir -p results/reference
 	cp results/paper/table2.* results/paper/conclusions.md results/paper/figures/bias.png results/reference/
+	for type in csv md tex; do cp results/causes/table2.$$type results/reference/causes.$$type; done
+	cp results/causes/figures/bias.png results/reference/causes.png
 
 # For maintainers, after a change to the dependencies in pyproject.toml. Needs uv.
 COMPILE := uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \

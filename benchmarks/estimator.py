@@ -33,7 +33,15 @@ CASES = [
     ("high_rho", "2pl", False, "mirt", {}),
     ("polytomous", "gpcm", False, "mirt", {}),
     ("three_waves", "2pl", False, "mirt", {}),
+    ("two_tier/stable", "2pl", False, "two_tier", {}),
+    ("two_tier/stable", "2pl", True, "two_tier", {}),
 ]
+SCRIPTS = {
+    "mirt": "longitudinal.R",
+    "tam": "longitudinal.R",
+    "pypi": "pypi_mirt.py",
+    "two_tier": "two_tier.R",
+}
 
 
 def cpu_seconds(function, at_least=1.0):
@@ -47,19 +55,19 @@ def cpu_seconds(function, at_least=1.0):
 
 
 def row(name, model, se, peer, settings):
-    known = json.loads((DATA / f"{name}.json").read_text())["fits"]
-    known = next(fit for fit in known if fit["model"] == model and fit["split"])
-    ours = partial(
-        itemsplit.fit, itemsplit.read(DATA / f"{name}.csv"), model, known["split"], known["drift"], se
-    )
+    known = json.loads((DATA / f"{name}.json").read_text())
+    if "fits" in known:
+        known = next(fit for fit in known["fits"] if fit["model"] == model and fit["split"])
+    items = {"split": known.get("split"), "drift": known.get("drift"), "stable": known.get("stable_items")}
+    ours = partial(itemsplit.fit, itemsplit.read(DATA / f"{name}.csv"), model, se=se, **items)
     fit = ours()
 
     times = cpu_seconds(ours)
     request = {"columns": columns(fit), "slopes": model in ("2pl", "gpcm"), "se": se, "program": peer}
-    theirs = call("pypi_mirt.py" if peer == "pypi" else "longitudinal.R", request | {"settings": settings})
+    theirs = call(SCRIPTS[peer], request | {"settings": settings})
     seconds = statistics.median(times + cpu_seconds(ours))
     return [
-        f"{name}, split {model}{', with SEs' if se else ''}",
+        f"{name}, {'stable' if fit.stable else 'split'} {model}{', with SEs' if se else ''}",
         f"{1000 * seconds:.2f} ms",
         f"{theirs['program']}{', tuned' if settings else ''}",
         f"{theirs['cpu_seconds']:.2f} s",

@@ -1,4 +1,4 @@
-"""Error rates of the item selection in `analyze`, and of the candidates for its default.
+"""Error rates of the item selection in `select`, and of the candidates for its default.
 
     python benchmarks/selection_error_rates.py [REPLICATIONS]
 
