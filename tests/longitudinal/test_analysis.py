@@ -198,7 +198,7 @@ def test_the_command_writes_everything_and_keeps_text_as_text(tmp_path, capsys):
     out = tmp_path / "o ut"
     Folder(out).publish({STEP: {"tables/assumptions.csv": "of an earlier analysis"}})
     assert (stale := out / "tables" / "assumptions.csv").exists()
-    assert main(["analyze", str(path), "--out", str(out), "--labels", str(labels)]) == 0
+    assert main(["analyze", str(path), "--out", str(out), "--labels", str(labels), "--test", "shift"]) == 0
 
     result = json.loads((out / "analysis.json").read_text())
     assert (result["split"], result["drift"]) == (["<b>$a_%"], [])
@@ -214,6 +214,7 @@ def test_the_command_writes_everything_and_keeps_text_as_text(tmp_path, capsys):
     persons, counts = pd.read_csv(out / "persons.csv"), result["significant_changes"][0]
     assert persons["disagree"].sum() == counts["unsplit_only"] + counts["final_only"] > 0
     assert {file.name for file in (out / "figures").glob("*.png")} == {
+        "means.png",
         "figure2.png",
         "figure3.png",
         "curves1.png",

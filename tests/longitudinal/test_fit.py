@@ -198,13 +198,13 @@ def test_groups_and_shifts_recover_the_truth():
 
 def test_markov_waves_recover_the_truth():
     drawn = {"waves": 6, "rho": 0.7, "mu": 0.1, "dependent": [3], "persons": 400}
-    fits = [itemsplit.fit(draw(seed, **drawn), "rasch", ["i3"]) for seed in range(300)]
+    fits = [itemsplit.fit(draw(seed, **drawn), "rasch", ["i3"], trait="markov") for seed in range(300)]
     for name, truth in {"mu6": 0.5, "sigma4": 1, "rho23": 0.7, "rho25": 0.7**3}.items():
         assert 0.91 < coverage([fit.population[name] for fit in fits], truth) < 0.985
 
 
 def test_twelve_waves_have_unambiguous_names():
-    fit = itemsplit.fit(draw(14, waves=12, mu=0.05), "rasch")
+    fit = itemsplit.fit(draw(14, waves=12, mu=0.05), "rasch", trait="markov")
     assert (fit.trait, len(fit.population)) == ("markov", 11 + 12 + 66)
     assert {"rho12", "rho1_12", "rho11_12"} <= set(fit.population)
 
@@ -216,7 +216,7 @@ def test_twelve_waves_have_unambiguous_names():
         ({"split": ["i1"], "drift": ["i1"]}, "i1 is listed under both"),
         ({"split_form": "symetric"}, "Did you mean 'symmetric'"),
         ({"se": "robust"}, "robust"),
-        ({"trait": "free"}, "limited to 4 waves"),
+        ({"joint": True, "stable": "i1"}, "takes no --split or --stable"),
     ],
 )
 def test_bad_statements_are_refused(options, message):

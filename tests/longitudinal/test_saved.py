@@ -26,7 +26,7 @@ CASES = {
     "groups": ({"effects": [[0, 0], [0.4, 0.9], [-0.3, 0]], "missing": 0.1}, {**SPLIT, "se": "sandwich"}),
     "rho_one": ({"rho": 1.0, "items": 12, "dependent": [1, 2, 3]}, {}),
     "three_waves": ({"waves": 3, "missing": 0.1}, {"model": "rasch", **SPLIT}),
-    "markov": ({"waves": 5}, {"split": "i1", "split_form": "penalised"}),
+    "markov": ({"waves": 5}, {"split": "i1", "split_form": "penalised", "trait": "markov"}),
     "no_anchor": ({}, {"split": "all"}),
 }
 

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 import pytest
-from oracle import draw
+from oracle import draw, responses
 from quoted.analyses import command
 
 import itemsplit
@@ -62,6 +62,35 @@ def test_items_that_disagree_about_the_change_widen_its_interval():
     assert torn.final.population["mu2"].se > 1.8 * calm.final.population["mu2"].se
     assert "linking error" in " ".join(torn.finding)
     assert "linking error" not in " ".join(calm.finding)
+
+
+@pytest.mark.parametrize(("wave", "left"), [(0, 0), (1, 0), (1, 5), (1, 60)])
+def test_an_item_that_all_but_vanishes_at_a_wave_counts_as_if_it_were_left_out(wave, left):
+    answers = draw(8, mu=-0.5, slopes=1.5).answers.copy()
+    without = itemsplit.analyze(responses(np.delete(answers, 3, axis=2))).final.population["mu2"]
+    answers[left:, wave, 3] = 0
+    analysis = itemsplit.analyze(responses(answers))
+    assert analysis.drift == ["i3"]
+    assert analysis.final.population["mu2"] == pytest.approx(without, abs=without.se / 2)
+
+
+def test_an_item_on_which_nobody_changes_is_dependent_and_a_copied_wave_is_refused():
+    answers = draw(7, persons=150, items=6, slopes=1.5).answers.copy()
+    answers[:, 1, 2] = answers[:, 0, 2]
+    assert "i2" in itemsplit.analyze(responses(answers)).split
+    answers[:, 1] = answers[:, 0]
+    with pytest.raises(itemsplit.InputError, match="a copy of the other"):
+        itemsplit.analyze(responses(answers))
+
+
+def test_two_separate_samples_give_the_change_and_no_stable_effect():
+    answers = draw(8, slopes=1.5).answers.copy()
+    answers[:150, 0] = answers[150:, 1] = -1
+    analysis = itemsplit.analyze(responses(answers))
+    assert analysis.final.stable == {}
+    assert analysis.final.population["mu2"][0] == pytest.approx(
+        analysis.unsplit.population["mu2"][0], abs=0.01
+    )
 
 
 @pytest.mark.parametrize("more", [{"stable": 1.5}, {"dependent": range(16), "shift": 0.5}])

@@ -33,7 +33,7 @@ def once(method, model, setup, **settings):
         ),
         ("oversplit_2", "gpcm", {"categories": 3, "missing": 0.1}),
         ("split_shared_slope", "2pl", {"waves": 3, "sigma": 0.8}),
-        ("split", "rasch", {"waves": 10, "mu": 0.1, "persons": 600}),
+        ("split", "rasch", {"waves": 5, "mu": 0.1, "persons": 1000}),
         ("split_symmetric", "rasch", {"shift": 0.6}),
         ("split", "rasch", {"waves": 3, "level": 0.4, "growth": 0.4, "difficulty": 0.5}),
         ("stable", "2pl", {"shift": 0, "trait_dependence": 1.5}),

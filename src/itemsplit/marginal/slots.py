@@ -1,6 +1,7 @@
 """The item versions and parameters that a model has on a sample: the paper's Figure 1."""
 
 from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -117,7 +118,8 @@ def _supported(treatment: Treatment, cells: list[_Cell]) -> Treatment:
     previous = {cell.previous for cell in cells[1:]} - {UNANSWERED}
     if treatment.joint and len(previous) < 2:
         # The item stays a tie between the waves. Only across a gap can it still show a stable effect.
-        treatment = treatment._replace(shift=False, joint=False, stable=not previous)
+        has_gap = any(later.wave > cell.wave + 1 for cell, later in pairwise(cells))
+        treatment = treatment._replace(shift=False, joint=False, stable=has_gap and not previous)
     elif treatment.shift and len(previous) < 2:
         # After a single previous answer, a shift cannot be told from drift.
         treatment = treatment._replace(shift=False, intercepts=Varies.BY_WAVE)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from itemsplit.data.names import listing
 from itemsplit.model.calibration import Calibration
 from itemsplit.model.estimates import Estimate
 from itemsplit.model.names import correlation_name
@@ -27,7 +28,7 @@ class JointFacts:
     verdict: str
     dependent: list[str]
     drifting: list[str]
-    tested_for_drift: int
+    untested: list[str]  # for drift
     linking_error: float
     persons: Mapping[str, int]  # by their change to the last wave: rose, fell or unclear
 
@@ -66,7 +67,9 @@ def _differences(fit: Calibration) -> str:
     for g, (group, estimates) in list(enumerate(fit.groups.items()))[1:]:
         difference = estimates[f"difference{len(fit.codebook.waves)}"]
         if difference.estimate is None or not difference.se:
-            clauses.append(f"the change of group {group} is not determined")
+            own = estimates[f"change{len(fit.codebook.waves)}"]
+            alone = f", though its own change is {stated(own, unit(fit))}" if own.se else ""
+            clauses.append(f"group {group} cannot be compared{alone}")
             continue
         side, clear = (
             "higher" if difference.estimate > 0 else "lower",
@@ -120,21 +123,22 @@ def _dependence(facts: JointFacts) -> str:
     if (naive := facts.unsplit.population[name]).estimate is None:
         return text
     who = f" in group {facts.final.codebook.groups[0]}" if facts.final.groups else ""
+    moved = "a rise" if naive.estimate > 0 else "a fall"
     return (
         f"{text} The answer above allows for memory and stable effects on every item. "
-        f"A model that ignores them gives a change{who} of {stated(naive)}."
+        f"A model that ignores them gives {moved}{who} of {stated(_signed(naive))}."
     )
 
 
 def _drift(facts: JointFacts) -> str:
     fit, total = facts.final, len(facts.final.codebook.items)
-    if not facts.tested_for_drift:
+    if len(facts.untested) == total:
         return "No item could be tested for drift."
     text = flagged_items(facts.drifting, total, "drifts between waves", "drift between waves")
     if facts.drifting:
         text += " The change rests on the others."
-    if untested := total - facts.tested_for_drift:
-        text += f" {untested} of the items could not be tested."
+    if facts.untested:
+        text += f" These could not be tested: {listing(facts.untested)}."
     if (se := fit.population[f"mu{len(fit.codebook.waves)}"].se) and facts.linking_error**2 > NOTABLE * se**2:
         text += (
             " The items disagree about the change, so its interval includes a linking error "

@@ -93,7 +93,7 @@ class Analysis:
                     verdict=self.cause.verdict,
                     dependent=self.split,
                     drifting=self.drift,
-                    tested_for_drift=sum(test.df > 0 for test in self.selection.drift_tests.values()),
+                    untested=[item for item, test in self.selection.drift_tests.items() if not test.df],
                     linking_error=self.joint.linking_error,
                     persons=last[["rose", "fell", "unclear"]].sum().to_dict(),
                 )
