@@ -28,6 +28,7 @@ from itemsplit.model.structure import Structure
 from itemsplit.parallel import thread_map
 
 FEWEST_POINTS, MOST_POINTS = 32, 4096
+MANY_WAVES = 8
 PERSONS_PER_PARAMETER = 8  # with fewer, the outer product of their scores is too rough to steer by
 ERROR = 0.1  # the most that doubling the points may move any estimate, in its standard errors
 SCORING_POINTS = 1024
@@ -198,7 +199,10 @@ class PointsEngine(NodeEngine):
 
     @property
     def _first_nodes(self) -> int:
-        return max(FEWEST_POINTS, 2 ** (POINTS_PER_WAVE // 2 * self.trait.waves - 1).bit_length())
+        """With many waves a search on too few points climbs their error, and must then come all the way back."""
+        waves = self.trait.waves
+        per_wave = POINTS_PER_WAVE if waves > MANY_WAVES else POINTS_PER_WAVE // 2
+        return max(FEWEST_POINTS, 2 ** (per_wave * waves - 1).bit_length())
 
     def begin(self, x: np.ndarray, rule: Sites | None = None) -> Point:
         return self.at(x, rule or self._fitted(x, self._first_nodes, is_first=True))
