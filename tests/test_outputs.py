@@ -66,10 +66,10 @@ def test_a_tree_does_not_take_the_page_of_an_analysis(here, capsys):
 
 def test_our_own_files_are_replaced_or_removed_unless_they_were_edited(here):
     write(here / "figures/photo.png")
-    assert main(["analyze", "../dependent.csv", "--out", "."]) == 0
+    assert main(["analyze", "../dependent.csv", "--test", "shift", "--out", "."]) == 0
     assert (here / "figures/curves1.pdf").exists()
     assert main([*ANALYZE, "--out", "."]) == 0
-    assert {path.stem for path in here.glob("figures/*")} == {"photo", "figure2", "figure3"}
+    assert {path.stem for path in here.glob("figures/*")} == {"photo", "means", "figure2", "figure3"}
 
     table = here / "tables/table5.tex"
     write(table, table.read_text().replace("\\toprule\n", ""))
@@ -89,7 +89,7 @@ def test_a_command_that_fails_while_writing_changes_nothing(here, monkeypatch):
         return write_bytes(path, content)
 
     monkeypatch.setattr(Path, "write_bytes", fill_the_disk)
-    assert main(["analyze", "../dependent.csv", "--out", "."]) == 1
+    assert main(["analyze", "../dependent.csv", "--test", "shift", "--out", "."]) == 1
     assert snapshot(here) == before
 
 

@@ -168,6 +168,8 @@ def test_sandwich_filling_is_the_product_of_person_scores():
 class Regression:
     """A likelihood that has nothing to do with items: least squares, with an error variance of 1."""
 
+    roughness = 1.0
+
     def __init__(self, design, y):
         self.design, self.y = design, y
 

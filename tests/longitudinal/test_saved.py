@@ -251,7 +251,21 @@ def test_analyze_saves_the_model_that_scores_its_persons(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     draw(7, persons=1000, dependent=range(6), mu=0.4).to_frame().to_csv("answers.csv", index=False)
     assert (
-        main(["analyze", "answers.csv", "--out", "out", "--model", "rasch", "--save", "out/model.json"]) == 0
+        main(
+            [
+                "analyze",
+                "answers.csv",
+                "--out",
+                "out",
+                "--model",
+                "rasch",
+                "--test",
+                "shift",
+                "--save",
+                "out/model.json",
+            ]
+        )
+        == 0
     )
     persons = pd.read_csv("out/persons.csv")
     assert set(persons["assumption"]) == {"symmetric_shift"}

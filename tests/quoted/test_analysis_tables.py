@@ -116,7 +116,9 @@ def test_a_person_without_a_score_has_the_reason(paper):
     ends = {0: "lowest", len(paper.items): "highest"}
     expected = [
         "; ".join(
-            f"the {ends[total]} possible score at wave {t}" for t, total in enumerate(own, 1) if total in ends
+            f"the {ends[total]} possible score at wave {wave}"
+            for wave, total in zip(("pre", "post"), own, strict=True)
+            if total in ends
         )
         for own in sums
     ]

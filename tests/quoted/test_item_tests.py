@@ -119,9 +119,11 @@ def test_the_page_says_how_the_items_were_picked(default, paper):
     assert "2PL model" in default.page.paragraph("The model is")
     assert "likelihood to 359 persons" in default.page.paragraph("The model is")
     assert "only if each version has 100 answers" in default.page.paragraph("In the final model")
-    assert "Own slopes and thresholds: q4." in default.page.paragraphs
+    assert "Own slopes and own thresholds: q4." in default.page.paragraphs
     assert "The first wave's slope and own thresholds: q1." in default.page.paragraphs
 
+    assert "slope" not in paper.page.paragraph("In the final model")  # a Rasch item has none
+    assert "Own thresholds: q3, q6." in paper.page.paragraphs
     assert "one pass at 5%, without adjustment" in paper.page.paragraph("Each item was tested")
     assert "freely split versions" in paper.page.paragraph("Each item was tested")
     assert paper.page.paragraph("The paper's test").endswith("(seed 4).")

@@ -83,6 +83,12 @@ def test_an_item_on_which_nobody_changes_is_dependent_and_a_copied_wave_is_refus
         itemsplit.analyze(responses(answers))
 
 
+def test_strong_memory_is_found_in_a_small_sample():
+    assert itemsplit.analyze(itemsplit.simulate(persons=200, items=5, n_dependent=1, shift=2)).split == [
+        "item03"
+    ]
+
+
 def test_two_separate_samples_give_the_change_and_no_stable_effect():
     answers = draw(8, slopes=1.5).answers.copy()
     answers[:150, 0] = answers[150:, 1] = -1

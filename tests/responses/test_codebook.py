@@ -151,7 +151,7 @@ def test_groups_and_waves_go_by_their_labels_or_their_codes(sample, tmp_path):
     treated = read_with(first.codebook, frame[frame["arm"] == 1])
     assert set(treated.group) == {1}
     assert read_with(first.codebook, frame.drop(columns="arm")).group is None
-    assert read_with(first.codebook, frame.assign(arm=None), with_groups=False).group is None
+    assert read_with(first.codebook, frame.assign(arm=None), needs_groups=False).group is None
     with pytest.raises(InputError, match=r"no group 'drugs'. Did you mean 'drug'"):
         read_with(first.codebook, frame.assign(arm="drugs"))
 

@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 def read_with(
     codebook: Codebook,
     source: Source,
-    with_groups: bool = True,
+    needs_groups: bool = True,
     *,
     id: Listed = None,
     wave: str | None = None,
@@ -44,7 +44,7 @@ def read_with(
 ) -> Responses:
     """Answers with the codebook's items, waves, codes and groups. The file may lack waves.
 
-    with_groups      whether the groups are needed. If not, a person may lack one
+    needs_groups     if not, a group column with blanks is left aside
     id, wave, group  their columns, if these are not named as in the codebook
     waves            the codebook's waves to read; or what the file calls them, from the first on
     items            the items to read, if the file lacks some
@@ -91,14 +91,16 @@ def read_with(
     at_waves = zip(codebook.waves, by_item, strict=True)
     if empty := [label for label, scores in at_waves if (scores == MISSING).all()]:
         table.notes.append(f"Waves with no answers: {listing(empty)}.")
-    arm = _groups(codebook, persons, group_column, absent) if group_column and with_groups else None
+    if group_column and not needs_groups and any(map(is_missing, group_column.counts)):
+        group_column = None
+    arm = _groups(codebook, persons, group_column, absent) if group_column else None
     return Responses(
         answers=by_item.transpose(2, 0, 1),
         items=codebook.items,
         waves=codebook.waves,
         codes=codebook.codes,
         ids=persons.ids(),
-        groups=() if arm is None else codebook.groups,
+        groups=codebook.groups if group_column else (),
         group=arm,
         notes=tuple(table.notes),
     )

@@ -28,7 +28,7 @@ from itemsplit.model.treatments import ANCHOR, JOINT
 
 CLEAR_CAUSE = 1.644854  # SEs by which the stable share must differ from 0, or from 1: one-sided at 5%
 UNTESTED = chi_square(0, 0)
-VAST = 3.0  # a strength beyond this has a flat likelihood, so that Wald's test loses its power
+STRONG = 1.5  # beyond this a strength's likelihood can be flat, so that Wald's test loses its power
 COPIED = 50  # so many answers that all repeat are no chance
 FAR_LOGITS, FAR_SES = 1.0, 2.0
 FAR_WEAKER = 0.5  # of the statistic of the first item that is freed
@@ -101,7 +101,7 @@ def joint_model(sample: Sample, unsplit: Model, alpha: float = 0.05) -> JointMod
         chi_square((s.estimate / s.se) ** 2 / 2, 1) if s.estimate and s.se else UNTESTED for s in strengths
     ]
     for i, strength in enumerate(strengths):
-        if (strength.estimate or 0) > VAST and wald[i].p > alpha / len(items):
+        if (strength.estimate or 0) > STRONG and wald[i].p > alpha / len(items):
             wald[i] = best.against(with_drift(drifting, independent=i))
     dependence = {i: test._replace(size=strengths[i]) for i, test in adjusted(dict(enumerate(wald))).items()}
     dependent = [i for i, test in dependence.items() if test.p_adjusted <= alpha]

@@ -199,7 +199,7 @@ class PointsEngine(NodeEngine):
 
     @property
     def _first_nodes(self) -> int:
-        """With many waves a search on too few points climbs their error, and must then come all the way back."""
+        """With many waves, a search on too few points climbs their error and must come all the way back."""
         waves = self.trait.waves
         per_wave = POINTS_PER_WAVE if waves > MANY_WAVES else POINTS_PER_WAVE // 2
         return max(FEWEST_POINTS, 2 ** (per_wave * waves - 1).bit_length())

@@ -67,7 +67,7 @@ def files_of(analysis: Analysis, title: str | None) -> dict[str, Content]:
     family = analysis.final.calibration.model.family
     for item, form in {} if analysis.joint else analysis.final.split_forms.items():
         slopes, thresholds = tables.FORMS[form]
-        forms.setdefault(f"{slopes}, and {thresholds}" if family.has_slopes else thresholds, []).append(item)
+        forms.setdefault(f"{slopes} and {thresholds}" if family.has_slopes else thresholds, []).append(item)
     disagreeing = analysis.persons.index[analysis.persons["disagree"].fillna(False)]
     files["report.html"] = page.render(
         "analysis.html.j2",

@@ -31,7 +31,7 @@ SHIFT = (
 STRENGTH = (
     "The strength is the dependence of either kind, in logits: at a given trait, the odds ratio between the "
     "two answers to a binary item is about exp(2 x strength), unless that is large. The final model gives "
-    "every item its strength, flagged or not. Above a strength of 3, the test may be a likelihood ratio."
+    "every item its strength, flagged or not. Above a strength of 1.5, the test may be a likelihood ratio."
 )
 
 
