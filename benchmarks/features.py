@@ -86,10 +86,11 @@ def warm_up(folder):
 def fits(name, folder):
     warm_up(folder)
     data, model, split = study_data(name)
-    fit = partial(itemsplit.fit, data, model, split)
+    trait = "markov" if name == "12 waves" else None
+    fit = partial(itemsplit.fit, data, model, split, trait=trait)
     return {
         "Generate": seconds(partial(study_data, name)),
-        "Equal slopes": seconds(partial(itemsplit.fit, data, "pcm", split, se=False)),
+        "Equal slopes": seconds(partial(itemsplit.fit, data, "pcm", split, se=False, trait=trait)),
         "Free slopes": seconds(partial(fit, se=False)),
         "With SEs": seconds(fit),
         "Sandwich": seconds(partial(fit, se="sandwich")),
@@ -124,8 +125,18 @@ def analyses(name, folder):
     results = []
     return {
         "One pass of item tests": seconds(partial(itemsplit.dependence_tests, data, model)),
-        "Whole analysis": seconds(lambda: results.append(itemsplit.analyze(data, model))),
+        "Whole analysis": seconds(lambda: results.append(itemsplit.analyze(data, model, test="shift"))),
         "Report": seconds(partial(itemsplit.write_analysis, results[0], folder)),
+    }
+
+
+def joint(name, folder):
+    """The default analysis, beside the one that splits flagged items."""
+    warm_up(folder)
+    data, model, _ = study_data(name)
+    return {
+        "Joint model": seconds(partial(itemsplit.analyze, data, model)),
+        "Splitting": seconds(partial(itemsplit.analyze, data, model, test="shift")),
     }
 
 
@@ -209,6 +220,7 @@ TABLES = {
         [*(name for name in INPUTS if "00,000" not in name and name != "12 waves"), "Person scores"],
     ),
     "analyses": (analyses, [name for name in INPUTS if name != "1,000,000 x 30"]),
+    "joint": (joint, ["50 persons", "500 x 24", "10,000 x 30", "4 waves"]),
     "formats": (formats, ["500 x 24", "10,000 x 30", "100,000 x 30"]),
     "trees": (trees, list(TREES)),
     "cores": (
