@@ -21,7 +21,6 @@ from itemsplit.marginal.solution import concluded
 from itemsplit.marginal.start import starting_values, values_of
 from itemsplit.model.calibration import Calibration
 from itemsplit.model.estimates import Z95, Estimate, standard_error
-from itemsplit.model.joint import SHARE
 from itemsplit.model.model import Model
 from itemsplit.model.parameters import Kind
 from itemsplit.model.treatments import ANCHOR, JOINT
@@ -192,10 +191,10 @@ def _linking(drift: Extension, offsets: list[list[int]], size: int) -> Linking:
 
 def _cause(fit: Calibration, any_item: bool) -> Cause:
     """Dependence may be clear in no one item, and still in all together."""
-    share = fit.estimate_of(SHARE)  # not yet cut at 1
+    share = fit.stable_share
     strengths = [p for parameter, p in fit.structure.index.items() if parameter.kind is Kind.STRENGTH]
     if share.estimate is None or not share.se or fit.covariance is None:
-        return Cause("undecided", fit.stable_share)
+        return Cause("undecided", share)
     weights = 1 / fit.covariance.diagonal()[strengths]
     pooled_se = standard_error(list(zip(strengths, weights.tolist(), strict=True)), fit.covariance)
     if not any_item and abs(weights @ fit.x[strengths]) < Z95 * pooled_se:
@@ -204,5 +203,5 @@ def _cause(fit: Calibration, any_item: bool) -> Cause:
         distance > CLEAR_CAUSE * share.se for distance in (share.estimate, 1 - share.estimate)
     )
     if has_stable and has_memory:
-        return Cause("both", fit.stable_share)
-    return Cause("stable" if has_stable else "memory" if has_memory else "undecided", fit.stable_share)
+        return Cause("both", share)
+    return Cause("stable" if has_stable else "memory" if has_memory else "undecided", share)
