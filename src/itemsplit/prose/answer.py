@@ -8,7 +8,7 @@ from itemsplit.model.calibration import Calibration
 from itemsplit.model.estimates import Estimate
 from itemsplit.model.names import correlation_name
 from itemsplit.model.points import expected_sum
-from itemsplit.prose.finding import flagged_items, number, stated
+from itemsplit.prose.finding import flagged_items, number, stated, unit
 
 _MEMORY = "memory (an earlier answer pulls the later one)"
 _STABLE = "a stable effect (a person favours an item at every wave)"
@@ -94,10 +94,6 @@ def _points(fit: Calibration, group: int, by: float | None = None) -> float:
     """What a rise `by` this much adds to the group's sum at the last wave. By default, its own change."""
     first, *_, last = fit.x[fit.model.trait.means[group]]
     return expected_sum(fit, last) - expected_sum(fit, first if by is None else last - by)
-
-
-def unit(fit: Calibration) -> str:
-    return "baseline SDs" if fit.model.family.has_slopes else "logits"
 
 
 def _persons(facts: JointFacts) -> str:

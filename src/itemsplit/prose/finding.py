@@ -56,11 +56,10 @@ def _change(facts: Facts) -> str:
     change, naive = fit.population[f"mu{len(waves)}"], facts.unsplit.population[f"mu{len(waves)}"]
     if change.estimate is None or change.se is None:
         return "The data do not determine the mean change."
-    unit = "baseline SDs" if fit.model.family.has_slopes else "logits"
     who = f" of group {fit.codebook.groups[0]}" if fit.groups else ""
     text = "The change is real" if change.excludes_zero else "There is no clear change"
     text += ", with the flagged items allowed for. " if facts.frees_items else ". "
-    text += f"From wave {waves[0]} to wave {waves[-1]} the mean{who} moved by {stated(change, unit)}."
+    text += f"From wave {waves[0]} to wave {waves[-1]} the mean{who} moved by {stated(change, unit(fit))}."
     if facts.frees_items and naive.estimate is not None:
         text += f" The unsplit model, which treats every item as an anchor, gives {stated(naive)}."
     return text
@@ -128,6 +127,10 @@ def _persons(facts: Facts) -> str:
         disputed = counts["unsplit_only"] + counts["final_only"]
         text += f" The unsplit model disagrees on {disputed:,} of the {scored:,}."
     return text
+
+
+def unit(fit: Calibration) -> str:
+    return "baseline SDs" if fit.model.family.has_slopes else "logits"
 
 
 def stated(value: Estimate, unit: str = "") -> str:

@@ -86,14 +86,15 @@ def joint_model(sample: Sample, unsplit: Model, alpha: float = 0.05) -> JointMod
     # A score test is a local approximation, so the last ones are made at the final model.
     while True:
         drift = Extension(best.design, best.solution.point, with_drift(items))
-        freed, ratios = _drifting(drift, _offsets(drift, sample), drifting, ratios, alpha)
+        offsets = _offsets(drift, sample)
+        freed, ratios = _drifting(drift, offsets, drifting, ratios, alpha)
         if not freed:
             break
         drifting += freed
         best = _Best.of(with_drift(drifting), best)
 
     design = best.design
-    linking = _linking(drift, _offsets(drift, sample), len(design.trait.parameters))
+    linking = _linking(drift, offsets, len(design.trait.parameters))
     fit = fit_design(design, "observed", concluded(design, best.solution, drift.null_information), linking)
     strengths = [fit.calibration.strengths.get(item, Estimate()) for item in sample.data.items]
     wald = [

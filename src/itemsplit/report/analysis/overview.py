@@ -7,7 +7,7 @@ from itemsplit.model.calibration import Calibration
 from itemsplit.model.estimates import Estimate
 from itemsplit.model.parameters import Kind, Parameter
 from itemsplit.model.points import expected_sum
-from itemsplit.prose.answer import unit
+from itemsplit.prose.finding import unit
 from itemsplit.report.figure import COLOURS, GREY, MARKERS, new_figure, style
 from itemsplit.report.table import Block, Cell, Column, Interval, Table
 
