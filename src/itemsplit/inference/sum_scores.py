@@ -9,12 +9,11 @@ from itemsplit.data.responses import MISSING, Responses
 from itemsplit.inference.persons import locations
 from itemsplit.marginal.sample import Sample
 from itemsplit.model.calibration import Calibration
-from itemsplit.model.parameters import ZERO
 from itemsplit.model.structure import ANY, Slot
+from itemsplit.model.sums import curves, sum_probabilities
 
 REACH = 10.0  # SDs of the trait, on each side of its mean
 WIDEST_SPACING = 0.1
-EFFECTS = np.linspace(-6, 6, 121)  # the values of a stable effect, in its SDs
 
 
 def sum_score_table(calibration: Calibration) -> tuple[pd.DataFrame, list[str]]:
@@ -77,7 +76,7 @@ def _by_likelihood(
 def _by_posterior(
     calibration: Calibration, slots: Sequence[Slot], group: int, sums: list[int]
 ) -> dict[str, np.ndarray]:
-    """The trait's mean and SD among persons with each sum, by the recursion of Lord and Wingersky (1984)."""
+    """The trait's mean and SD among persons with each sum."""
     model, x, wave = calibration.model, calibration.x, slots[0].wave
     mean, sd = x[model.trait.means[group][wave]], x[model.trait.sds[wave]]
     # A score's variance is at most a quarter of its squared range, so no posterior is narrower than this.
@@ -87,15 +86,8 @@ def _by_posterior(
     z = np.arange(-REACH, REACH, min(WIDEST_SPACING, (1 + most_information) ** -0.5))
     theta = mean + sd * z
 
-    joint = np.exp(-(z**2) / 2)[None, :]  # of the sum so far and theta
-    for slot in slots:
-        effects = EFFECTS if slot.stable != ZERO else np.zeros(1)
-        curves = [model.family.probabilities(slot.step_logits(x, theta, u)) for u in effects]
-        probabilities = np.average(curves, axis=0, weights=np.exp(-(effects**2) / 2))
-        longer = np.zeros((len(joint) + slot.scores[-1], len(z)))
-        for score, probability in zip(slot.scores, probabilities, strict=True):
-            longer[score : score + len(joint)] += joint * probability
-        joint = longer
+    items = (curves(model.family, slot, x, theta) for slot in slots)
+    joint = sum_probabilities(items, len(z)) * np.exp(-(z**2) / 2)  # of the sum and theta
 
     with np.errstate(invalid="ignore"):  # a sum whose probability underflows gets NaN
         posterior = joint[sums] / joint[sums].sum(axis=1, keepdims=True)

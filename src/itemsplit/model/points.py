@@ -3,8 +3,9 @@
 import numpy as np
 
 from itemsplit.model.calibration import Calibration
+from itemsplit.model.sums import curves
 
-NORMAL = np.linspace(-5, 5, 41)  # for the trait and for a stable effect alike
+NORMAL = np.linspace(-5, 5, 41)
 WEIGHTS = np.exp(-(NORMAL**2) / 2) / np.exp(-(NORMAL**2) / 2).sum()
 
 
@@ -14,8 +15,8 @@ def expected_sum(calibration: Calibration, mean: float) -> float:
     So a difference of two of them holds neither memory nor drift. Each step between answers is a point.
     """
     model, x, total = calibration.model, calibration.x, 0.0
-    theta, effect = mean + x[model.trait.sds[0]] * NORMAL, NORMAL[:, None]
+    theta = mean + x[model.trait.sds[0]] * NORMAL
     for slot in {slot.item: slot for slot in reversed(calibration.structure.fitted)}.values():
-        probabilities = model.family.probabilities(slot.step_logits(x, theta, effect))
-        total += WEIGHTS @ np.tensordot(slot.scores, probabilities, 1) @ WEIGHTS
+        probabilities = curves(model.family, slot, x, theta)
+        total += np.arange(len(probabilities)) @ probabilities @ WEIGHTS
     return float(total)
