@@ -1,10 +1,13 @@
 import inspect
 from dataclasses import fields
 
+import pytest
 from cyclopts import App
 
+from itemsplit.cli import listed
 from itemsplit.cli.options import ReadOptions, SingleWaveOptions
 from itemsplit.reading.reader import read, read_single_wave
+from itemsplit.study.design.config import load
 
 
 def parse(line):
@@ -32,5 +35,31 @@ def test_options_become_keywords():
 
 def test_every_keyword_has_an_option():
     for options, function in ((ReadOptions, read), (SingleWaveOptions, read_single_wave)):
-        keywords = set(inspect.signature(function).parameters) - {"source", "covariates"}
-        assert {field.name for field in fields(options)} == keywords
+        keywords = set(inspect.signature(function).parameters) - {"source"}
+        assert {field.name for field in fields(options)} | {"covariates"} == keywords
+
+
+def test_a_merge_stays_whole():
+    assert parse("--merge -1,0 --merge q1:q3:2,3 --covariates age,sex --cluster class") == {
+        "merge": ["-1,0", "q1:q3:2,3"],
+        "covariates": ["age", "sex"],
+        "cluster": "class",
+    }
+
+
+@pytest.mark.parametrize(
+    ("written", "merge"),
+    [
+        ("[2, 3]", ["2,3"]),
+        ("q5:2,3", ["q5:2,3"]),
+        ("[[0, 1], [2, 3]]", ["0,1", "2,3"]),
+        ("['0,1', 'q5:2,3']", ["0,1", "q5:2,3"]),
+    ],
+)
+def test_a_config_passes_the_options(saved, written, merge):
+    saved("")
+    options = ("covariates: [age, sex]", "cluster: class", f"merge: {written}")
+    text = "name: a\nanalyses:\n  a:\n    file: answers.csv\n    options:\n"
+    study = load(saved(text + "".join(f"      {line}\n" for line in options), "config.yaml"))
+    found = listed.keywords(study, "a")["reading"].keywords()
+    assert found == {"covariates": ["age", "sex"], "cluster": "class", "merge": merge}

@@ -52,10 +52,11 @@ def keywords(study: Study, label: str) -> dict[str, Any]:
 
 
 def _checked(value: Any, kind: Any, where: str) -> Any:
-    """A list is what the command line writes with commas, and a list of lists an option that is repeated."""
+    """A list is what the command line writes with commas, and a list of such a repeated option."""
     if any(get_origin(each) is list for each in (kind, *get_args(kind))):
         values = value if isinstance(value, list) else [value]
-        lists = values if any(isinstance(entry, list) for entry in values) else [values]
+        is_repeated = any(isinstance(entry, list) or "," in str(entry) for entry in values)
+        lists = values if is_repeated else [values]
         value = [",".join(map(str, entry)) if isinstance(entry, list) else str(entry) for entry in lists]
     try:
         return TypeAdapter(kind).validate_python(value)

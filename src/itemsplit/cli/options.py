@@ -29,7 +29,7 @@ class _Options:
         """The options that were given, as Python takes them."""
         given = {f.name: value for f in fields(self) if (value := getattr(self, f.name)) is not None}
         for name, value in given.items():
-            if isinstance(value, list):
+            if isinstance(value, list) and name != "merge":  # the reader parses a merge
                 given[name] = list(map(as_list, value)) if name in ("codes", "columns") else split_list(value)
         return given
 
@@ -90,6 +90,17 @@ class ReadOptions(SingleWaveOptions):
     ] = None
     group: Annotated[str | None, _option("The column that holds the treatment arm.")] = None
     reference: Annotated[str | None, _option("The group with which the others are compared.")] = None
+    covariates: Annotated[
+        list[str] | None, _option("Columns that predict level and change, such as age,sex.")
+    ] = None
+    cluster: Annotated[str | None, _option("The column of sites, classes or therapists.")] = None
+    merge: Annotated[
+        list[str] | None,
+        _option(
+            "Neighbouring answers that get one score: 2,3, or for some items q4,q5:2,3. Repeat it for more.",
+            allow_leading_hyphen=True,
+        ),
+    ] = None
 
 
 @Parameter(name="*")

@@ -17,6 +17,8 @@ class FileLayout:
     group_codes: Mapping[str, str] = field(default_factory=dict)  # a cell of the group column -> its group
     answer_labels: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # by item and code, if any
     waves_chosen: bool = False  # the user listed the waves, so that a file may have others
+    cluster_column: str | None = None
+    merged: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # by item: a code -> its merged one
 
 
 @dataclass(frozen=True)

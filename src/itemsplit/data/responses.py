@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from itemsplit.data.codebook import Codebook, FileLayout
+from itemsplit.data.columns import checked_columns, describe, is_numeric
 from itemsplit.data.names import listing
 from itemsplit.errors import InputError
 
@@ -36,17 +37,27 @@ class Responses:
     wording: Mapping[str, str] = field(default_factory=dict)  # item -> its text
     notes: tuple[str, ...] = ()  # what the reader decided, such as the columns it did not use
     layout: FileLayout = field(default_factory=FileLayout)  # of the file that they were read from
+    covariates: Mapping[str, np.ndarray] = field(default_factory=dict)  # floats and NaN, or texts and None
+    cluster: np.ndarray | None = None  # each person's index, from 0
+    unused: Mapping[str, np.ndarray] = field(default_factory=dict)  # columns that may be clusters; as above
 
     def __post_init__(self) -> None:
         """Kernels trust the scores, and a fit keeps them, so they are checked, copied and locked."""
         object.__setattr__(self, "answers", self._checked_answers())
         if self.group is not None:
-            group = np.array(self.group)
-            is_index = group.dtype.kind in "iu" and ((group >= 0) & (group < len(self.groups))).all()
-            if group.shape != self.answers.shape[:1] or not is_index:
-                raise InputError(f"`group` needs each person's index into the {len(self.groups)} `groups`.")
-            group.flags.writeable = False
-            object.__setattr__(self, "group", group)
+            self._lock_index("group", len(self.groups), f"index into the {len(self.groups)} `groups`")
+        if self.cluster is not None:
+            self._lock_index("cluster", MAX_PERSONS, "cluster, as a whole number from 0")
+        for name in ("covariates", "unused"):
+            object.__setattr__(self, name, checked_columns(getattr(self, name), len(self.answers), name))
+
+    def _lock_index(self, name: str, end: int, meaning: str) -> None:
+        index = np.array(getattr(self, name))
+        is_index = index.dtype.kind in "iu" and ((index >= 0) & (index < end)).all()
+        if index.shape != self.answers.shape[:1] or not is_index:
+            raise InputError(f"`{name}` needs each person's {meaning}.")
+        index.flags.writeable = False
+        object.__setattr__(self, name, index)
 
     def _checked_answers(self) -> np.ndarray:
         given = np.ma.filled(self.answers.astype(float), np.nan) if np.ma.isMA(self.answers) else self.answers
@@ -93,6 +104,9 @@ class Responses:
         """The number of scores that each item can take."""
         return np.array([len(codes) for codes in self.codes])
 
+    def _answered(self) -> np.ndarray:
+        return np.asarray((self.answers != MISSING).any(axis=(1, 2)))
+
     def __repr__(self) -> str:
         """What was read, for the user to check: sizes, the scoring of each item, and the reader's notes."""
         waves = f", {len(self.waves)} waves ({', '.join(self.waves)})" if len(self.waves) > 1 else ""
@@ -110,15 +124,29 @@ class Responses:
             sizes = np.bincount(self.group, minlength=len(self.groups))
             arms = ", ".join(f"{name} ({size:,})" for name, size in zip(self.groups, sizes, strict=True))
             lines.append(f"Groups, the reference first: {arms}")
+        lines += [f"Covariate {name}: {describe(values)}" for name, values in self.covariates.items()]
+        if self.cluster is not None and (answered := self._answered()).any():
+            sizes = np.unique(self.cluster[answered], return_counts=True)[1]
+            where = f" in {self.layout.cluster_column}" if self.layout.cluster_column else ""
+            span = " to ".join(f"{size:,}" for size in sorted({sizes.min(), sizes.max()}))
+            lines.append(f"Clusters{where}: {len(sizes):,}, of {span} persons")
         return "\n".join([*lines, *self.notes])
 
     def to_frame(self) -> "pd.DataFrame":
-        """The scores as a wide table: ids, the group, then `item_t1`, ..., with NA for no answer."""
+        """A wide table: ids, group, covariates, cluster, then scores `item_t1`, ..., with NA for none."""
         import pandas as pd
 
         columns: dict[str, object] = dict(self.ids)
         if self.group is not None:
-            columns["group"] = pd.Categorical.from_codes(self.group, self.groups)
+            is_taken = "group" in (*self.ids, *self.covariates, self.layout.cluster_column)
+            name = (self.layout.group_column or "arm") if is_taken else "group"
+            columns[name] = pd.Categorical.from_codes(self.group, self.groups)
+        for name, values in self.covariates.items():
+            columns.setdefault(name, values if is_numeric(values) else pd.Categorical(values))
+        if self.cluster is not None:
+            unknown = (self.cluster == 0) & ~self._answered()  # where the reader puts those who have none
+            numbers = pd.arrays.IntegerArray(self.cluster.astype(np.int64) + 1, unknown)
+            columns.setdefault(self.layout.cluster_column or "cluster", numbers)
         for wave in range(len(self.waves)):
             suffix = f"_t{wave + 1}" if len(self.waves) > 1 else ""
             for item, scores in zip(self.items, self.answers[:, wave].T, strict=True):

@@ -51,7 +51,8 @@ def read_with(
     missing          further codes that mean no answer
     """
     layout = codebook.layout
-    known = {as_code(code) for codes in codebook.codes for code in codes}
+    scales = _scales(codebook)
+    known = {code for scale in scales for code in scale.by_code()}
     table, ids = open_table(source, id, sheet, encoding, MAX_PERSONS * MAX_WAVES, layout.id_columns, known)
     absent = missing_codes(missing) | missing_codes(layout.missing)
     wave_column = _stated_or_saved(table, wave, layout.wave_column, "--wave")
@@ -78,13 +79,11 @@ def read_with(
     if layout.id_columns and not ids:
         table.notes.append(f"There is no column {listing(layout.id_columns)}, so persons go by their row.")
 
-    for item, codes in zip(found, codebook.codes, strict=True):
+    for item, scale in zip(found, scales, strict=True):
         for column in item.columns.values():
-            _require_known_codes(persons, item, column, codes, absent, as_list(missing))
+            _require_known_codes(persons, item, column, scale, absent, as_list(missing))
             _require_same_meaning(column, layout.answer_labels.get(item.name, {}))
-    by_item = spread_scores(
-        len(persons), found, list(map(Scale, codebook.codes)), codebook.waves, rows, absent
-    )
+    by_item = spread_scores(len(persons), found, scales, codebook.waves, rows, absent)
     if (by_item == MISSING).all():
         raise InputError("The items hold no answers: every cell is empty or a missing code.")
     note_unused(table, found, taken)
@@ -106,6 +105,11 @@ def read_with(
     )
 
 
+def _scales(codebook: Codebook) -> list[Scale]:
+    by_item = zip(codebook.items, codebook.codes, strict=True)
+    return [Scale(codes, codebook.layout.merged.get(item, {})) for item, codes in by_item]
+
+
 def _stated_or_saved(table: RawTable, stated: str | None, saved: str | None, option: str) -> RawColumn | None:
     if stated is None and saved is not None:
         stated = lookup(saved, table.names)
@@ -116,19 +120,19 @@ def _require_known_codes(
     persons: Roster,
     item: Item,
     column: RawColumn,
-    codes: Sequence[str],
+    scale: Scale,
     absent: Collection[Code],
     stated: list[str],
 ) -> None:
-    known = set(map(as_code, codes))
+    known = scale.by_code()
     for value in column.counts:
         if not (is_missing(value) or as_code(value) in known or as_code(value) in absent):
             where = name_row(persons.table, persons.id_columns, int(column.holds(value).argmax()))
             option = shlex.quote(",".join([*stated, value[:60]]))
             raise InputError(
                 f"Column {column.name!r}, {where}: {value[:60]!r} is not one of the model's codes for "
-                f"{item.name} ({listing(codes, 20)}). Correct it, or if it means that there is no answer, "
-                f"add --missing {option}."
+                f"{item.name} ({listing(scale.written, 20)}). Correct it, or if it means that there is no "
+                f"answer, add --missing {option}."
             )
 
 
@@ -165,15 +169,15 @@ def recode(data: Responses, codebook: Codebook) -> Responses:
     waves = _positions(data.waves, codebook.waves, "wave")
     answers = np.full((len(data.answers), len(codebook.waves), len(codebook.items)), MISSING, np.int8)
     no_answer = missing_codes(codebook.layout.missing)
-    for i, (item, codes) in enumerate(zip(codebook.items, codebook.codes, strict=True)):
+    for i, (item, scale) in enumerate(zip(codebook.items, _scales(codebook), strict=True)):
         j = data.items.index(item)
-        own, scores = data.answers[:, :, j], {as_code(code): score for score, code in enumerate(codes)}
+        own, scores = data.answers[:, :, j], scale.by_code()
         for score in np.unique(own[own != MISSING]).tolist():
             if (code := as_code(text := data.codes[j][score])) in no_answer:
                 continue
             if code not in scores:
                 raise InputError(
-                    f"{text!r} is not one of the model's codes for {item} ({listing(codes, 20)})."
+                    f"{text!r} is not one of the model's codes for {item} ({listing(scale.written, 20)})."
                 )
             persons, at = np.nonzero(own == score)
             answers[persons, waves[at], i] = scores[code]

@@ -3,8 +3,8 @@
 import re
 import shlex
 from collections import Counter
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 from statistics import median_low, multimode
 from typing import NoReturn
 
@@ -46,9 +46,14 @@ _NOT_AN_ITEM = "If the column is not an item, list the items with --items."
 @dataclass(frozen=True)
 class Scale:
     written: tuple[str, ...]  # by score
+    merged: Mapping[str, str] = field(default_factory=dict)  # a code of the file -> the written one
+
+    def by_code(self) -> dict[Code, int]:
+        own = {as_code(text): k for k, text in enumerate(self.written)}
+        return own | {as_code(text): self.written.index(into) for text, into in self.merged.items()}
 
     def scores(self, column: RawColumn, missing: Collection[Code]) -> np.ndarray:
-        score = {code: k for k, text in enumerate(self.written) if (code := as_code(text)) not in missing}
+        score = {code: k for code, k in self.by_code().items() if code not in missing}
         return column.spread([score.get(as_code(value), MISSING) for value in column.values], np.int8)
 
 

@@ -117,19 +117,27 @@ def find_groups(persons: Roster, column: RawColumn, reference: object, missing: 
     return Groups(groups, group_of_persons(persons, column, of_row, groups), labelled)
 
 
+def settle(persons: Roster, of_row: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """From an index for each row, or -1: each person's, and the rows that contradict it."""
+    if len(persons) == len(of_row):
+        return of_row, np.zeros(len(of_row), bool)
+    of_person = np.full(len(persons), -1, of_row.dtype)
+    np.maximum.at(of_person, persons.of_row, of_row)
+    return of_person, (of_row >= 0) & (of_row != of_person[persons.of_row])
+
+
 def group_of_persons(
     persons: Roster, column: RawColumn, of_row: np.ndarray, names: Sequence[str]
 ) -> np.ndarray:
     """From each row's group, or -1. In a long file it is enough that one row of a person gives it."""
-    group = np.full(len(persons), -1)
-    np.maximum.at(group, persons.of_row, of_row)
+    group, changed = settle(persons, of_row)
     if (lost := group < 0).any():
         where = name_row(persons.table, persons.id_columns, persons.first_row[lost.argmax()])
         raise InputError(
             f"Column {column.name!r}, {where}: there is no group. Persons without one: {lost.sum()}. "
             "Fill it in, give them a group of their own, or remove them."
         )
-    if (changed := (of_row >= 0) & (of_row != group[persons.of_row])).any():
+    if changed.any():
         row = int(changed.argmax())
         raise InputError(
             f"Column {column.name!r}, {name_row(persons.table, persons.id_columns, row)}: the group is "

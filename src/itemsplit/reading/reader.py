@@ -16,9 +16,16 @@ from itemsplit.data.responses import MAX_CATEGORIES, MAX_ITEMS, MAX_PERSONS, MAX
 from itemsplit.errors import InputError
 from itemsplit.progress import working
 from itemsplit.reading import long, wide
+from itemsplit.reading.background import (
+    find_clusters,
+    find_covariate,
+    possible_clusters,
+    require_no_other_role,
+)
 from itemsplit.reading.codes import Coder
 from itemsplit.reading.covariates import as_series
 from itemsplit.reading.items import Item, note_strangers, pick_items
+from itemsplit.reading.merging import Merged, Merges, merge_scores
 from itemsplit.reading.opening import missing_codes, note_unused, one_column, open_table, spread_scores
 from itemsplit.reading.outliers import require_same_coding
 from itemsplit.reading.persons import Roster, find_groups, find_persons, name_row, require_one_row_each
@@ -46,6 +53,9 @@ def read(
     reverse: Listed = None,
     group: str | None = None,
     reference: object = None,
+    covariates: Listed = None,
+    cluster: str | None = None,
+    merge: Merges = None,
     waves: Listed = None,
     columns: wide.WaveColumns | None = None,
     codes: Listed = None,
@@ -63,6 +73,9 @@ def read(
     reverse    items whose highest code is the lowest score
     group      the column that holds the treatment arm
     reference  the group with which the others are compared
+    covariates columns that predict level and change, with one value for each person
+    cluster    the column of sites, classes or therapists
+    merge      neighbouring answers that get one score: `"2,3"`, for some items `"q5:2,3"`, or a list of these
     waves      the waves to use, earliest first
     columns    for each wave the list of its columns, where their names follow no rule
     codes      the answers from lowest to highest, or several such lists
@@ -80,7 +93,12 @@ def read(
     wave_column, group_column = one_column(table, wave, "--wave"), one_column(table, group, "--group")
     if wave_column and wave_column in (*ids, group_column):
         raise InputError(f"Column {wave_column.name!r} is the wave, so it cannot be the id or the group too.")
-    taken = [*ids, *filter(None, (wave_column, group_column))]
+    background = table.find(as_list(covariates), "--covariates")
+    cluster_column = one_column(table, cluster, "--cluster")
+    require_no_other_role(background, "--covariates", ids, wave_column, group_column)
+    require_no_other_role([cluster_column], "--cluster", ids, wave_column, group_column)
+    named = [*background, *filter(None, (wave_column, group_column, cluster_column))]
+    taken = [*ids, *named]
     free = _free_columns(table, taken)
 
     if wave_column is None:
@@ -105,8 +123,11 @@ def read(
     if not wanted and not columns:
         note_strangers(found, table.notes)
 
-    answers, written = _score(persons, found, order, rows, taken, absent, codes, reverse)
+    answers, merged = _score(persons, found, order, rows, taken, absent, codes, reverse, merge)
     groups = find_groups(persons, group_column, reference, absent) if group_column else None
+    described = {column.name: find_covariate(persons, column, absent) for column in background}
+    clusters = find_clusters(persons, cluster_column, absent, answers) if cluster_column else None
+    used = {column for item in found for column in item.columns.values()}.union(named)
     wording = find_wording(found, labels, encoding, table.notes)
     headers = {item.name: {label: column.name for label, column in item.columns.items()} for item in found}
     layout = FileLayout(
@@ -124,18 +145,23 @@ def read(
             if column.value_labels
         },
         waves_chosen=bool(stated_waves),
+        cluster_column=cluster_column.name if cluster_column else None,
+        merged=merged.into,
     )
     return Responses(
         answers=answers,
         items=tuple(item.name for item in found),
         waves=tuple(order),
-        codes=written,
+        codes=merged.codes,
         ids=persons.ids(),
         groups=groups.names if groups else (),
         group=groups.of_person if groups else None,
         wording=wording,
         notes=tuple(table.notes),
         layout=layout,
+        covariates=described,
+        cluster=clusters,
+        unused=possible_clusters(persons, used, absent),
     )
 
 
@@ -169,14 +195,14 @@ def read_single_wave(
     found = _column_items(table, as_list(items), _free_columns(table, taken))
     if not as_list(items):
         note_strangers(found, table.notes)
-    answers, written = _score(persons, found, [""], None, taken, absent, codes, reverse)
+    answers, scored = _score(persons, found, [""], None, taken, absent, codes, reverse)
     frame = pd.DataFrame(
         {column.name: as_series(table, column, absent) for column in background}, pd.RangeIndex(len(persons))
     )
     wording = find_wording(found, labels, encoding, table.notes)
     names = tuple(item.name for item in found)
     data = Responses(
-        answers, names, ("t1",), written, persons.ids(), wording=wording, notes=tuple(table.notes)
+        answers, names, ("t1",), scored.codes, persons.ids(), wording=wording, notes=tuple(table.notes)
     )
     return data, frame
 
@@ -222,7 +248,8 @@ def _score(
     missing: set[Code],
     codes: Listed,
     reverse: Listed,
-) -> tuple[np.ndarray, tuple[tuple[str, ...], ...]]:
+    merge: Merges = None,
+) -> tuple[np.ndarray, Merged]:
     """The answers and each item's codes. `rows` places the rows of a long file."""
     table = persons.table
     if not items:
@@ -233,7 +260,9 @@ def _score(
         )
     used = {column for item in items for column in item.columns.values()}
     if both := [column.name for column in taken if column in used]:
-        raise InputError(f"Column {both[0]!r} cannot be an item as well as an id, wave, group or covariate.")
+        raise InputError(
+            f"Column {both[0]!r} cannot be an item as well as an id, wave, group, cluster or covariate."
+        )
     names = [item.name for item in items]
     reversed_items = choose(as_list(reverse), names, "--reverse", "item")
     coder = Coder(
@@ -245,9 +274,10 @@ def _score(
     written = tuple(scale.written for scale in scales)
     if not coder.stated:
         require_same_coding(by_item, written, waves)
+    merged = merge_scores(by_item, items, written, merge, reversed_items, table.notes)
     note_unused(table, items, taken)
     _note_gaps(table, names, waves, by_item != MISSING)
-    return by_item.transpose(2, 0, 1), written
+    return by_item.transpose(2, 0, 1), merged
 
 
 def _note_gaps(table: RawTable, items: Sequence[str], waves: Sequence[str], given: np.ndarray) -> None:
