@@ -43,7 +43,7 @@ def likelihood_ratio(one: Fit, other: Fit) -> LikelihoodRatio:
     return ratio(null, full)
 
 
-def compare_traits(data: Responses | Any, model: str = "2pl", **options: Any) -> "pd.DataFrame":
+def compare_traits(data: Responses | Any, model: str | None = None, **options: Any) -> "pd.DataFrame":
     """Test each simpler structure of the correlations against the free matrix. `options` are those of `fit`.
 
     A structure that leaves nothing to test, with these few waves, has no row.

@@ -129,7 +129,7 @@ class Scan:
 @working("Testing items")
 def dependence_tests(
     data: Responses | Any,
-    model: str = "2pl",
+    model: str | None = None,
     split: Listed = (),
     drift: Listed = (),
     *,
@@ -155,7 +155,7 @@ def dependence_tests(
 @working("Testing items")
 def drift_tests(
     data: Responses | Any,
-    model: str = "2pl",
+    model: str | None = None,
     split: Listed = (),
     drift: Listed = (),
     *,
@@ -200,7 +200,7 @@ def without_splits(model: Model) -> Model:
     """The model for one wave per person, where nothing can be split and correlations do not enter."""
     chain = normal_trait(model.trait.waves, model.trait.groups, "markov")
     anchored = {i: ANCHOR for i, how in enumerate(model.treatments) if how.splits}
-    return replace(model, trait=chain).treating(anchored)
+    return replace(model, trait=chain, entry=None).treating(anchored)
 
 
 def by_name(data: Responses, tests: dict[int, ItemTest]) -> dict[str, ItemTest]:

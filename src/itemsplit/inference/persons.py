@@ -7,7 +7,7 @@ from itemsplit.data.names import wave_name
 from itemsplit.data.responses import Responses
 from itemsplit.errors import InputError, require_choice
 from itemsplit.marginal.arrays import lay_out, slot_table
-from itemsplit.marginal.engines.choice import engine_for
+from itemsplit.marginal.engines.choice import scorer_for
 from itemsplit.marginal.engines.engine import Locations
 from itemsplit.marginal.results import Fit
 from itemsplit.marginal.sample import Sample
@@ -83,7 +83,7 @@ def score_sample(
 def locations(calibration: Calibration, sample: Sample, method: str) -> Locations:
     structure = calibration.structure
     with serial_blas():
-        engine = engine_for(structure, sample, lay_out(structure, slot_table(structure), sample))
+        engine = scorer_for(structure, sample, lay_out(structure, slot_table(structure), sample))
         return engine.locations(calibration.x.copy(), calibration.rule, method)  # kernels take a writable x
 
 

@@ -78,7 +78,7 @@ def _by_posterior(
 ) -> dict[str, np.ndarray]:
     """The trait's mean and SD among persons with each sum."""
     model, x, wave = calibration.model, calibration.x, slots[0].wave
-    mean, sd = x[model.trait.means[group][wave]], x[model.trait.sds[wave]]
+    mean, sd = x[model.trait.means[group][wave]], calibration.total_sd(group, wave)
     # A score's variance is at most a quarter of its squared range, so no posterior is narrower than this.
     most_information = sum(
         (x[slot.slope] * sd * (slot.scores[-1] - slot.scores[0])) ** 2 / 4 for slot in slots
@@ -86,7 +86,7 @@ def _by_posterior(
     z = np.arange(-REACH, REACH, min(WIDEST_SPACING, (1 + most_information) ** -0.5))
     theta = mean + sd * z
 
-    items = (curves(model.family, slot, x, theta) for slot in slots)
+    items = (curves(model.family, slot, x, theta, group) for slot in slots)
     joint = sum_probabilities(items, len(z)) * np.exp(-(z**2) / 2)  # of the sum and theta
 
     with np.errstate(invalid="ignore"):  # a sum whose probability underflows gets NaN

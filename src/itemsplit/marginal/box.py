@@ -9,7 +9,8 @@ from itemsplit.model.parameters import Kind
 
 # Past these a parameter has run away: the likelihood is all but flat there.
 BOUNDS = {Kind.SLOPE: 15.0, Kind.INTERCEPT: 2000.0, Kind.SHIFT: 10.0, Kind.MEAN: 15.0, Kind.SD: 15.0}
-BOUNDS |= {Kind.DRIFT: 20.0, Kind.STRENGTH: 20.0, Kind.STABLE: 8.0**2, Kind.SHARE: MOST_SHARE}
+BOUNDS |= {Kind.DRIFT: 20.0, Kind.GROUP_DRIFT: 20.0, Kind.COEFFICIENT: 15.0}
+BOUNDS |= {Kind.STRENGTH: 20.0, Kind.STABLE: 8.0**2, Kind.SHARE: MOST_SHARE}
 FROM_ZERO = (Kind.STABLE, Kind.SHARE)  # a value of 0 is an ordinary result
 LEAST_SD = 0.02
 

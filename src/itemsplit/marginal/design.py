@@ -11,8 +11,10 @@ from itemsplit.marginal.box import BOUNDS, FROM_ZERO, LEAST_SD, Box
 from itemsplit.marginal.engines.choice import engine_for
 from itemsplit.marginal.identification import Identification
 from itemsplit.marginal.likelihood import Likelihood
+from itemsplit.marginal.ordering import Ordering
 from itemsplit.marginal.penalties import NormalPrior, Penalised
 from itemsplit.marginal.sample import Sample
+from itemsplit.marginal.screening import Screening
 from itemsplit.marginal.slots import structure_of
 from itemsplit.marginal.tied import Tied
 from itemsplit.model.joint import SHARE_PRIOR, STRENGTH_PRIOR, causes_of
@@ -38,46 +40,64 @@ class Design:
 
         self.slot_table = slot_table(structure)
         self.layout = lay_out(structure, self.slot_table, sample)
-        self.identification = Identification(structure.fitted, self.layout)
+        self.identification = Identification(structure, sample, self.layout)
         self.causes = causes_of(structure)
         self.box = self._box()
-        redundant = self.trait.correlation.redundant_angles(self.identification.apart)
+        redundant = sum(map(self.trait.correlation.redundant_angles, self.identification.apart))
         self.n_parameters = int(np.count_nonzero(self.box.free)) - redundant
 
-        shifted = [slot for slot in structure.fitted if slot.shift != ZERO]
-        self.penalised = sorted({slot.shift for slot in shifted if model.treatments[slot.item].penalised})
-        priors = dict.fromkeys(self.penalised, (0.0, SHIFT_PRIOR))
         self.engine = engine_for(structure, sample, self.layout)
         self.likelihood: Likelihood = self.engine
+        self.ordering = Ordering(structure, sample) if model.family.cumulative else None
+        if self.ordering:
+            self.likelihood = Penalised(self.likelihood, self.ordering)
+        if model.entry:
+            self.likelihood = Penalised(self.likelihood, Screening(structure, sample, model.entry))
         if self.causes:
-            priors |= dict.fromkeys(self.causes.strengths, (0.0, STRENGTH_PRIOR))
-            priors[self.causes.share] = 0.5, SHARE_PRIOR
             self.likelihood = Tied(self.likelihood, self.causes)
-        self.prior = NormalPrior(priors)
-        if priors:
+        shifted = [slot for slot in structure.fitted if slot.shift != ZERO]
+        self.penalised = sorted({slot.shift for slot in shifted if model.treatments[slot.item].penalised})
+        self.prior = self._prior()
+        if self.prior.positions:
             self.likelihood = Penalised(self.likelihood, self.prior)
+
+    def _prior(self) -> NormalPrior:
+        priors, trait = dict.fromkeys(self.penalised, (0.0, SHIFT_PRIOR)), self.trait
+        if not self.causes:
+            return NormalPrior(priors)
+        priors |= dict.fromkeys(self.causes.strengths, (0.0, STRENGTH_PRIOR))
+        priors[self.causes.share] = 0.5, SHARE_PRIOR
+        owned = [[*trait.sds[g], *range(self.size)[trait.angles[g]]] for g in trait.covariances]
+        alike = [[p for p in same if self.box.free[p] or p == trait.sds[0][0]] for same in zip(*owned, strict=True)]
+        return NormalPrior(priors, [same for same in alike if len(same) > 1])
+
+    def is_possible(self, x: np.ndarray) -> bool:
+        """Whether the thresholds of graded items are in order."""
+        return not self.ordering or self.ordering.value(self.causes.expanded(x) if self.causes else x) < math.inf
 
     def _box(self) -> Box:
         trait, known = self.trait, self.identification
         upper = np.array([BOUNDS.get(parameter.kind, np.inf) for parameter in self.structure.index])
         lower = -upper
-        lower[trait.sds] = LEAST_SD
-        fixed = {ZERO: 0.0, ONE: 1.0}
+        lower[trait.all_sds] = LEAST_SD
+        fixed = {ZERO: 0.0, ONE: 1.0} | self.structure.known_values
         if self.model.has_stable_effects:
             lower[self.positions(*FROM_ZERO)] = 0.0
         if self.causes:  # these follow from others, so the search leaves them alone
             fixed |= dict.fromkeys(self.causes.shifts + self.causes.variances, 0.0)
         fixed |= {trait.means[g][t]: 0.0 for g, t in known.fixed_means}
-        fixed |= {trait.sds[t]: 1.0 for t in known.fixed_sds}
-        fixed |= {trait.angles.start + k: UNSEEN_ANGLE for k in trait.correlation.unseen_angles(known.apart)}
+        fixed |= {trait.sds[g][t]: 1.0 for g, t in known.fixed_sds}
+        for angles, apart in zip(trait.angles, known.apart, strict=False):
+            fixed |= {angles.start + k: UNSEEN_ANGLE for k in trait.correlation.unseen_angles(apart)}
         for p, value in fixed.items():
             lower[p] = upper[p] = value
-        return Box(lower, upper, trait.angles)
+        return Box(lower, upper, trait.all_angles)
 
     @cached_property
     def slopes(self) -> np.ndarray:
         """The positions of the estimated slopes."""
-        return self.positions(Kind.SLOPE)
+        slopes = self.positions(Kind.SLOPE)
+        return slopes[self.box.free[slopes]]
 
     def positions(self, *kinds: Kind) -> np.ndarray:
         return np.array([p for each, p in self.structure.index.items() if each.kind in kinds], dtype=int)

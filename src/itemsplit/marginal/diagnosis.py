@@ -10,7 +10,6 @@ from itemsplit.data.names import listing, wave_name
 from itemsplit.marginal.box import LEAST_SD
 from itemsplit.marginal.design import Design
 from itemsplit.marginal.maximise import Solution
-from itemsplit.marginal.solution import at_bound
 from itemsplit.model.correlations import SINGULAR
 from itemsplit.model.names import correlation_name
 from itemsplit.model.parameters import Kind, Parameter
@@ -34,6 +33,7 @@ def diagnose(
         *(_negative_slopes(design, solution, runaways) if has_slopes else _reversed_keys(design)),
         *_empty_categories(design),
         *_left_out(design),
+        *((None, note) for note in (design.sample.predictors.notes if design.trait.covariates else ())),
     ]
 
 
@@ -75,42 +75,42 @@ def _identification(design: Design, undetermined: list[Parameter]) -> Iterator[F
                 "not_identified",
                 f"{Parameter(Kind.SD, wave=t)} is not identified: no slope ties {wave} to {first}.",
             )
-    if unknown := [correlation_name(*pair) for pair in design.trait.correlation.unknown(known.apart)]:
-        yield (
-            "not_identified",
-            f"Nobody answered at both waves, so these are not identified: {listing(unknown)}.",
-        )
+    for g, apart in enumerate(known.apart):
+        if unknown := [correlation_name(*pair) for pair in design.trait.correlation.unknown(apart)]:
+            who = f"Nobody{_in_group(design, g)}"
+            yield "not_identified", f"{who} answered at both waves, so these are not identified: {listing(unknown)}."
     if undetermined:
-        names = [f"{each} of {each.group}" if each.group else str(each) for each in undetermined]
+        names = [f"{each} of {owner}" if (owner := each.group or each.covariate) else str(each) for each in undetermined]
         cause = "the items or the persons are too few, or unrelated"
         yield "not_identified", f"The likelihood is flat in {listing(names)}: {cause}."
 
 
 def _bounds(design: Design, x: np.ndarray) -> Iterator[Finding]:
-    if at_bound(design, x):
-        matrix = design.trait.correlation.matrix(x[design.trait.angles])
-        pairs = [
-            pair for pair in combinations(range(design.trait.waves), 2) if abs(matrix[pair]) > 1 - SINGULAR
-        ]
-        for pair in pairs:
-            yield (
-                "boundary",
-                f"{correlation_name(*pair)} is at its bound of {matrix[pair]:.0f}. It has no standard error, "
-                "and its interval is from the profile likelihood. "
-                "Items that repeat their earlier answer can cause this.",
-            )
-        if not pairs:
-            yield (
-                "boundary",
-                "The correlation matrix is singular, which is its bound. Standard errors assume that.",
-            )
-    for t, p in enumerate(design.trait.sds):
-        if x[p] <= LEAST_SD:
-            sd = Parameter(Kind.SD, wave=t)
-            yield (
-                "boundary",
-                f"{sd} is at its bound near 0: the items of {_wave(design, t)} share no variance.",
-            )
+    trait = design.trait
+    remedy = "" if trait.shared else " If the group is small, --shared-covariance avoids this."
+    for g in trait.covariances:
+        angles, where = x[trait.angles[g]], _in_group(design, g)
+        if trait.correlation.least_eigenvalue(angles) < SINGULAR:
+            matrix = trait.correlation.matrix(angles)
+            pairs = [pair for pair in combinations(range(trait.waves), 2) if abs(matrix[pair]) > 1 - SINGULAR]
+            for s, t in pairs:
+                yield (
+                    "boundary",
+                    f"{correlation_name(s, t)} is at its bound of {matrix[s, t]:.0f}{where}, between "
+                    f"{_wave(design, s)} and {_wave(design, t)}. It has no standard error, and its interval is "
+                    f"from the profile likelihood. Items that repeat their earlier answer can cause this.{remedy}",
+                )
+            if not pairs:
+                bound = f"The correlation matrix is singular{where}, which is its bound."
+                yield "boundary", f"{bound} Standard errors assume that.{remedy}"
+        for t in np.flatnonzero(x[trait.sds[g]] <= LEAST_SD).tolist():
+            cause = f"the items of {_wave(design, t)} share no variance"
+            yield "boundary", f"{Parameter(Kind.SD, wave=t)} is at its bound near 0{where}: {cause}.{remedy}"
+
+
+def _in_group(design: Design, g: int) -> str:
+    """For what a group owns."""
+    return "" if design.trait.shared else f" in group {design.trait.groups[g]}"
 
 
 def _runaways(design: Design, x: np.ndarray, runaways: list[int]) -> Iterator[Finding]:
@@ -119,7 +119,8 @@ def _runaways(design: Design, x: np.ndarray, runaways: list[int]) -> Iterator[Fi
         parameter, value = structure.parameters[p], f"{x[p]:.1f}"
         kind = parameter.kind
         if parameter.item is None and parameter.wave is not None:
-            what = f"{'SD' if kind is Kind.SD else 'mean'} at {_wave(design, parameter.wave)}"
+            what = {Kind.SD: "SD", Kind.MEAN: "mean"}.get(kind, f"effect of {parameter.covariate}")
+            what += f" at {_wave(design, parameter.wave)}"
             yield "runaway", f"The {what} ran away to {value}: answers there are too alike."
             continue
         slot = next((slot for slot in structure.fitted if p in (slot.slope, *slot.intercepts)), None)

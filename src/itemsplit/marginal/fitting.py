@@ -1,5 +1,6 @@
 """Fit one stated model."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -7,23 +8,26 @@ import numpy as np
 from itemsplit.data.names import Listed
 from itemsplit.data.responses import Responses
 from itemsplit.errors import require_choice
+from itemsplit.marginal.clusters import Clusters, stated_clusters
 from itemsplit.marginal.design import Design
 from itemsplit.marginal.diagnosis import diagnose
 from itemsplit.marginal.kernels.steps import hold
-from itemsplit.marginal.likelihood import sandwich
+from itemsplit.marginal.linking import Linking
 from itemsplit.marginal.maximise import Solution
 from itemsplit.marginal.options import FitOptions
-from itemsplit.marginal.population import Linking, Population
+from itemsplit.marginal.population import Population
 from itemsplit.marginal.results import Evidence, Fit
-from itemsplit.marginal.solution import find_runaways, solve
+from itemsplit.marginal.solution import solve
+from itemsplit.marginal.uncertainty import Uncertainty
 from itemsplit.model.calibration import Calibration
+from itemsplit.model.entry import Entry, apparent_entry
 from itemsplit.parallel import serial_blas
 from itemsplit.progress import working
 
 
 def fit(
     data: Responses | Any,
-    model: str = "2pl",
+    model: str | None = None,
     split: Listed = (),
     drift: Listed = (),
     se: bool | str = True,
@@ -32,6 +36,8 @@ def fit(
     paired: Listed = (),
     stable: Listed = (),
     joint: bool = False,
+    by_group: Listed = (),
+    item_parameters: Any = None,
     **options: Any,
 ) -> Fit:
     """Marginal maximum likelihood estimates of a longitudinal item response model.
@@ -41,7 +47,7 @@ def fit(
     data
         What `read` returns, or a path or a DataFrame that it can read without options.
     model
-        "rasch", "2pl", "pcm" or "gpcm".
+        "rasch", "2pl", "pcm", "gpcm" or "grm". By default "2pl", or "gpcm" for ordered items.
     split
         Items whose later answers get a version for each previous answer. "all" names every item.
     drift
@@ -59,6 +65,14 @@ def fit(
         Items on which each person has an effect that is the same at every wave. Each has its own SD.
     joint
         Give every item memory and a stable effect, as `analyze` does. An item under `drift` keeps its slope.
+    by_group
+        Items whose thresholds differ between the groups, by an amount of its own at each wave.
+    item_parameters
+        A saved model, a fit, or a table of slopes and thresholds. Its items are fixed, and set the scale.
+    shared_covariance
+        Give all groups the same SDs and correlations.
+    entry
+        The first wave's sum score that admitted a person: 10 or more as 10, or "10:20", ":20" or "none".
     trait
         The correlations over waves: "free" (the default), "markov", "level" (a stable level and a Markov
         part) or "growth" (a linear growth curve).
@@ -68,18 +82,34 @@ def fit(
     if isinstance(se, str):
         require_choice("kind of standard error", se, ("observed", "sandwich"))
     kind = se if isinstance(se, str) else "observed" if se else None
-    sample, stated = FitOptions(**options).prepare(
+    settings = FitOptions(**options)
+    sample, stated = settings.prepare(
         data,
         model,
         split=split,
         drift=drift,
         paired=paired,
         stable=stable,
+        by_group=by_group,
         joint=joint,
         split_form=split_form,
     )
+    if item_parameters is not None:
+        from itemsplit.marginal.item_bank import known_items  # it loads the reader
+
+        stated = replace(stated, known=known_items(item_parameters, sample, stated))
     with working("Fitting"), serial_blas():
-        return fit_design(Design(sample, stated), kind)
+        found = fit_design(Design(sample, stated), kind)
+    if settings.entry is None and (entry := apparent_entry(sample.first_wave)):
+        return found.flagged("entry_cutoff", _unstated(entry))
+    return found
+
+
+def _unstated(entry: Entry) -> str:
+    return (
+        f"Persons seem to have been admitted by a first sum score of {entry}. Their errors then regress to the "
+        f"mean, which looks like change. Allow for it with --entry {entry.option}, or say --entry none."
+    )
 
 
 def fit_design(
@@ -87,33 +117,38 @@ def fit_design(
     se: str | None = "observed",
     solution: Solution | None = None,
     linking: Linking | None = None,
+    clusters: Clusters | None = None,
 ) -> Fit:
+    """The `clusters` are the sample's, unless others are given."""
+    sample, trait = design.sample, design.trait
     solution = solution or solve(design, se is not None)
-    point, runaways = solution.point, find_runaways(design, solution)
-    covariance = solution.inverse if se else None
-    if se == "sandwich" and covariance is not None:
-        covariance = sandwich(design.likelihood, point, covariance)
-    population = Population(design, solution, runaways, covariance, linking)
-    findings = diagnose(design, solution, runaways, population.undetermined)
+    uncertainty = Uncertainty(design, solution, se, clusters or stated_clusters(sample), linking)
+    point, covariance, population = solution.point, uncertainty.covariance, Population(design, uncertainty)
+    findings = diagnose(design, solution, uncertainty.runaways, uncertainty.undetermined)
     x = design.causes.expanded(point.x) if design.causes else point.x.copy()
     if design.causes and covariance is not None:
         covariance = design.causes.expanded_covariance(point.x, covariance)
+    explained = [0.0] * trait.waves
+    if trait.covariates:
+        explained = (sample.predictors.values[sample.rows] @ x[trait.coefficients]).std(axis=0).tolist()
 
     calibration = Calibration(
         structure=design.structure,
-        codebook=design.sample.data.codebook,
+        codebook=sample.data.codebook,
         x=x,
         covariance=covariance,
-        se=se,
+        se=uncertainty.kind,
+        df=uncertainty.df(),
+        explained_sds=tuple(explained),
         reported=population.estimates,
-        unidentified=design.identification.unidentified(design.structure.fitted),
-        runaways=frozenset(runaways),
+        unidentified=design.identification.unidentified(design.structure.pieces),
+        runaways=frozenset(uncertainty.runaways),
         flags=tuple(dict.fromkeys(flag for flag, _ in findings if flag)),
-        n_persons=design.sample.n_persons,
+        n_persons=sample.n_persons,
         rule=design.engine.describe(point.rule),
     )
     evidence = Evidence(
-        sample=design.sample,
+        sample=sample,
         likelihood=design.likelihood,
         point=point,
         loglik=float(point.loglik) + design.prior.value(point.x),
@@ -123,6 +158,7 @@ def fit_design(
         dimension=design.dimension,
         n_responses=design.n_responses,
         n_left_out=design.n_left_out,
+        group_tests=tuple(population.group_tests),
         warnings=tuple(warning for _, warning in findings),
     )
     return Fit(calibration, evidence)

@@ -1,12 +1,13 @@
 """What the ties between parameters leave to be estimated."""
 
-from collections.abc import Iterable, Sequence
-from itertools import combinations
+from collections.abc import Iterable
+from itertools import combinations, pairwise, starmap
 from typing import NamedTuple
 
 from itemsplit.marginal.kernels.layout import Layout
+from itemsplit.marginal.sample import Sample
 from itemsplit.model.parameters import ONE
-from itemsplit.model.structure import Slot
+from itemsplit.model.structure import Slot, Structure
 from itemsplit.model.ties import components
 
 
@@ -22,41 +23,59 @@ class Identification:
     """Groups and waves that share a threshold share an origin, and waves that share a slope share a unit.
 
     Each tied set needs one mean fixed at 0 and, unless the slopes are 1, one SD fixed at 1.
-    Only the set that holds the first group's first wave is on the scale of the results.
+    Only the set that holds the first group's first wave is on the scale of the results. If some items are
+    known, it is the set that holds those, and nothing in it is fixed.
     """
 
-    def __init__(self, slots: Sequence[Slot], layout: Layout) -> None:
-        there = layout.masks[layout.first_mask[:-1]]
-        waves, self._groups = range(len(there)), len(layout.totals)
-        self.apart = [(s, t) for s, t in combinations(waves, 2) if not (there[s] & there[t]).any()]
+    def __init__(self, structure: Structure, sample: Sample, layout: Layout) -> None:
+        slots, trait, self._groups = structure.pieces, structure.model.trait, len(layout.totals)
+        there, waves = layout.masks[layout.first_mask[:-1]], range(trait.waves)
+        places = [slice(None)] if trait.shared else list(starmap(slice, pairwise(sample.first_person)))
+        # The pairs of waves that nobody was seen at, for each group that owns correlations.
+        self.apart = [
+            [(s, t) for s, t in combinations(waves, 2) if not (there[s, own] & there[t, own]).any()]
+            for own in places
+        ]
 
-        # Each group at each wave is a cell, numbered wave by wave.
+        # Each group at each wave is a cell, numbered wave by wave. All that is known counts as one tie.
+        known = structure.known_values
+        self._ties = {slot.intercepts: () if slot.intercepts[0] in known else slot.intercepts for slot in slots}
         uses = {
-            (slot.wave * self._groups + g, slot.intercepts)
+            (slot.wave * self._groups + g, self._ties[slot.intercepts])
             for g, answers in enumerate(layout.totals[:, layout.first_row[:-1]].tolist())
             for slot, count in zip(slots, answers, strict=True)
             if count
         }
         self._seen = {cell for cell, _ in uses}
         self._origin = components(len(waves) * self._groups, uses)
-        self._on_scale = {intercepts for cell, intercepts in uses if self._origin[cell] == 0}
-        self.fixed_means = [(cell % self._groups, cell // self._groups) for cell in set(self._origin)]
+        self.is_absolute = bool(known)
+        self._scale = next((self._origin[cell] for cell, tie in uses if not tie), 0)
+        self._on_scale = {tie for cell, tie in uses if self._origin[cell] == self._scale}
+        origins = set(self._origin) - ({self._scale} if known else set())
+        self.fixed_means = [(cell % self._groups, cell // self._groups) for cell in origins]
 
-        self._unit = components(len(waves), {(slot.wave, slot.slope) for slot in slots})
+        self._unit = components(len(waves), {(s.wave, ONE if s.slope in known else s.slope) for s in slots})
+        self._scale_unit = self._unit[self._scale // self._groups]
         self._unit_slopes = slots[0].slope == ONE
         self.empty = sorted(set(waves) - {cell // self._groups for cell in self._seen})
-        self.fixed_sds = self.empty if self._unit_slopes else sorted(set(self._unit))
+        units = set(self._unit) - ({self._scale_unit} if known else set())
+        self.fixed_sds = [(self._first_seen(t), t) for t in (self.empty if self._unit_slopes else units)]
+        if not trait.shared:
+            self.fixed_sds += [(g, t) for g in range(self._groups) for t in waves if not self.is_seen(g, t)]
+
+    def _first_seen(self, wave: int) -> int:
+        return next((g for g in range(self._groups) if self.is_seen(g, wave)), 0)
 
     def is_seen(self, group: int, wave: int) -> bool:
         return wave * self._groups + group in self._seen
 
     def has_unit(self, wave: int) -> bool:
         """Whether the wave's SD and slopes are known."""
-        return wave not in self.empty and (self._unit_slopes or self._unit[wave] == 0)
+        return wave not in self.empty and (self._unit_slopes or self._unit[wave] == self._scale_unit)
 
     def has_origin(self, group: int, wave: int) -> bool:
         """Whether the group's mean at the wave is known."""
-        return self.is_seen(group, wave) and self._origin[wave * self._groups + group] == 0
+        return self.is_seen(group, wave) and self._origin[wave * self._groups + group] == self._scale
 
     def unidentified(self, slots: Iterable[Slot]) -> frozenset[int]:
         """The positions of the slopes and intercepts that rest on an arbitrary unit or origin."""
@@ -65,7 +84,7 @@ class Identification:
         for slot in slots:
             if slot.wave not in with_unit:
                 found.add(slot.slope)
-            if slot.intercepts not in self._on_scale:
+            if self._ties[slot.intercepts] not in self._on_scale:
                 found.update(slot.intercepts)
         return frozenset(found)
 
@@ -77,4 +96,4 @@ class Identification:
                 return False
             origin = self._origin[t * self._groups + g]
             signs[origin] = signs.get(origin, 0) + sign
-        return not any(signs.values())
+        return not any(sign for origin, sign in signs.items() if origin != self._scale or not self.is_absolute)

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
+from functools import reduce
+from operator import iadd
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
@@ -28,6 +30,7 @@ class Precision(Enum):
     """Of the information. An engine may give more than is asked for."""
 
     STEERING = auto()  # enough to choose a step
+    CAREFUL = auto()  # the same, where the search is slow
     ONE_ITEM = auto()  # enough for the standard error of a parameter of which little information is missing
     FULL = auto()
 
@@ -51,7 +54,12 @@ class PersonTerms(NamedTuple):
     scores: np.ndarray  # (persons, parameters)
 
 
-class Likelihood(Protocol):
+class HasPersons(Protocol):
+    def map_persons(self, point: Point, function: Callable[[PersonTerms], Result]) -> Iterator[Result]:
+        """A function of each block of persons. All their scores at once may not fit in memory."""
+
+
+class Likelihood(HasPersons, Protocol):
     @property
     def roughness(self) -> float:
         """1 where rules are as good as exact. Above that, a search need not come as close to the maximum."""
@@ -71,11 +79,7 @@ class Likelihood(Protocol):
     def information(self, point: Point, precision: Precision = Precision.FULL) -> np.ndarray:
         """The observed information, as a new array."""
 
-    def map_persons(self, point: Point, function: Callable[[PersonTerms], Result]) -> Iterator[Result]:
-        """A function of each block of persons. All their scores at once may not fit in memory."""
 
-
-def sandwich(likelihood: Likelihood, point: Point, inverse_information: np.ndarray) -> np.ndarray:
-    """The covariance of the estimates that holds even if the model does not."""
-    products = sum(likelihood.map_persons(point, lambda block: block.scores.T @ block.scores))
-    return inverse_information @ products @ inverse_information
+def score_products(likelihood: HasPersons, point: Point) -> np.ndarray:
+    """Between two inverses of the information, they give a covariance that holds even if the model does not."""
+    return reduce(iadd, likelihood.map_persons(point, lambda block: block.scores.T @ block.scores))

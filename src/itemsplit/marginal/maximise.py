@@ -38,15 +38,26 @@ class Solution(NamedTuple):
 
 
 def maximise(
-    likelihood: Likelihood, box: Box, x: np.ndarray, rule: Rule = None, exact: bool = False
+    likelihood: Likelihood,
+    box: Box,
+    x: np.ndarray,
+    rule: Rule = None,
+    exact: bool = False,
+    information: np.ndarray | None = None,
 ) -> Solution:
-    """Climb from x. An `exact` search steers by the full information, as ill-conditioned models need."""
+    """Climb from x. An `exact` search steers by the full information, as ill-conditioned models need.
+
+    The `information` of a place nearby, if it is known, steers the first steps.
+    """
     here = likelihood.begin(x, rule)
     inverse, age, verified, accurate = np.empty(0), STALE, False, True
+    if information is not None:
+        inverse, age = _steering_inverse(information, _moving(box, here)), 1
 
     for iteration in range(MAX_ITERATIONS + np.count_nonzero(box.free & (box.lower == 0))):
         if age >= STALE:
-            precision = Precision.FULL if exact or iteration > SLOW else Precision.STEERING
+            precision = Precision.CAREFUL if iteration > SLOW else Precision.STEERING
+            precision = Precision.FULL if exact else precision
             inverse, age = _steering_inverse(likelihood.information(here, precision), _moving(box, here)), 0
         step, decrement, blocking = newton_step(
             inverse, here.gradient, here.x, box.lower, box.upper, box.angles

@@ -5,9 +5,13 @@ from typing import Any
 
 from itemsplit.data.responses import Responses
 from itemsplit.errors import InputError
+from itemsplit.marginal.clusters import stated_clusters
 from itemsplit.marginal.engines.choice import MOST_EXACT_WAVES, suits_the_chain
 from itemsplit.marginal.sample import Sample, fitting_sample
-from itemsplit.model.model import Model, state_model
+from itemsplit.model.entry import stated_entry
+from itemsplit.model.model import Model, require_model, state_model
+
+FEWEST_IN_A_GROUP = 5
 
 
 @dataclass(frozen=True)
@@ -19,24 +23,46 @@ class FitOptions:
 
     trait: str | None = None
     complete_cases: bool = False
+    shared_covariance: bool = False
+    entry: int | str | None = None  # None leaves it to the data
 
-    def prepare(self, data: Responses | Any, model: str, **treatments: Any) -> tuple[Sample, Model]:
+    def prepare(self, data: Responses | Any, model: str | None, **treatments: Any) -> tuple[Sample, Model]:
         """The persons and the model. `treatments` are the lists of items that `state_model` takes."""
         data = as_responses(data)
-        stated = state_model(data, model, trait=self.trait, **treatments)
-        return fitting_sample(data, self.complete_cases), stated
+        require_model(data, model)
+        sample = fitting_sample(data, self.complete_cases)
+        covariates = sample.predictors.names if data.covariates else ()
+        stated = state_model(
+            data, model, trait=self.trait, shared_covariance=self.shared_covariance, covariates=covariates, **treatments
+        )
+        if not stated.trait.shared:
+            _require_persons(sample)
+        if clusters := stated_clusters(sample):
+            clusters.require_enough()
+        if self.entry is not None:
+            stated = replace(stated, entry=stated_entry(self.entry, sample.first_wave))
+        return sample, stated
 
-    def prepare_scan(self, data: Responses | Any, model: str, **treatments: Any) -> tuple[Sample, Model]:
+    def prepare_scan(self, data: Responses | Any, model: str | None, **treatments: Any) -> tuple[Sample, Model]:
         """The paper's tests compare many refits, which takes a trait whose likelihood is exact."""
         data = as_responses(data)
-        trait = self.trait or ("markov" if len(data.waves) > MOST_EXACT_WAVES else "free")
-        sample, stated = replace(self, trait=trait).prepare(data, model, **treatments)
+        trait = self.trait or ("markov" if len(data.waves) > MOST_EXACT_WAVES - bool(data.covariates) else "free")
+        sample, stated = replace(self, trait=trait, shared_covariance=True).prepare(data, model, **treatments)
         if not suits_the_chain(stated):
             raise InputError(
                 f"The paper's item tests take --trait markov, or free up to {MOST_EXACT_WAVES} waves. "
                 "The default analysis takes any."
             )
         return sample, stated
+
+
+def _require_persons(sample: Sample) -> None:
+    for group, size in zip(sample.data.groups, sample.group_sizes, strict=True):
+        if 0 < size < FEWEST_IN_A_GROUP:
+            raise InputError(
+                f"Group {group} has {size} person{'s' * (size > 1)}, and its SDs and correlations need "
+                f"{FEWEST_IN_A_GROUP}. Check the group's spelling, join it to another, or use --shared-covariance."
+            )
 
 
 def as_responses(data: Responses | Any) -> Responses:

@@ -1,12 +1,13 @@
-"""A likelihood less a penalty, whatever its engine."""
+"""A likelihood less a prior or another term, whatever its engine."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
 
 from itemsplit.marginal.likelihood import Check, Likelihood, PersonTerms, Point, Precision, Result, Rule
+from itemsplit.model.joint import ALIKE
 
 
 class Penalty(Protocol):
@@ -16,30 +17,41 @@ class Penalty(Protocol):
 
     def add_curvature(self, x: np.ndarray, information: np.ndarray) -> None: ...
 
+    def share_out(self, x: np.ndarray, terms: PersonTerms) -> PersonTerms:
+        """The persons' terms, less their parts of it. A prior is no person's."""
+        return terms
 
-class NormalPrior:
-    def __init__(self, priors: Mapping[int, tuple[float, float]]) -> None:
-        """A mean and an SD for each of some positions in x."""
-        self.positions = list(priors)
-        self.means, self.sds = np.array(list(priors.values())).reshape(-1, 2).T
+
+class NormalPrior(Penalty):
+    def __init__(self, priors: Mapping[int, tuple[float, float]], alike: Sequence[list[int]] = ()) -> None:
+        """A mean and an SD for each of some positions in x. Those that are `alike` vary around their mean."""
+        self.positions = [*priors, *(p for own in alike for p in own)]
+        self.means, self.precision = np.zeros(len(self.positions)), np.zeros((len(self.positions),) * 2)
+        for k, (mean, sd) in enumerate(priors.values()):
+            self.means[k], self.precision[k, k] = mean, sd**-2
+        start = len(priors)
+        for size in map(len, alike):
+            self.precision[start : start + size, start : start + size] = (np.eye(size) - 1 / size) / ALIKE**2
+            start += size
 
     def value(self, x: np.ndarray) -> float:
-        return (
-            float((((x[self.positions] - self.means) / self.sds) ** 2).sum()) / 2 if self.positions else 0.0
-        )
+        if not self.positions:
+            return 0.0
+        distance = x[self.positions] - self.means
+        return float(distance @ self.precision @ distance) / 2
 
     def gradient(self, x: np.ndarray) -> np.ndarray:
         gradient = np.zeros(x.size)
-        gradient[self.positions] = (x[self.positions] - self.means) / self.sds**2
+        gradient[self.positions] = self.precision @ (x[self.positions] - self.means)
         return gradient
 
     def add_curvature(self, x: np.ndarray, information: np.ndarray) -> None:
-        information[self.positions, self.positions] += self.sds**-2
+        information[np.ix_(self.positions, self.positions)] += self.precision
 
 
 @dataclass(frozen=True)
 class Penalised:
-    """Implements `Likelihood`. A point's state is the point without the penalty, which is no person's."""
+    """Implements `Likelihood`. A point's state is the point without the penalty."""
 
     plain: Likelihood
     penalty: Penalty
@@ -71,4 +83,4 @@ class Penalised:
         return information
 
     def map_persons(self, point: Point, function: Callable[[PersonTerms], Result]) -> Iterator[Result]:
-        return self.plain.map_persons(point.state, function)
+        return self.plain.map_persons(point.state, lambda terms: function(self.penalty.share_out(point.x, terms)))

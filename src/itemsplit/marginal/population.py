@@ -1,131 +1,68 @@
-"""From the trait's parameters to the means, changes, SDs and correlations that are reported."""
+"""From the trait's parameters to all that is reported of it. `contrasts.py` has what concerns its means."""
 
 import math
-from collections.abc import Collection
 from itertools import combinations
-from typing import NamedTuple
 
-import numpy as np
-from scipy.special import stdtrit
-
+from itemsplit.marginal.contrasts import Contrasts, Reported
 from itemsplit.marginal.design import Design
-from itemsplit.marginal.identification import Term
-from itemsplit.marginal.maximise import Solution
 from itemsplit.marginal.profile import profile_limit
+from itemsplit.marginal.uncertainty import Uncertainty
 from itemsplit.model.correlations import SINGULAR
-from itemsplit.model.estimates import Z95, Estimate, Gradient, delta_method, standard_error
+from itemsplit.model.estimates import Estimate
 from itemsplit.model.parameters import Kind, Parameter
 
-UNDETERMINED = 5.0  # a mean, a log SD or a correlation with a standard error above this is not known at all
 WIDEST = 50  # the half-width of a log SD's interval is cut here, so that its ends stay finite
 
 
-class Linking(NamedTuple):
-    """Where items disagree about a change, other items would have given another one."""
-
-    excess: (
-        np.ndarray
-    )  # the covariance that this adds to the trait's parameters. Noise can make it indefinite
-    df: int  # of that estimate
-
-    def variance(self, gradient: Gradient) -> float:
-        return standard_error(gradient, self.excess) ** 2
-
-    def widened(self, value: Estimate, gradient: Gradient) -> Estimate:
-        """With the degrees of freedom of Satterthwaite (1946), since the items are few."""
-        if value.estimate is None or not value.se or not (added := self.variance(gradient)):
-            return value
-        variance = value.se**2 + added
-        reach = float(stdtrit(self.df * (variance / added) ** 2, 0.975)) * math.sqrt(variance)
-        return Estimate(value.estimate, math.sqrt(variance), value.estimate - reach, value.estimate + reach)
-
-
 class Population:
-    """`estimates` is in the order of printing. In the `undetermined` ones, the likelihood is flat."""
+    """`estimates` is in the order of printing."""
 
-    def __init__(
-        self,
-        design: Design,
-        solution: Solution,
-        runaways: Collection[int],
-        covariance: np.ndarray | None,
-        linking: Linking | None = None,
-    ) -> None:
-        self.linking = linking
+    def __init__(self, design: Design, uncertainty: Uncertainty) -> None:
         self.design, self.trait, self.known = design, design.trait, design.identification
-        self.solution, self.runaways, self.covariance = solution, runaways, covariance
-        self.x = solution.point.x.tolist()
-        self.estimates: dict[Parameter, Estimate] = {}
-        self.undetermined: list[Parameter] = []
+        self.uncertainty, self.point = uncertainty, uncertainty.solution.point
+        contrasts, spreads = Contrasts(design, uncertainty), list(map(self._spread, self.trait.covariances))
+        self.estimates = contrasts.of_population() | {p._replace(group=None): v for p, v in spreads[0].items()}
+        for g in range(len(self.trait.groups)):
+            self.estimates |= contrasts.of_group(g) | ({} if self.trait.shared else spreads[g])
+        self.estimates |= contrasts.of_covariates()
+        self.group_tests = contrasts.group_tests(self.estimates) if len(self.trait.groups) > 1 else []
 
-        for t in range(1, self.trait.waves):
-            self._add_contrast(Parameter(Kind.MEAN, wave=t), _change(0, t))
-        self._add_sds()
-        self._add_correlations()
-        for g, group in enumerate(self.trait.groups):
-            self._add_group(g, group)
+    def _spread(self, g: int) -> Reported:
+        name, groups = (None, None) if self.trait.shared else (self.trait.groups[g], [g])
+        return self._sds(g, name, groups) | self._correlations(g, name, groups)
 
-    def _add_sds(self) -> None:
-        for t, p in enumerate(self.trait.sds):
-            parameter, sd, found = Parameter(Kind.SD, wave=t), self.x[p], Estimate()
-            if self.known.has_unit(t):
-                found = self._estimate(parameter, sd, [(p, 1.0)], unit=max(sd, 1))
-            if found.se:  # an SD's interval is symmetric on the log scale
-                factor = math.exp(min(Z95 * found.se / sd, WIDEST))
-                found = Estimate(sd, found.se, sd / factor, sd * factor)
-            self.estimates[parameter] = found
+    def _sds(self, g: int, name: str | None, groups: list[int] | None) -> Reported:
+        found = {}
+        for t, p in enumerate(self.trait.sds[g]):
+            parameter, sd, value = Parameter(Kind.SD, wave=t, group=name), self.point.x.item(p), Estimate()
+            if self.known.has_unit(t) and (self.trait.shared or self.known.is_seen(g, t)):
+                value = self.uncertainty.estimate(parameter, sd, [(p, 1.0)], groups, unit=max(sd, 1))
+            if value.upper is not None:  # an SD's interval is symmetric on the log scale
+                factor = math.exp(min(value.upper / sd - 1, WIDEST))
+                value = Estimate(sd, value.se, sd / factor, sd * factor)
+            found[parameter] = value
+        return found
 
-    def _add_correlations(self) -> None:
-        correlation, angles = self.trait.correlation, self.solution.point.x[self.trait.angles]
-        unknown, matrix = correlation.unknown(self.known.apart), correlation.matrix(angles)
-        jacobian = None if self.solution.inverse is None else correlation.jacobian(angles)
+    def _correlations(self, g: int, name: str | None, groups: list[int] | None) -> Reported:
+        correlation, own, found = self.trait.correlation, self.trait.angles[g], {}
+        unknown, matrix = correlation.unknown(self.known.apart[g]), correlation.matrix(self.point.x[own])
+        jacobian = None if self.uncertainty.solution.inverse is None else correlation.jacobian(self.point.x[own])
         for s, t in combinations(range(self.trait.waves), 2):
-            parameter, rho = Parameter(Kind.CORRELATION, wave=t, earlier=s), float(matrix[s, t])
+            parameter, rho = Parameter(Kind.CORRELATION, wave=t, earlier=s, group=name), float(matrix[s, t])
             if (s, t) in unknown:
-                found = Estimate()
+                value = Estimate()
             elif abs(rho) > 1 - SINGULAR:
-                found = self._at_bound(math.copysign(1.0, rho), s, t)
+                value = self._at_bound(math.copysign(1.0, rho), g, s, t)
             else:
                 derivatives = [] if jacobian is None else jacobian[:, s, t].tolist()
-                found = self._estimate(parameter, rho, list(enumerate(derivatives, self.trait.angles.start)))
-                if se := found.se:
-                    found = Estimate(rho, se, max(rho - Z95 * se, -1.0), min(rho + Z95 * se, 1.0))
-            self.estimates[parameter] = found
+                value = self.uncertainty.estimate(parameter, rho, list(enumerate(derivatives, own.start)), groups)
+                if value.lower is not None and value.upper is not None:
+                    value = Estimate(rho, value.se, max(value.lower, -1.0), min(value.upper, 1.0))
+            found[parameter] = value
+        return found
 
-    def _at_bound(self, bound: float, s: int, t: int) -> Estimate:
-        if self.covariance is None:  # no interval was asked for
+    def _at_bound(self, bound: float, g: int, s: int, t: int) -> Estimate:
+        if self.uncertainty.covariance is None:  # no interval was asked for
             return Estimate(bound)
-        limit = profile_limit(self.design, self.solution.point, (s, t))
+        limit = profile_limit(self.design, self.point, g, (s, t))
         return Estimate(bound, None, min(limit, bound), max(limit, bound))
-
-    def _add_group(self, g: int, group: str) -> None:
-        later = range(1, self.trait.waves)
-        for t in range(self.trait.waves):
-            self._add_contrast(Parameter(Kind.MEAN, wave=t, group=group), [Term(1, g, t), Term(-1, 0, 0)])
-        for t in later:
-            self._add_contrast(Parameter(Kind.CHANGE, wave=t, group=group), _change(g, t))
-        if g > 0:
-            for t in later:
-                terms = _change(g, t) + _change(0, t, sign=-1)
-                self._add_contrast(Parameter(Kind.DIFFERENCE, wave=t, group=group), terms)
-
-    def _add_contrast(self, parameter: Parameter, terms: list[Term]) -> None:
-        found = Estimate()
-        if self.known.has_contrast(terms):
-            gradient = [(self.trait.means[term.group][term.wave], float(term.sign)) for term in terms]
-            found = self._estimate(parameter, sum([sign * self.x[p] for p, sign in gradient]), gradient)
-            found = self.linking.widened(found, gradient) if self.linking else found
-        self.estimates[parameter] = found
-
-    def _estimate(self, parameter: Parameter, value: float, gradient: Gradient, unit: float = 1) -> Estimate:
-        if any(p in self.runaways for p, _ in gradient):
-            return Estimate()
-        # The information shows what the data leave open, even if no standard error is wanted.
-        if standard_error(gradient, self.solution.inverse) > UNDETERMINED * unit:
-            self.undetermined.append(parameter)
-            return Estimate()
-        return delta_method(value, gradient, self.covariance)
-
-
-def _change(group: int, wave: int, sign: int = 1) -> list[Term]:
-    return [Term(sign, group, wave), Term(-sign, group, 0)]

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from itemsplit.data.responses import Responses
+from itemsplit.marginal.contrasts import GroupTest
 from itemsplit.marginal.likelihood import Likelihood, Point
 from itemsplit.marginal.sample import Sample
 from itemsplit.model.calibration import Calibration
@@ -31,6 +32,7 @@ class Evidence:
     dimension: int  # the parameters that a likelihood ratio counts: see `Design.dimension`
     n_responses: int
     n_left_out: int
+    group_tests: tuple[GroupTest, ...]
     warnings: tuple[str, ...]
 
 
@@ -42,6 +44,7 @@ class Fit:
         self.data: Responses = evidence.sample.data
         self.model, self.trait = calibration.model.family.name, calibration.model.trait.name
         self.population, self.groups = calibration.population, calibration.groups
+        self.covariates, self.group_tests = calibration.covariates, list(evidence.group_tests)
         self.se, self.status = calibration.se, calibration.status
         self.flags, self.warnings = list(calibration.flags), list(evidence.warnings)
         self.loglik, self.n_parameters = evidence.loglik, evidence.n_parameters
@@ -108,9 +111,14 @@ class Fit:
         evidence = replace(self.evidence, warnings=(reason, *self.evidence.warnings))
         return Fit(self.calibration.without_means("too_few_anchors"), evidence)
 
+    def flagged(self, flag: str, warning: str) -> "Fit":
+        evidence = replace(self.evidence, warnings=(*self.evidence.warnings, warning))
+        return Fit(replace(self.calibration, flags=(*self.calibration.flags, flag)), evidence)
+
     def to_dict(self) -> dict[str, Any]:
         """What `itemsplit fit --json` prints."""
         sample, data, is_finite = self.evidence.sample, self.data, math.isfinite(self.loglik)
+        model = self.calibration.model
         return {
             "status": self.status,
             "model": self.model,
@@ -121,18 +129,28 @@ class Fit:
             "warnings": list(self.warnings),
             "population": _plain(self.population),
             "groups": {group: _plain(estimates) for group, estimates in self.groups.items()},
+            "group_tests": [test._asdict() for test in self.group_tests],
+            "covariates": {name: _plain(estimates) for name, estimates in self.covariates.items()},
             "items": {name: version.to_dict() for name, version in self.versions.items()},
             "shifts": _plain(self.shifts),
             "stable": _plain(self.stable),
             "strengths": _plain(self.calibration.strengths),
             "stable_share": self.stable_share._asdict(),
+            "group_drift": {
+                item: {group: [value._asdict() for value in by_wave] for group, by_wave in groups.items()}
+                for item, groups in self.calibration.group_drift.items()
+            },
             "aic": self.aic if is_finite else None,
             "bic": self.bic if is_finite else None,
             "split": self.split,
             "drift": self.drift,
             "split_forms": self.split_forms,
             "trait": self.trait,
+            "shared_covariance": model.trait.shared,
+            "entry": model.entry and model.entry._asdict(),
+            "fixed_items": [each.item for each in model.known],
             "standard_errors": self.se,
+            "df": self.calibration.df,
             "n_responses_left_out": self.n_left_out,
             "n_persons_without_answers": sample.n_without_answers,
             "n_persons_incomplete": sample.n_incomplete,

@@ -5,11 +5,14 @@ from functools import cached_property
 
 import numpy as np
 
+from itemsplit.data.predictors import Predictors, predictors
 from itemsplit.data.responses import Responses
 from itemsplit.errors import InputError
 from itemsplit.marginal.kernels.layout import LANES
 from itemsplit.marginal.kernels.moments import ClassicalMoments, classical_moments
 from itemsplit.marginal.kernels.recode import tabulate, transpose
+from itemsplit.model.structure import Slot
+from itemsplit.model.traits import Trait
 
 
 class Sample:
@@ -46,6 +49,24 @@ class Sample:
     def frequencies(self) -> np.ndarray:
         """By wave, item and score."""
         return self.counts.sum(axis=2)
+
+    @property
+    def first_wave(self) -> np.ndarray:
+        """Its answers, by person and item."""
+        return self.by_item[0].T
+
+    def answers_to(self, slot: Slot) -> np.ndarray:
+        """Their counts by score."""
+        return self.counts[slot.wave, slot.item, slot.after].sum(axis=0)
+
+    @cached_property
+    def predictors(self) -> Predictors:
+        return predictors(self.data, self.rows)
+
+    def regressors(self, trait: Trait) -> np.ndarray:
+        """By row of the data: 1, and the covariates if the trait has them."""
+        ones = np.ones((len(self.data.answers), 1))
+        return np.hstack([ones, self.predictors.values]) if trait.covariates else ones
 
     @property
     def rows(self) -> np.ndarray:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from itemsplit.marginal.sample import Sample
+from itemsplit.model.families import Family
 from itemsplit.model.joint import SHARE
 from itemsplit.model.model import Model
 from itemsplit.model.parameters import FIRST, ONE, ZERO, Kind, Parameter, Place
@@ -21,6 +22,12 @@ class _Pattern(NamedTuple):
     shape: tuple[int, ...]
 
 
+class _Setting(NamedTuple):
+    family: Family
+    groups: tuple[str, ...]
+    known_scores: tuple[int, ...] | None  # those of an item whose parameters are given
+
+
 class _Cell(NamedTuple):
     """An item's answers at one wave, after one kind of previous answer."""
 
@@ -30,34 +37,27 @@ class _Cell(NamedTuple):
 
 
 def structure_of(model: Model, sample: Sample) -> Structure:
-    items, has_slopes = tuple(sample.data.items), model.family.has_slopes
+    items, known = tuple(sample.data.items), {each.item: each.scores for each in model.known}
     occurs = np.ascontiguousarray(sample.counts.transpose(1, 0, 2, 3) > 0)
     by_previous = sample.counts.sum(axis=3).tolist()
     parameters, slots = list(model.trait.parameters), []
     for i, treatment in enumerate(model.treatments):
         pattern = _Pattern(occurs[i].tobytes(), occurs.shape[1:])
-        own, uncounted = _item(i, items[i], pattern, treatment, has_slopes, len(parameters))
+        setting = _Setting(model.family, model.trait.groups, known.get(items[i]))
+        own, uncounted = _item(i, items[i], pattern, treatment, setting, len(parameters))
         parameters += own
         for slot in uncounted:
-            slots.append(slot._replace(n=_n_answers(by_previous[slot.wave][i], slot.previous)))
+            slots.append(slot._replace(n=sum(by_previous[slot.wave][i][slot.after])))
     if model.is_joint and any(parameter.kind is Kind.STRENGTH for parameter in parameters):
         parameters.append(SHARE)
     return Structure(model, items, {parameter: p for p, parameter in enumerate(parameters)}, slots)
-
-
-def _n_answers(by_previous: list[int], previous: int) -> int:
-    if previous == ANY:
-        return sum(by_previous)
-    if previous == UNANSWERED:
-        return by_previous[0]
-    return sum(by_previous[1:]) if previous == ANSWERED else by_previous[1 + previous]
 
 
 # An item's slots follow from which answers occur, and not from how often. That seldom differs between the
 # fits of a study or a scan, and to work it out anew would be a tenth of a small fit.
 @lru_cache(maxsize=4096)
 def _item(
-    i: int, item: str, pattern: _Pattern, treatment: Treatment, has_slopes: bool, first: int
+    i: int, item: str, pattern: _Pattern, treatment: Treatment, setting: _Setting, first: int
 ) -> tuple[tuple[Parameter, ...], tuple[Slot, ...]]:
     """An item's parameters, which start at position `first` of x, and its slots without their counts."""
     cells = _cells(np.frombuffer(pattern.occurs, bool).reshape(pattern.shape), treatment)
@@ -67,8 +67,8 @@ def _item(
     def owner(varies: Varies, cell: _Cell) -> Place:
         return FIRST if cell is cells[0] else varies.owner(cell.wave, cell.previous)
 
-    def position(kind: Kind, place: Place, category: int | None = None) -> int:
-        parameter = Parameter(kind, item, wave=place.wave, previous=place.previous, category=category)
+    def position(kind: Kind, place: Place, category: int | None = None, group: str | None = None) -> int:
+        parameter = Parameter(kind, item, place.wave, place.previous, category, group)
         return index.setdefault(parameter, first + len(index))
 
     sharing: dict[Place, list[_Cell]] = {}  # the cells that share their intercepts
@@ -80,12 +80,14 @@ def _item(
     for place, members in sharing.items():
         # A score that none of these cells shows has probability 0.
         scores = tuple(sorted({y for cell in members for y in cell.scores}))
+        scores = setting.known_scores if setting.known_scores and place == FIRST else scores
         intercepts = tuple(position(Kind.INTERCEPT, place, y) for y in scores[1:])
         for cell in members:
             slope = shift = drift = stable = ZERO
+            group_drift: tuple[int, ...] = ()
             is_pulled = treatment.splits and cell.previous >= 0
             if intercepts:
-                slope = position(Kind.SLOPE, owner(treatment.slope, cell)) if has_slopes else ONE
+                slope = position(Kind.SLOPE, owner(treatment.slope, cell)) if setting.family.has_slopes else ONE
                 shift = position(Kind.SHIFT, FIRST) if treatment.shift and is_pulled else ZERO
                 drift = (
                     position(Kind.DRIFT, Place(cell.wave))
@@ -93,6 +95,9 @@ def _item(
                     else ZERO
                 )
                 stable = position(Kind.STABLE, FIRST) if treatment.stable else ZERO
+                if treatment.by_group is not None and cell.wave >= cells[0].wave + treatment.by_group:
+                    own = (position(Kind.GROUP_DRIFT, Place(cell.wave), group=g) for g in setting.groups[1:])
+                    group_drift = ZERO, *own
                 if treatment.joint:
                     position(Kind.STRENGTH, FIRST)
             slots.append(
@@ -108,6 +113,8 @@ def _item(
                     shift=shift,
                     drift=drift,
                     stable=stable,
+                    group_drift=group_drift,
+                    cumulative=setting.family.cumulative,
                 )
             )
     return tuple(index), tuple(slots)

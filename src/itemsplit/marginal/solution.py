@@ -44,9 +44,7 @@ def concluded(design: Design, solution: Solution, information: np.ndarray) -> So
     likelihood, box, point = design.likelihood, design.box, solution.point
     inverse, definite = invert(information, box.interior(point.x))
     if not (definite and point.gradient @ inverse @ point.gradient < AT_THE_TOP * likelihood.roughness):
-        x = point.x.copy()
-        x[design.trait.angles] = off_the_bound(design.trait, x)
-        again = maximise(likelihood, box, x, point.rule, exact=True)
+        again = maximise(likelihood, box, off_the_bound(design.trait, point.x), point.rule, exact=True)
         if again.point.loglik > point.loglik - NO_WORSE * likelihood.roughness:
             solution, information = again, likelihood.information(again.point)
             inverse, _ = invert(information, box.interior(again.point.x))
@@ -67,15 +65,16 @@ def find_runaways(design: Design, solution: Solution) -> list[int]:
     """The parameters at the edge of their box, and large ones that the data do not hold in place."""
     if solution.inverse is None:  # the solution was plain
         return []
-    x, sds = solution.point.x, design.trait.sds
+    x, sds = solution.point.x, design.trait.all_sds
     size, se = np.abs(x), np.sqrt(np.abs(solution.inverse.diagonal()))
-    loose = design.box.free & ~design.box.interior(x)
+    free = design.box.free
+    loose = free & ~design.box.interior(x)
     loose[sds] &= size[sds] > 1  # an SD at its lower bound is a boundary, not a runaway
     if design.model.has_stable_effects:  # nor is a variance of 0, or any share
         loose[design.positions(Kind.STABLE)] &= size[design.positions(Kind.STABLE)] > 1
         loose[design.positions(Kind.SHARE)] = False
     wild = (size > VAST) | (se > VAST) | ((size > STEEP) & (se > size / WELL_KNOWN))
-    for p in np.flatnonzero(wild).tolist():
+    for p in np.flatnonzero(wild & free).tolist():
         if design.structure.parameters[p].kind in (Kind.SLOPE, Kind.SHIFT) and p not in design.penalised:
             loose[p] = True
     return np.flatnonzero(loose).tolist()
@@ -83,7 +82,7 @@ def find_runaways(design: Design, solution: Solution) -> list[int]:
 
 def at_bound(design: Design, x: np.ndarray) -> bool:
     """Whether the correlation matrix is singular."""
-    return design.trait.correlation.least_eigenvalue(x[design.trait.angles]) < SINGULAR
+    return design.trait.least_eigenvalue(x) < SINGULAR
 
 
 def _is_plain(design: Design, x: np.ndarray) -> bool:
@@ -93,9 +92,10 @@ def _is_plain(design: Design, x: np.ndarray) -> bool:
         np.diff(design.layout.first_slot).min() >= PLAIN_SLOTS
         and design.n_responses >= PLAIN_ANSWERS * design.trait.waves
         and ((slopes > 0) & (slopes < STEEP)).all()
-        and x[design.trait.sds].min() > PLAIN_SD
+        and x[design.trait.all_sds].min() > PLAIN_SD
         and np.array_equal(design.box.interior(x), design.box.free)
         and not at_bound(design, x)
+        and design.trait.shared
     )
 
 

@@ -4,11 +4,14 @@ The constants keep a start away from where the likelihood is flat. None is deriv
 of steps rather than the end: the search stops by its own rule.
 """
 
+import math
+
 import numpy as np
 
 from itemsplit.marginal.design import Design
 from itemsplit.marginal.kernels.moments import start_items
 from itemsplit.model.parameters import Kind, Parameter
+from itemsplit.model.structure import Slot
 from itemsplit.model.traits import Trait
 
 WILD = 6.0  # a slope or shift of a similar model above this has probably run away
@@ -17,6 +20,8 @@ LEAST_RESIDUAL = 0.25  # and the least that it is taken to leave
 SHRINKAGE = 2.5  # one over the relative SD that is assumed of the items' slopes
 STEEPEST = 3.0
 HIGHEST_RHO = 0.9
+LOGIT_SCALE = 1.7  # a logistic curve is about a normal ogive of this SD
+COARSENING = 0.9  # a few categories keep about this much of a correlation
 SOME_DEPENDENCE = 0.5  # of a stable variance, a strength and the stable share alike
 LEAST_EIGENVALUE, TOWARDS_IDENTITY = (
     0.08,
@@ -30,11 +35,11 @@ Values = dict[Parameter, float]
 def starting_values(design: Design, similar: Values | None = None) -> np.ndarray:
     """A similar model's estimates where there are any, and otherwise moment estimates."""
     x = _moment_estimates(design)
-    if similar:
-        own = zip(design.structure.index, x.tolist(), strict=True)
-        x = design.box.nearest(np.array([similar.get(parameter, value) for parameter, value in own]))
-        x[design.trait.angles] = off_the_bound(design.trait, x)
-    return x
+    if not similar:
+        return x
+    own = zip(design.structure.index, x.tolist(), strict=True)
+    near = design.box.nearest(np.array([similar.get(parameter, value) for parameter, value in own]))
+    return off_the_bound(design.trait, near) if design.is_possible(near) else x
 
 
 def values_of(design: Design, x: np.ndarray) -> Values:
@@ -66,22 +71,58 @@ def _moment_estimates(design: Design) -> np.ndarray:
         correlation = (1 - TOWARDS_IDENTITY) * correlation + TOWARDS_IDENTITY * np.eye(trait.waves)
 
     x = np.zeros(design.size)
-    for means in trait.means:
-        x[means] = (classical.centre - classical.centre[0]) / spread[0] * unit
+    x[trait.means] = (classical.centre - classical.centre[0]) / spread[0] * unit
     x[trait.sds] = spread / spread[0] * unit
-    x[trait.angles] = trait.correlation.angles(correlation)
+    x[trait.all_angles] = np.tile(trait.correlation.angles(correlation), len(trait.covariances))
     x = design.box.nearest(x)
-    carry = np.concatenate([[0.0], correlation.diagonal(1)])
-    start_items(x, design.layout, design.slot_table, slopes.clip(-STEEPEST, STEEPEST), mean, carry)
+    if design.model.family.cumulative:
+        _start_graded(x, design, linear * np.sqrt(variance))
+    else:
+        carry = np.concatenate([[0.0], correlation.diagonal(1)])
+        start_items(x, design.layout, design.slot_table, slopes.clip(-STEEPEST, STEEPEST), mean, carry)
+    if design.model.known:
+        x = _on_the_known_scale(x, design)
     if design.model.has_stable_effects:
         x[design.positions(Kind.STABLE, Kind.STRENGTH, Kind.SHARE)] = SOME_DEPENDENCE
         x = design.box.nearest(x)
     return x
 
 
+def _start_graded(x: np.ndarray, design: Design, correlations: np.ndarray) -> None:
+    """From each item's correlation with the trait, and its cumulative shares, as for a normal ogive."""
+    loadings = (correlations / COARSENING).clip(-HIGHEST_RHO, HIGHEST_RHO)
+    slopes = LOGIT_SCALE * loadings / np.sqrt(1 - loadings**2)
+    sharing: dict[tuple[int, ...], list[Slot]] = {}
+    for slot in design.structure.fitted:
+        x[slot.slope] = slopes[slot.item]
+        sharing.setdefault(slot.intercepts, []).append(slot)
+    for intercepts, slots in sharing.items():
+        counts, slope = np.array([design.sample.answers_to(slot) for slot in slots]), x[slots[0].slope]
+        pooled = np.pad(counts.sum(axis=0), (0, slots[0].scores[-1]))[list(slots[0].scores)] + 0.5
+        below = pooled.cumsum()[:-1]
+        mean = counts.sum(axis=1) @ x[[design.trait.means[0][slot.wave] for slot in slots]] / counts.sum()
+        x[list(intercepts)] = np.log(pooled.sum() / below - 1) * math.hypot(1, slope / LOGIT_SCALE) - slope * mean
+
+
+def _on_the_known_scale(x: np.ndarray, design: Design) -> np.ndarray:
+    """Rescale the trait, so that the known items' own estimates come close to their known values."""
+    known, trait = design.box.nearest(x), design.trait
+    slots = [slot for slot in design.structure.pieces if slot.intercepts[0] in design.structure.known_values]
+    slopes, last = [slot.slope for slot in slots], [slot.intercepts[-1] for slot in slots]
+    steps = [len(slot.steps(slot.scores[-1])) for slot in slots]
+    unit = np.abs(x[slopes]).sum() / np.abs(known[slopes]).sum()
+    origin = np.median((x[last] - known[last]) / (steps * known[slopes]))
+    x[trait.means], x[trait.all_sds] = origin + unit * x[trait.means], unit * x[trait.all_sds]
+    x[design.slopes] /= unit
+    for slot in {slot.intercepts: slot for slot in design.structure.pieces}.values():
+        x[list(slot.intercepts)] -= [len(slot.steps(y)) * x[slot.slope] * origin for y in slot.scores[1:]]
+    return design.box.nearest(x)
+
+
 def off_the_bound(trait: Trait, x: np.ndarray) -> np.ndarray:
-    """The angles of x, moved off rho = 1: the gradient in an angle vanishes there, maximum or not."""
-    angles = x[trait.angles]
-    if trait.correlation.least_eigenvalue(angles) > NEAR_THE_BOUND:
-        return angles
-    return trait.correlation.shrunk(angles, OFF_THE_BOUND)
+    """x, moved off rho = 1: the gradient in an angle vanishes there, maximum or not."""
+    x = x.copy()
+    for angles in (trait.angles[g] for g in trait.covariances):
+        if trait.correlation.least_eigenvalue(x[angles]) <= NEAR_THE_BOUND:
+            x[angles] = trait.correlation.shrunk(x[angles], OFF_THE_BOUND)
+    return x

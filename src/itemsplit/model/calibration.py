@@ -1,5 +1,6 @@
 """A fitted model without its persons: all that is needed to report it, save it and score with it."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -28,7 +29,9 @@ class Calibration:
     codebook: Codebook
     x: np.ndarray  # the estimates of `structure.parameters`
     covariance: np.ndarray | None
-    se: str | None  # the kind of that covariance: "observed" or "sandwich"
+    se: str | None  # the kind of that covariance: "observed", "sandwich" or "cluster"
+    df: float | None  # of that covariance, if clusters leave it few
+    explained_sds: tuple[float, ...]  # of the covariates' part in the trait, by wave
     # The trait's estimates as they are reported. They are kept, since a profile interval needs the persons.
     reported: Mapping[Parameter, Estimate]
     unidentified: frozenset[int]  # item parameters in x that rest on an arbitrary origin or unit
@@ -52,30 +55,42 @@ class Calibration:
 
     @cached_property
     def population(self) -> dict[str, Estimate]:
-        """mu2, ..., sigma1, ..., rho12, ... With groups, the means are the reference group's."""
+        """mu2, ..., sigma1, ..., rho12, ... With groups, they are the reference group's."""
         return {str(parameter): value for parameter, value in self.reported_for(None).items()}
 
     @cached_property
     def groups(self) -> dict[str, dict[str, Estimate]]:
-        """Each group's means, its changes from wave 1, and how those differ from the reference group's."""
+        """Each group's means, changes, differences from the reference group, and own SDs and correlations."""
         return {
             group: {str(parameter): value for parameter, value in self.reported_for(group).items()}
             for group in self.model.trait.groups
         }
 
-    def reported_for(self, group: str | None) -> dict[Parameter, Estimate]:
-        """A group's own estimates, or with None those of `population`."""
-        return {parameter: value for parameter, value in self.reported.items() if parameter.group == group}
+    @cached_property
+    def covariates(self) -> dict[str, dict[str, Estimate]]:
+        """What one unit of each adds to the trait's first `level`, and to `change2`, ..."""
+        return {
+            name: {str(parameter): value for parameter, value in self.reported_for(None, name).items()}
+            for name in self.model.trait.covariates
+        }
+
+    def reported_for(self, group: str | None, covariate: str | None = None) -> dict[Parameter, Estimate]:
+        """A group's or a covariate's own estimates, or with None those of `population`."""
+        return {p: value for p, value in self.reported.items() if (p.group, p.covariate) == (group, covariate)}
 
     def has_scale(self, group: str | None, wave: int) -> bool:
         """Whether a location at this wave is on the first wave's scale, whose origin is not reported."""
         mean = self.reported.get(Parameter(Kind.MEAN, wave=wave, group=group))
         return mean is None or mean.estimate is not None
 
+    def total_sd(self, group: int, wave: int) -> float:
+        """Of the trait. The reported SD is that among persons with the same covariates."""
+        return math.hypot(self.x[self.model.trait.sds[group][wave]], self.explained_sds[wave])
+
     def ran_away_at(self, wave: int) -> bool:
         """Whether the wave's SD or one of its shifts ran away, which leaves its locations meaningless."""
         shifts = [slot.shift for slot in self.structure.fitted if slot.wave == wave]
-        return not self.runaways.isdisjoint([self.model.trait.sds[wave], *shifts])
+        return not self.runaways.isdisjoint([*(sds[wave] for sds in self.model.trait.sds), *shifts])
 
     @cached_property
     def versions(self) -> dict[str, Version]:
@@ -107,10 +122,10 @@ class Calibration:
     def estimate_of(self, parameter: Parameter) -> Estimate:
         if (p := self.structure.index.get(parameter)) is None:
             return Estimate()
-        return delta_method(float(self.x[p]), [(p, 1.0)], self.covariance)
+        return delta_method(float(self.x[p]), [(p, 1.0)], self.covariance, self.df)
 
     def _item_estimates(self) -> ItemEstimates:
-        return ItemEstimates(self.structure, self.x, self.covariance, self.unidentified)
+        return ItemEstimates(self.structure, self.x, self.covariance, self.unidentified, self.df)
 
     @property
     def split_forms(self) -> dict[str, str]:
@@ -127,6 +142,16 @@ class Calibration:
         treated = zip(self.structure.items, self.model.treatments, strict=True)
         return [item for item, how in treated if how.drifts]
 
+    @cached_property
+    def group_drift(self) -> dict[str, dict[str, list[Estimate]]]:
+        """By item, group and wave: how far its thresholds lie above the reference group's, in logits."""
+        found: dict[str, dict[str, list[Estimate]]] = {}
+        for p in self.structure.index:
+            if p.kind is Kind.GROUP_DRIFT:
+                own = [self.estimate_of(p._replace(wave=t)) for t in range(self.model.trait.waves)]
+                found.setdefault(str(p.item), {})[str(p.group)] = own
+        return found
+
     def with_slots(self, slots: Sequence[Slot]) -> "Calibration":
         """The same parameters, applied to other answers."""
         return replace(self, structure=replace(self.structure, slots=slots))
@@ -137,15 +162,16 @@ class Calibration:
         def rests_on_anchors(parameter: Parameter) -> bool:
             if parameter.kind is Kind.SD:  # with slopes of 1 the unit is the logit at every wave
                 return self.model.family.has_slopes and parameter.wave != 0
-            return parameter.kind in (Kind.MEAN, Kind.CHANGE)
+            return parameter.kind in (Kind.MEAN, Kind.CHANGE) and parameter.covariate is None
 
         kept = {p: Estimate() if rests_on_anchors(p) else value for p, value in self.reported.items()}
         return replace(self, reported=kept, flags=(flag, *self.flags))
 
     def population_table(self) -> "pd.DataFrame":
         """One row per population parameter, and per group's mean, change and difference in change."""
-        rows = [(str(parameter), parameter.group, *value) for parameter, value in self.reported.items()]
-        return _frame(rows, ["parameter", "group"])
+        rows = [(str(p), p.group, p.covariate, *value) for p, value in self.reported.items()]
+        frame = _frame(rows, ["parameter", "group", "covariate"])
+        return frame if self.covariates else frame.drop(columns="covariate")
 
     def item_table(self) -> "pd.DataFrame":
         """One row per item version and parameter: the slope, each threshold and intercept, and any shift."""
@@ -168,7 +194,9 @@ class Calibration:
             "Groups": self.codebook.groups,
             "Split": self.split,
             "Drifting": self.drift,
+            "Differing by group": list(self.group_drift),
             "With a stable effect": list(self.stable),
+            "Covariates": list(self.covariates),
         }
         lines += [f"{label}: {listing(names)}" for label, names in lists.items() if names]
         return "Longitudinal " + "\n".join(lines)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -20,20 +21,31 @@ class Estimate(NamedTuple):
     upper: float | None = None
 
     @classmethod
-    def normal(cls, value: float, se: float) -> "Estimate":
-        return cls(value, se, value - Z95 * se, value + Z95 * se)
+    def normal(cls, value: float, se: float, df: float | None = None) -> "Estimate":
+        """With a t interval, if the standard error has few degrees of freedom."""
+        reach = se * (Z95 if df is None else t_quantile(df))
+        return cls(value, se, value - reach, value + reach)
 
     @property
     def excludes_zero(self) -> bool:
         return self.lower is not None and self.upper is not None and (self.lower > 0 or self.upper < 0)
 
 
-def delta_method(value: float, gradient: Gradient, covariance: np.ndarray | None) -> Estimate:
+@lru_cache(maxsize=64)
+def t_quantile(df: float) -> float:
+    from scipy.special import stdtrit
+
+    return float(stdtrit(df, 0.975))
+
+
+def delta_method(
+    value: float, gradient: Gradient, covariance: np.ndarray | None, df: float | None = None
+) -> Estimate:
     """A function of the parameters. It has no standard error if it is fixed, or if there is no covariance."""
     if not math.isfinite(value):
         return Estimate()
     se = standard_error(gradient, covariance)
-    return Estimate.normal(value, se) if se else Estimate(value)
+    return Estimate.normal(value, se, df) if se else Estimate(value)
 
 
 def standard_error(gradient: Gradient, covariance: np.ndarray | None) -> float:

@@ -1,12 +1,14 @@
 """Item families: how an answer follows from the trait. A study's plan looks them up, so only NumPy is loaded.
 
 A family is given an item's *step logits*. Step k leads from score k - 1 to score k, and has the logit
-a (theta - b_k). Each element of the sequence is one step, as an array of any shape.
+a (theta - b_k). It compares score k with k - 1 or, in a graded item, all from k up with all below.
+Each element of the sequence is one step, as an array of any shape.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate
+from typing import ClassVar
 
 import numpy as np
 
@@ -37,6 +39,7 @@ class Family:
     title: str
     has_slopes: bool
     polytomous: bool  # whether it takes items of more than two categories
+    cumulative: ClassVar[bool] = False
 
     @property
     def has_sufficient_sum(self) -> bool:
@@ -67,14 +70,32 @@ class Family:
 
     def within(self, other: "Family") -> bool:
         """Whether this is a special case of the other, on answers that both take."""
-        return other.has_slopes or not self.has_slopes
+        same_rule = self.cumulative == other.cumulative or not (self.polytomous and other.polytomous)
+        return same_rule and (other.has_slopes or not self.has_slopes)
+
+
+class Graded(Family):
+    """Samejima's (1969) cumulative logits: that of step k is of P(X >= k). They must fall with k."""
+
+    cumulative = True
+
+    def probabilities(self, logits: Sequence[np.ndarray]) -> np.ndarray:
+        at_least = np.array([adjacent_probabilities([logit]) for logit in logits])
+        below, above = at_least[:, 0], at_least[:, 1]
+        # Of two equal differences, the one of small numbers keeps its digits.
+        inner = np.where(above[1:] > 0.5, below[1:] - below[:-1], above[:-1] - above[1:])
+        return np.concatenate([below[:1], inner, above[-1:]])
+
+    def draw(self, logits: Sequence[np.ndarray], rng: np.random.Generator) -> np.ndarray:
+        return (np.array(logits) > rng.logistic(size=logits[0].shape)).sum(axis=0, dtype=np.int8)
 
 
 RASCH = Family("rasch", "Rasch", has_slopes=False, polytomous=False)
 TWO_PL = Family("2pl", "2PL", has_slopes=True, polytomous=False)
 PCM = Family("pcm", "partial credit", has_slopes=False, polytomous=True)
 GPCM = Family("gpcm", "generalized partial credit", has_slopes=True, polytomous=True)
-FAMILIES = {family.name: family for family in (RASCH, TWO_PL, PCM, GPCM)}
+GRM = Graded("grm", "graded response", has_slopes=True, polytomous=True)
+FAMILIES = {family.name: family for family in (RASCH, TWO_PL, PCM, GPCM, GRM)}
 
 
 def family_named(name: str) -> Family:

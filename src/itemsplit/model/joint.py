@@ -22,6 +22,7 @@ SMOOTHING = 0.1  # p is half of this at s = 0
 # Weak normal priors. The first keeps the strength of an item finite when nobody changes their answer. The
 # second, around 1/2, gives w a value and a finite variance where there is no dependence to share out.
 STRENGTH_PRIOR, SHARE_PRIOR = 4.0, 1.0
+ALIKE = 0.5  # that of a group's SD or angle around the groups' mean, which keeps a small group's sensible
 
 
 class Causes(NamedTuple):

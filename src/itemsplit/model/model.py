@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,9 +10,19 @@ from itemsplit.data.names import Listed, as_list, choose, listing
 from itemsplit.data.responses import MISSING, Responses
 from itemsplit.errors import InputError, require_choice
 from itemsplit.model.correlations import STRUCTURES
+from itemsplit.model.entry import Entry
 from itemsplit.model.families import Family, family_named
 from itemsplit.model.traits import Trait, normal_trait
 from itemsplit.model.treatments import ANCHOR, DRIFT, JOINT, SPLIT_FORMS, Treatment, Varies
+
+
+class KnownItem(NamedTuple):
+    """The parameters of an item's first version, which a fit takes as given."""
+
+    item: str
+    scores: tuple[int, ...]
+    slope: float
+    intercepts: tuple[float, ...]  # for scores[1:]
 
 
 @dataclass(frozen=True)
@@ -19,6 +30,8 @@ class Model:
     family: Family
     treatments: tuple[Treatment, ...]  # one per item
     trait: Trait
+    entry: Entry | None = None  # what the first wave's sum had to be, for a person to be in the data
+    known: tuple[KnownItem, ...] = ()  # these set the scale, if there are any
 
     @property
     def is_joint(self) -> bool:
@@ -40,26 +53,31 @@ class Model:
         return (
             self.family.within(other.family)
             and self.trait.within(other.trait)
+            and self.entry == other.entry
+            and set(other.known) <= set(self.known)
             and all(how.within(theirs) for how, theirs in zip(treatments, other.treatments, strict=True))
         )
 
 
 def state_model(
     data: Responses,
-    model: str,
+    model: str | None,
     *,
     split: Listed = None,
     drift: Listed = None,
     paired: Listed = None,
     stable: Listed = None,
+    by_group: Listed = None,
     joint: bool = False,
     split_form: str = "free",
     trait: str | None = None,
+    shared_covariance: bool = False,
+    covariates: tuple[str, ...] = (),
 ) -> Model:
     """Check what a user asked for against the data."""
     family = require_model(data, model)
     require_choice("split form", split_form, SPLIT_FORMS)
-    distribution = _state_trait(data, trait)
+    distribution = _state_trait(data, trait, shared_covariance, covariates)
 
     split_items, drift_items = _indices(data, "split", split), _indices(data, "drift", drift)
     if both := sorted(split_items & drift_items):
@@ -83,12 +101,19 @@ def state_model(
         )
     if joint:
         treatments = [JOINT._replace(offset=i in drift_items) for i in range(len(treatments))]
+    for i in _indices(data, "by-group", by_group):
+        if len(distribution.groups) < 2:
+            raise InputError("--by-group lets items differ between groups, so it needs --group.")
+        treatments[i] = treatments[i]._replace(by_group=0)
+    if all(how.by_group is not None for how in treatments):
+        raise InputError("--by-group lists every item, which leaves none to compare the groups by.")
     return Model(family, tuple(treatments), distribution)
 
 
-def _state_trait(data: Responses, trait: str | None) -> Trait:
+def _state_trait(data: Responses, trait: str | None, shared: bool, covariates: tuple[str, ...]) -> Trait:
     require_choice("trait", trait or "free", STRUCTURES)
-    return normal_trait(len(data.waves), () if data.group is None else tuple(data.groups), trait or "free")
+    groups = () if data.group is None else tuple(data.groups)
+    return normal_trait(len(data.waves), groups, trait or "free", False, shared, covariates)
 
 
 def _indices(data: Responses, option: str, names: Listed) -> set[int]:
@@ -96,9 +121,12 @@ def _indices(data: Responses, option: str, names: Listed) -> set[int]:
     return set(map(data.items.index, choose(wanted, data.items, f"--{option}", "item"))) if wanted else set()
 
 
-def require_model(data: Responses, model: str) -> Family:
-    """The family of this name. One for two categories is refused where an item has more."""
-    family = family_named(model)
+def require_model(data: Responses, model: str | None) -> Family:
+    """The family of this name. One for two categories is refused where an item has more.
+
+    By default that is left to happen if most items have two, since a third code may then mean no answer.
+    """
+    family = family_named(model or ("gpcm" if (data.categories > 2).mean() >= 0.5 else "2pl"))
     if family.polytomous or (data.categories <= 2).all():
         return family
     counts = {
@@ -108,12 +136,21 @@ def require_model(data: Responses, model: str) -> Family:
     i = max(counts, key=lambda i: np.count_nonzero(counts[i]) > 2)
     rarest = int(np.where(counts[i] > 0, counts[i], data.answers.size + 1).argmin())
     code = data.codes[i][rarest]
+    ordered = f"If the answers are ordered categories, use --model {family.variant(polytomous=True).name}."
+    if np.count_nonzero(counts[i]) > 3:  # no one code is the cause
+        raise InputError(f"{_two_codes_only(data, family, i)} {ordered}")
     person, wave = np.unravel_index((data.answers[:, :, i] == rarest).argmax(), data.answers.shape[:2])
     who = ", ".join(f"{name} {ids[person]}" for name, ids in data.ids.items()) or f"data row {person + 1}"
     when = f" at wave {data.waves[wave]}" if len(data.waves) > 1 else ""
     raise InputError(
-        f"The model {model} is for items with two codes, but item {data.items[i]!r} has "
-        f"{listing(data.codes[i])}. The rarest is {code!r} ({counts[i][rarest]:,} of {counts[i].sum():,} "
+        f"{_two_codes_only(data, family, i)} The rarest is {code!r} ({counts[i][rarest]:,} of {counts[i].sum():,} "
         f"answers), first given by {who}{when}. If it means that there is no answer, add --missing {code}. "
-        f"If the answers are ordered categories, use --model {family.variant(polytomous=True).name}."
+        f"{ordered}"
+    )
+
+
+def _two_codes_only(data: Responses, family: Family, i: int) -> str:
+    return (
+        f"The model {family.name} is for items with two codes, but item {data.items[i]!r} has "
+        f"{listing(data.codes[i])}."
     )

@@ -12,10 +12,12 @@ class Kind(StrEnum):
     MEAN = "mean"
     SD = "sd"
     ANGLE = "angle"  # whose cosine is a correlation, or a partial one
+    COEFFICIENT = "coefficient"  # of a standardised covariate, in the mean at a wave
     SLOPE = "slope"
     INTERCEPT = "intercept"
-    SHIFT = "shift"  # this and the next three are in logits
+    SHIFT = "shift"  # this and the next four are in logits
     DRIFT = "drift"  # how far all of an item's thresholds have risen at a wave
+    GROUP_DRIFT = "group_drift"  # and how much further they have in one group
     STABLE = "stable_variance"  # of a person-by-item effect that is the same at every wave
     STRENGTH = "strength"  # this and the next are the joint model's: see `joint.py`
     SHARE = "stable_share"
@@ -23,6 +25,8 @@ class Kind(StrEnum):
     CORRELATION = "correlation"
     CHANGE = "change"  # from the first wave
     DIFFERENCE = "difference"  # in change, from the reference group
+    ADJUSTED = "adjusted_difference"  # the same, if the groups' first means differ by chance alone
+    LEVEL = "level"  # a covariate's effect at the first wave
     THRESHOLD = "threshold"
     LOCATION = "location"  # of a person
 
@@ -59,9 +63,10 @@ class Parameter(NamedTuple):
     category: int | None = None
     group: str | None = None
     earlier: int | None = None  # the other wave of a correlation or an angle
+    covariate: str | None = None
 
     def __str__(self) -> str:
-        """mu2, rho12 or item05_t2_prev1_threshold1. Results are listed by group, so that is no part of it."""
+        """mu2, rho12 or item05_t2_prev1_threshold1. Its group or covariate is no part of its name."""
         category = "" if self.category is None else self.category
         if self.item is not None:
             return f"{Place(self.wave, self.previous).name(self.item)}_{self.kind}{category}"

@@ -15,7 +15,7 @@ def expected_sum(calibration: Calibration, mean: float) -> float:
     So a difference of two of them holds neither memory nor drift. Each step between answers is a point.
     """
     model, x, total = calibration.model, calibration.x, 0.0
-    theta = mean + x[model.trait.sds[0]] * NORMAL
+    theta = mean + calibration.total_sd(0, 0) * NORMAL
     for slot in {slot.item: slot for slot in reversed(calibration.structure.fitted)}.values():
         probabilities = curves(model.family, slot, x, theta)
         total += np.arange(len(probabilities)) @ probabilities @ WEIGHTS

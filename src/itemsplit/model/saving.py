@@ -17,9 +17,10 @@ from itemsplit import __version__
 from itemsplit.data.codebook import Codebook
 from itemsplit.errors import InputError
 from itemsplit.model.calibration import Calibration
+from itemsplit.model.entry import Entry
 from itemsplit.model.estimates import Estimate
 from itemsplit.model.families import family_named
-from itemsplit.model.model import Model
+from itemsplit.model.model import KnownItem, Model
 from itemsplit.model.parameters import Parameter
 from itemsplit.model.structure import Slot, Structure
 from itemsplit.model.traits import normal_trait
@@ -40,6 +41,7 @@ class _Treatment(BaseModel):
     stable: bool
     joint: bool
     offset: bool
+    by_group: int | None
 
 
 class _Entry(BaseModel):
@@ -60,6 +62,11 @@ class _Content(BaseModel):
     family: str
     trait: Literal["free", "markov", "level", "growth"]
     sampled: bool
+    shared_covariance: bool
+    covariates: tuple[str, ...]
+    explained_sds: tuple[float, ...]
+    entry: Entry | None
+    fixed_items: tuple[KnownItem, ...]
     flags: tuple[str, ...]
     n_persons: int
     codebook: Codebook
@@ -71,6 +78,7 @@ class _Content(BaseModel):
     runaways: list[int]
     integration: dict[str, float]
     standard_errors: str | None
+    df: float | None
     covariance: list[list[float]] | None  # the lower triangle, row by row
 
 
@@ -87,6 +95,11 @@ def to_json(calibration: Calibration) -> str:
         "family": model.family.name,
         "trait": model.trait.structure,
         "sampled": model.trait.sampled,
+        "shared_covariance": model.trait.shared,
+        "covariates": model.trait.covariates,
+        "explained_sds": calibration.explained_sds,
+        "entry": model.entry and model.entry._asdict(),
+        "fixed_items": [item._asdict() for item in model.known],
         "flags": calibration.flags,
         "n_persons": calibration.n_persons,
         "codebook": vars(calibration.codebook) | {"layout": vars(calibration.codebook.layout)},
@@ -103,6 +116,7 @@ def to_json(calibration: Calibration) -> str:
         "runaways": sorted(calibration.runaways),
         "integration": dict(calibration.rule),
         "standard_errors": calibration.se,
+        "df": calibration.df,
         "covariance": _lower_triangle(covariance) if covariance is not None and has_covariance else None,
     }
     head = {"format": FORMAT, "format_version": FORMAT_VERSION, "written_by": __version__}
@@ -162,8 +176,8 @@ def _calibration(content: _Content) -> Calibration:
         )
         for how in content.treatments
     ]
-    trait = normal_trait(len(codebook.waves), codebook.groups, content.trait, content.sampled)
-    model = Model(family_named(content.family), tuple(treatments), trait)
+    trait = normal_trait(len(codebook.waves), codebook.groups, content.trait, content.sampled, content.shared_covariance, content.covariates)
+    model = Model(family_named(content.family), tuple(treatments), trait, content.entry, content.fixed_items)
     index = {entry.parameter: p for p, entry in enumerate(content.parameters)}
     return Calibration(
         structure=Structure(model, codebook.items, index, content.slots),
@@ -171,6 +185,8 @@ def _calibration(content: _Content) -> Calibration:
         x=np.array([entry.value for entry in content.parameters]),
         covariance=None if content.covariance is None else _symmetric(content.covariance),
         se=content.standard_errors,
+        df=content.df,
+        explained_sds=content.explained_sds,
         reported={entry.parameter: entry.value for entry in content.population},
         unidentified=frozenset(content.unidentified),
         runaways=frozenset(content.runaways),

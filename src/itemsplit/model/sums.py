@@ -11,12 +11,12 @@ from itemsplit.model.structure import Slot
 EFFECTS = np.linspace(-6, 6, 121)  # the values of a stable effect, in its SDs
 
 
-def curves(family: Family, slot: Slot, x: np.ndarray, theta: np.ndarray) -> np.ndarray:
+def curves(family: Family, slot: Slot, x: np.ndarray, theta: np.ndarray, group: int = 0) -> np.ndarray:
     """P(X = k | theta) by k from 0 to the slot's highest score, averaged over any stable effect."""
     effects = EFFECTS if slot.stable != ZERO else np.zeros(1)
     weights = np.exp(-(effects**2) / 2)
     found = np.zeros((slot.scores[-1] + 1, len(theta)))
-    given_effect = family.probabilities(slot.step_logits(x, theta[:, None], effects))
+    given_effect = family.probabilities(slot.step_logits(x, theta[:, None], effects, group))
     found[list(slot.scores)] = given_effect @ weights / weights.sum()
     return found
 

@@ -31,6 +31,7 @@ class Treatment(NamedTuple):
     stable: bool = False  # each person has an effect on the item that is the same at every wave
     joint: bool = False  # the shift and the stable effect follow from one strength
     offset: bool = False  # at each later wave the thresholds drift, all by the same amount
+    by_group: int | None = None  # from this wave on, each group but the first has such an offset of its own
 
     @property
     def splits(self) -> bool:
@@ -43,7 +44,7 @@ class Treatment(NamedTuple):
     @property
     def form(self) -> str:
         """Of an item that splits."""
-        plain = self._replace(stable=False, offset=False)
+        plain = self._replace(stable=False, offset=False, by_group=None)
         return "joint" if self.joint else next(form for form, how in SPLIT_FORMS.items() if how == plain)
 
     def within(self, other: "Treatment") -> bool:
@@ -54,6 +55,7 @@ class Treatment(NamedTuple):
             and (not self.shift or other.splits)
             and (not self.stable or other.stable)
             and (not self.offset or other.offset or other.intercepts > Varies.NEVER)
+            and (self.by_group is None or (other.by_group is not None and other.by_group <= self.by_group))
         )
 
 

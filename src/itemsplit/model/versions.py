@@ -15,7 +15,10 @@ from itemsplit.model.structure import Slot, Structure, step_logits
 
 @dataclass(frozen=True)
 class Version:
-    """One set of item parameters: P(X = k) is proportional to exp(k slope theta + intercepts[k - 1])."""
+    """One set of item parameters: P(X = k) is proportional to exp(k slope theta + intercepts[k - 1]).
+
+    In a graded item, slope theta + intercepts[k - 1] is the logit of P(X >= k).
+    """
 
     item: str
     wave: int | None  # from 1. None for the version of the first wave, and of every wave that is tied to it
@@ -23,7 +26,7 @@ class Version:
     n: int
     scores: list[int]  # those that occur; the others have probability 0
     slope: Estimate
-    thresholds: list[Estimate]  # where category k and the one below it are equally likely
+    thresholds: list[Estimate]  # where the logit of the step up to category k is 0
     intercepts: list[Estimate]  # relative to the lowest category that occurs
     family: Family = field(repr=False)
 
@@ -45,7 +48,7 @@ class Version:
             return np.full(len(theta), float(self.scores[0]))
         slope = np.nan if self.slope.estimate is None else self.slope.estimate
         intercepts = np.array([0.0, *(self.intercepts[y - 1].estimate for y in self.scores[1:])], float)
-        logits = step_logits(slope, intercepts.tolist(), self.scores, theta)
+        logits = step_logits(slope * theta, intercepts.tolist(), self.scores, self.family.cumulative)
         return np.array(self.scores) @ self.family.probabilities(logits)
 
     def to_dict(self) -> dict[str, Any]:
@@ -70,7 +73,9 @@ class ItemEstimates:
         x: np.ndarray,
         covariance: np.ndarray | None,
         unidentified: Collection[int],
+        df: float | None,
     ) -> None:
+        self.df = df
         self.structure, self.covariance, self.unidentified = structure, covariance, unidentified
         self.x: list[float] = x.tolist()
 
@@ -92,8 +97,9 @@ class ItemEstimates:
             terms = slot.intercept_terms()
             for y in slot.scores[1:]:
                 intercepts[y - 1] = self._sum(terms[y])
-                if y - 1 in terms:  # beside an empty category a threshold is infinite
-                    fall = [*terms[y - 1], *((p, -weight) for p, weight in terms[y])]
+                if slot.cumulative or y - 1 in terms:  # else, beside an empty category, it is infinite
+                    below = [] if slot.cumulative else terms[y - 1]
+                    fall = [*below, *((p, -weight) for p, weight in terms[y])]
                     thresholds[y - 1] = self._per_slope(fall, slot)
         return Version(
             item=self.structure.items[slot.item],
@@ -133,7 +139,7 @@ class ItemEstimates:
         return sum([weight * self.x[p] for p, weight in terms])
 
     def _sum(self, terms: Gradient) -> Estimate:
-        return delta_method(self._value(terms), terms, self.covariance)
+        return delta_method(self._value(terms), terms, self.covariance, self.df)
 
     def _per_slope(self, terms: Gradient, slot: Slot) -> Estimate:
         """A sum of intercepts, in units of theta."""
@@ -142,4 +148,4 @@ class ItemEstimates:
             return Estimate()
         value = self._value(terms) / slope
         gradient = [*((p, weight / slope) for p, weight in terms), (slot.slope, -value / slope)]
-        return delta_method(value, gradient, self.covariance)
+        return delta_method(value, gradient, self.covariance, self.df)

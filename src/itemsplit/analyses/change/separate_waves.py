@@ -13,6 +13,7 @@ from itemsplit.marginal.options import FitOptions
 from itemsplit.marginal.results import Fit
 from itemsplit.marginal.sample import Sample
 from itemsplit.model.calibration import Calibration
+from itemsplit.model.entry import Entry
 from itemsplit.model.families import Family, family_named
 
 VAGUE = 3.0  # a threshold with a larger standard error would only distort the centre of the others
@@ -26,16 +27,16 @@ class WaveComparison:
     test: LikelihoodRatio
 
 
-def compare_waves(data: Responses | Any, model: str = "2pl", **options: Any) -> list[WaveComparison]:
+def compare_waves(data: Responses | Any, model: str | None = None, **options: Any) -> list[WaveComparison]:
     """Equal slopes against free slopes, at each wave whose answers vary.
 
     The `options` are those of `fit`, such as `complete_cases`.
     """
-    sample, stated = FitOptions(**options).prepare(data, model)
-    return compare_sample_waves(sample, stated.family)
+    sample, stated = FitOptions(**options | {"shared_covariance": True}).prepare(data, model)
+    return compare_sample_waves(sample, stated.family, stated.entry)
 
 
-def compare_sample_waves(sample: Sample, family: Family) -> list[WaveComparison]:
+def compare_sample_waves(sample: Sample, family: Family, entry: Entry | None) -> list[WaveComparison]:
     data = sample.data
     unused = np.ones(len(data.answers), bool)
     unused[sample.rows] = False
@@ -44,9 +45,9 @@ def compare_sample_waves(sample: Sample, family: Family) -> list[WaveComparison]
     for t in np.flatnonzero((np.count_nonzero(sample.frequencies, axis=2) > 1).any(axis=1)):
         answers = data.answers[:, [t]]
         answers[unused] = MISSING
-        alone = replace(data, answers=answers, waves=(data.waves[t],))
-        equal = fit(alone, family.variant(has_slopes=False).name)
-        free = fit(alone, family.variant(has_slopes=True).name)
+        alone = replace(data, answers=answers, waves=(data.waves[t],), covariates={}, cluster=None)
+        options = {"shared_covariance": True, "entry": entry.option if entry and t == 0 else "none"}
+        equal, free = (fit(alone, family.variant(has_slopes=has).name, **options) for has in (False, True))
         comparisons.append(WaveComparison(data.waves[t], equal, free, ratio(equal, free)))
     return comparisons
 

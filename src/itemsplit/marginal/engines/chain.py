@@ -4,7 +4,7 @@ Each wave's likelihood f_t then depends on z_t alone, and a person's likelihood 
 """
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import cache, reduce
 from itertools import pairwise
 from operator import iadd
@@ -45,6 +45,7 @@ ONE_ITEM_SAVING = 2
 
 BLOCK_VALUES = 1500  # about how many values of an expansion are held for each lane, to stay in the cache
 MOST_LANES = 16
+NOTHING = np.empty(0)
 
 
 class Part(NamedTuple):
@@ -57,49 +58,76 @@ class Part(NamedTuple):
 
 
 class _State(NamedTuple):
-    weights: np.ndarray
+    layout: Layout
+    weights: dict[int, np.ndarray]  # this and the next two are by group
     groups: dict[int, Expectation]  # with the row gradient and the counts of the whole group
-    first: Expectation  # whose information of the items sets the grid
+    gradients: dict[int, np.ndarray]  # by the group that owns the SDs and correlations
+    means: list[np.ndarray]  # by part
+    wave_information: np.ndarray  # this and the next are the highest of any such group, and set the grid
+    slot_information: float
 
 
 class ChainEngine:
     """Implements `Engine`. Its rule is a `Grid`."""
 
     roughness = 1.0
+    may_blur = True
 
     def __init__(self, structure: Structure, sample: Sample, layout: Layout) -> None:
         self.trait, self.sample, self.layout = structure.model.trait, sample, layout
-        self.angles, self.weights = self.trait.angles, weights_of(self.trait)
+        self.weights, self.n_slots = weights_of(self.trait), len(structure.fitted)
         self.parts = [
             Part(group, start, min(start + PART, last), leads=start == first)
             for group, (first, last) in enumerate(pairwise(sample.first_person.tolist()))
             for start in range(first, last, PART)
         ]
+        self.parts_of: dict[int, list[Part]] = {}  # by the group that owns their SDs and correlations
+        for part in self.parts:
+            self.parts_of.setdefault(0 if self.trait.shared else part.group, []).append(part)
 
     # The value and the gradient
 
     def at(self, x: np.ndarray, rule: Grid) -> Point:
-        weights, pullback = self.weights.at(x[self.angles], rule)
-        layout, z, initial = self.layout, rule.z, rule.normal
+        return self._of_owners(x, rule, self.parts_of)
 
-        def expect(part: Part) -> Expectation:
-            return expectation(x, layout, part.group, part.start, part.stop, part.leads, z, initial, weights)
+    def _layout(self, x: np.ndarray) -> Layout:
+        return self.layout
 
-        results = thread_map(expect, self.parts)
-        first = next(results)
-        loglik, gradient, weight_gradient = first.loglik, first.gradient, first.weight_gradient
-        groups = {self.parts[0].group: first}
-        for part, result in zip(self.parts[1:], results, strict=True):
+    def _of_owners(self, x: np.ndarray, rule: Grid, owners: Collection[int]) -> Point:
+        layout, z, initial = self._layout(x), rule.z, rule.normal
+        weighted = {g: self.weights.at(x[self.trait.angles[g]], rule) for g in owners}
+        tasks = [(g, part) for g in weighted for part in self.parts_of[g]]
+        weights = {part.group: weighted[g][0] for g, part in tasks}
+
+        def expect(task: tuple[int, Part]) -> Expectation:
+            return expectation(x, layout, *task[1], z, initial, weights[task[1].group])
+
+        loglik, groups, owned, means = 0.0, {}, {}, []
+        for (g, part), result in zip(tasks, thread_map(expect, tasks), strict=True):
             loglik += result.loglik
-            gradient += result.gradient
-            weight_gradient += result.weight_gradient
+            means.append(result.means)
+            if g in owned:
+                owned[g].gradient[:] += result.gradient
+                owned[g].weight_gradient[:] += result.weight_gradient
+            else:
+                owned[g] = result
             if part.leads:
-                groups[part.group] = result
+                groups[part.group] = result._replace(weight_gradient=NOTHING)
             else:
                 groups[part.group].row_gradient[:] += result.row_gradient
                 groups[part.group].counts[:] += result.counts
-        gradient[self.angles] = pullback(weight_gradient)
-        return Point(x, rule, loglik, gradient, _State(weights, groups, first))
+        for g, own in owned.items():
+            own.gradient[self.trait.angles[g]] = weighted[g][1](own.weight_gradient)
+        state = _State(
+            layout,
+            weights,
+            groups,
+            {g: own.gradient for g, own in owned.items()},
+            means,
+            reduce(np.maximum, [own.wave_information for own in owned.values()]),
+            max([own.slot_information for own in owned.values()]),
+        )
+        return Point(x, rule, loglik, reduce(np.add, state.gradients.values()), state)
 
     # The grid, and its check
 
@@ -116,7 +144,7 @@ class ChainEngine:
 
     def finer_rule(self, trial: Point) -> Grid | None:
         """Too coarse a grid can make a likelihood look far higher than it is, most of all near rho = 1."""
-        grid, items = trial.rule, trial.state.first
+        grid, items = trial.rule, trial.state
         needed = self._needed_grid(trial.x, items.wave_information, items.slot_information)
         if grid.blurred and not math.isfinite(trial.loglik):
             needed = grid.finer().finer()
@@ -138,7 +166,8 @@ class ChainEngine:
             pooled_waves=self.weights.pooled_waves,
             wave_information=float(wave_information.max()),
             slot_information=slot_information,
-            least_eigenvalue=self.trait.correlation.least_eigenvalue(x[self.angles]),
+            least_eigenvalue=self.trait.least_eigenvalue(x),
+            may_blur=self.may_blur,
         )
 
     # The information, and each person's terms
@@ -159,55 +188,65 @@ class ChainEngine:
             information -= missing
 
         # Louis's formula fails for a correlation at rho = 1, so those rows are differences of the gradient.
-        for p, moved in self._moved_angles(x):
-            information[p] = information[:, p] = (point.gradient - self.at(moved, grid).gradient) / ANGLE_STEP
+        for g, gradient in point.state.gradients.items():
+            for p, moved in self._moved(x, g):
+                there = self._of_owners(moved, grid, [g]).gradient
+                information[p] = information[:, p] = (gradient - there) / ANGLE_STEP
         return information
 
     def _degree(self, point: Point, precision: Precision) -> int:
         """The polynomials must follow the steepest item across the width of a posterior."""
         if precision is Precision.STEERING:
             return 1
-        items, grid = point.state.first, point.rule
+        items, grid = point.state, point.rule
         variance = float(((1 + items.wave_information) ** -1 @ grid.normal).max())
         needed = 1 + math.ceil(DEGREES_PER_WIDTH * math.sqrt(items.slot_information * variance))
-        degree = min(max(needed, SHORT_TEST // len(self.layout.scores)), MAX_DEGREE, grid.size // 2)
-        return degree if precision is Precision.FULL else max(2, degree - ONE_ITEM_SAVING)
+        degree = min(max(needed, SHORT_TEST // self.n_slots), MAX_DEGREE, grid.size // 2)
+        return degree if precision is not Precision.ONE_ITEM else max(2, degree - ONE_ITEM_SAVING)
 
     def map_persons(self, point: Point, function: Callable[[PersonTerms], Result]) -> Iterator[Result]:
-        x, grid = point.x, point.rule
-        moved = {p: self.weights.at(there[self.angles], grid)[0] for p, there in self._moved_angles(x)}
+        grid = point.rule
 
-        def logliks(part: Part, weights: np.ndarray) -> np.ndarray:
-            return person_logliks(
-                x, self.layout, part.group, part.start, part.stop, grid.z, grid.normal, weights
-            )
+        def at(x: np.ndarray, g: int) -> tuple[np.ndarray, Layout, np.ndarray]:
+            return x, self._layout(x), self.weights.at(x[self.trait.angles[g]], grid)[0]
+
+        moved = {g: {p: at(x, g) for p, x in self._moved(point.x, g)} for g in self.parts_of}
 
         def apply(part: Part) -> Result:
-            loglik = logliks(part, point.state.weights)
+            loglik = self._logliks(point.x, point.state.layout, point.state.weights[part.group], part, grid)
             scores = np.hstack(list(self._expansions(point, part, degree=0)))
-            for p, weights in moved.items():
-                scores[p] = (logliks(part, weights) - loglik) / ANGLE_STEP
+            for p, there in moved[0 if self.trait.shared else part.group].items():
+                scores[p] = (self._logliks(*there, part, grid) - loglik) / ANGLE_STEP
             rows = self.sample.person[part.start : part.stop]
             n = np.count_nonzero(rows >= 0)  # the padding comes last
             return function(PersonTerms(rows[:n], loglik[:n], scores[:, :n].T))
 
         return thread_map(apply, self.parts)
 
-    def _moved_angles(self, x: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
-        for p in range(self.angles.start, self.angles.stop):
+    def _logliks(self, x: np.ndarray, layout: Layout, weights: np.ndarray, part: Part, grid: Grid) -> np.ndarray:
+        return person_logliks(x, layout, part.group, part.start, part.stop, grid.z, grid.normal, weights)
+
+    def _differenced(self, group: int) -> list[int]:
+        """The parameters that Louis's formula does not serve."""
+        return list(range(self.trait.angles[group].start, self.trait.angles[group].stop))
+
+    def _moved(self, x: np.ndarray, group: int) -> Iterator[tuple[int, np.ndarray]]:
+        for p in self._differenced(group):
             moved = x.copy()
             moved[p] += ANGLE_STEP
             yield p, moved
 
     def _expansions(self, point: Point, part: Part, degree: int) -> Iterator[np.ndarray]:
-        x, grid, weights = point.x, point.rule, point.state.weights
-        per_person = x.size * self.trait.waves * max(degree, 1)
+        per_person = point.x.size * self.trait.waves * max(degree, 1)
         block = LANES * max(2, min(MOST_LANES, BLOCK_VALUES // per_person))
         for start in range(part.start, part.stop, block):
-            stop = min(start + block, part.stop)
-            yield score_expansion(
-                x, self.layout, part.group, start, stop, degree, grid.z, grid.normal, weights
-            )
+            yield self._expansion(point, part._replace(start=start, stop=min(start + block, part.stop)), degree)
+
+    def _expansion(self, point: Point, part: Part, degree: int) -> np.ndarray:
+        (group, start, stop, _), grid, state = part, point.rule, point.state
+        return score_expansion(
+            point.x, state.layout, group, start, stop, degree, grid.z, grid.normal, state.weights[group]
+        )
 
     # The persons' locations
 
@@ -216,30 +255,30 @@ class ChainEngine:
 
     def locations(self, x: np.ndarray, described: Mapping[str, float], method: str) -> Locations:
         @cache
-        def weights_on(grid: Grid) -> np.ndarray:
-            return self.weights.at(x[self.angles], grid)[0]
+        def weights_on(grid: Grid, group: int) -> np.ndarray:
+            return self.weights.at(x[self.trait.angles[group]], grid)[0]
 
         first = Grid(described["spacing"], described["reach"], bool(described["blurred"]))
         theta, se, correlation = np.empty((3, self.trait.waves, len(self.sample.person)))
         lost = np.empty(len(self.sample.person), bool)
 
-        def grids() -> Iterator[tuple[Grid, np.ndarray]]:
+        def grids(group: int) -> Iterator[tuple[Grid, np.ndarray]]:
             grid, max_nodes = first, self.weights.max_nodes
-            yield grid, weights_on(grid)
+            yield grid, weights_on(grid, 0 if self.trait.shared else group)
             while grid.size < max_nodes:
                 grid = grid.finer().at_most(max_nodes)
-                yield grid, weights_on(grid)
+                yield grid, weights_on(grid, 0 if self.trait.shared else group)
 
         def locate(part: Part) -> None:
             value = row_values(x, self.layout, part.group)[0]
-            means, sds = x[self.trait.means[part.group], None], x[self.trait.sds, None]
+            means, sds = x[self.trait.means[part.group], None], x[self.trait.sds[part.group], None]
             for start in range(part.start, part.stop, 2 * BLOCK):
                 stop = min(start + 2 * BLOCK, part.stop)
-                z = locate_block(value, self.layout, start, stop, grids(), method)
+                z = locate_block(value, self.layout, start, stop, grids(part.group), method)
                 theta[:, start:stop], se[:, start:stop] = means + sds * z.theta, sds * z.se
                 correlation[:, start:stop], lost[start:stop] = z.correlation, z.lost
 
-        weights_on(first)  # once, before the threads ask
+        weights_on(first, 0)  # once, before the threads ask
         list(track(thread_map(locate, self.parts), "Scoring persons", len(self.parts)))
         by_row = self.sample.by_row
         return Locations(

@@ -1,39 +1,59 @@
 """Which engine serves a model."""
 
+from typing import TYPE_CHECKING
+
 from itemsplit.marginal.engines.chain import ChainEngine
-from itemsplit.marginal.engines.engine import Engine
+from itemsplit.marginal.engines.engine import Engine, Scorer
 from itemsplit.marginal.kernels.layout import Layout
 from itemsplit.marginal.sample import Sample
 from itemsplit.model.model import Model
 from itemsplit.model.structure import Structure
+
+if TYPE_CHECKING:
+    from itemsplit.marginal.engines.plane import PlaneEngine
+    from itemsplit.marginal.engines.points import PointsEngine
 
 MOST_EXACT_WAVES = 4  # with free correlations, whose grid has a dimension for each wave
 MOST_TABLE_VALUES = 50_000_000
 
 
 def engine_for(structure: Structure, sample: Sample, layout: Layout) -> Engine:
-    """The cheapest engine that is accurate for the model.
-
-    The choice may rest on the model alone, since a saved model scores new persons with the same engine.
-    """
-    trait = structure.model.trait
-    if suits_the_chain(structure.model):
+    """The cheapest engine that is accurate for the model."""
+    if not suits_the_chain(structure.model):
+        return _on_nodes(structure, sample)
+    if not structure.model.trait.covariates:
         return ChainEngine(structure, sample, layout)
-    # They load on first use, since they would slow the start of every job of the paper's study.
-    if trait.waves == 2 and _table_values(structure) <= MOST_TABLE_VALUES:
-        from itemsplit.marginal.engines.plane import PlaneEngine
+    from itemsplit.marginal.engines.tilted import CovariateEngine
 
-        return PlaneEngine(structure, sample)
+    return CovariateEngine(structure, sample, layout)
+
+
+def scorer_for(structure: Structure, sample: Sample, layout: Layout) -> Scorer:
+    """The choice rests on the model alone, so that a saved model scores new persons as its fit would."""
+    model = structure.model
+    if suits_the_chain(model) and not (model.trait.covariates or model.family.cumulative):
+        return ChainEngine(structure, sample, layout)
+    return _on_nodes(structure, sample)
+
+
+def _on_nodes(structure: Structure, sample: Sample) -> "PlaneEngine | PointsEngine":
+    # They load on first use, since they would slow the start of every job of the paper's study.
+    from itemsplit.marginal.engines.plane import PlaneEngine
     from itemsplit.marginal.engines.points import PointsEngine
 
+    trait = structure.model.trait
+    if trait.waves == 2 and not trait.covariates and _table_values(structure) <= MOST_TABLE_VALUES:
+        return PlaneEngine(structure, sample)
     return PointsEngine(structure, sample)
 
 
 def suits_the_chain(model: Model) -> bool:
     """Answers must be independent given the trait and the earlier answers, and the trait fit on a grid."""
     trait = model.trait
-    is_tensor = trait.structure == "free" and trait.waves <= MOST_EXACT_WAVES - trait.sampled
-    return (trait.markov or is_tensor) and not any(how.stable or how.offset for how in model.treatments)
+    is_slow = trait.sampled or not trait.shared or bool(trait.covariates)
+    is_tensor = trait.structure == "free" and trait.waves <= MOST_EXACT_WAVES - is_slow
+    is_plain = not any(how.stable or how.offset or how.by_group is not None for how in model.treatments)
+    return (trait.markov or is_tensor) and is_plain
 
 
 def _table_values(structure: Structure) -> int:

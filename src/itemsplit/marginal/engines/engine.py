@@ -1,4 +1,4 @@
-"""What an engine gives beside its likelihood: the persons' locations."""
+"""What is asked of an engine beside its likelihood, and of one that locates persons."""
 
 from collections.abc import Mapping
 from typing import NamedTuple, Protocol
@@ -21,5 +21,7 @@ class Engine(Likelihood, Protocol):
     def describe(self, rule: Rule) -> Mapping[str, float]:
         """A rule as named numbers, for a calibration to keep. They say nothing of any person."""
 
+
+class Scorer(Protocol):
     def locations(self, x: np.ndarray, described: Mapping[str, float], method: str) -> Locations:
         """By "wle", "ml" or "eap", under a rule that `describe` gave, perhaps for other persons."""

@@ -73,6 +73,7 @@ def grid_for(
     wave_information: float,
     slot_information: float,
     least_eigenvalue: float,
+    may_blur: bool,
 ) -> Grid:
     """The cheaper of a plain and a blurred grid, given the peak information of a wave and of one slot."""
     exponent = ACCURACY + math.log(persons) / 2
@@ -90,7 +91,9 @@ def grid_for(
     plain = min(per_sd * math.sqrt(min(single, 2 * across)), steep, PLAIN_SPACING)
     filtered = FILTER_MARGIN * per_sd / math.sqrt(1 + pooled_waves * wave_information)
     blurred = min(filtered, per_sd * math.sqrt(single), BLURRED_POLE_MARGIN * steep, BLURRED_SPACING)
-    return Grid(plain, reach, False) if plain >= blurred else Grid(blurred, reach + BLURRED_REACH, True)
+    if may_blur and blurred > plain:
+        return Grid(blurred, reach + BLURRED_REACH, True)
+    return Grid(plain, reach, False)
 
 
 @cache

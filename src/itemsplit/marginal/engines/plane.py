@@ -16,9 +16,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from itemsplit.marginal.engines.nodes import NodeEngine, moments
+from itemsplit.marginal.engines.nodes import NodeEngine, moments, square
 from itemsplit.marginal.kernels.cells import (
     Terms,
+    Values,
     cell_tables,
     expected_counts,
     on_shared_nodes,
@@ -31,7 +32,9 @@ from itemsplit.parallel import thread_map
 
 # These decide how often the lattice is refined, and not how accurate a result is.
 SPACING, WIDEST_SPACING = 1.75, 1.0  # in SDs of the narrowest posterior; and in z
-REACH, WIDER = 4.5, 0.5  # the radius of the nodes, and what each refinement adds
+REACH, WIDER, WIDEST = 4.5, 0.5, 10.0  # the radius of the nodes, what each refinement adds, and its limit
+RIM = 0.01  # times the root of the number of persons: so many may lie beyond that radius
+JOINT_LEVEL = -1  # of refinement, at which the joint model starts
 FINER = 1.25
 TOO_COARSE = 0.6  # a step gets new nodes if they were made for less than this share of its slopes or effects
 PROBE = np.linspace(-3, 3, 13)  # the z at which the items' information is looked at
@@ -39,13 +42,14 @@ PROBE = np.linspace(-3, 3, 13)  # the z at which the items' information is looke
 ERROR = 0.01  # in the log-likelihood. A rule that is off by less leaves the finer one off by a tenth of it
 JOINT_ERROR = 0.05  # or in SEs of any estimate, for the joint model, whose likelihood serves no ratio test
 MOST_REFINEMENTS, FINEST = 5, 0.06
-SCORING_LEVEL = 2
+SCORING_LEVEL, SCORING_REACH = 2, 6.0
 PART = 4096  # persons per task
 
 
 @dataclass(frozen=True, eq=False)
 class Lattice:
-    spacings: np.ndarray  # of z_1 and z_2
+    spacings: np.ndarray  # this and the next are of z_1 and z_2
+    reach: np.ndarray
     effects: np.ndarray  # the number of values of u, by item
     level: int  # of refinement
     steepest: float  # the largest slope times SD that it was made for
@@ -54,16 +58,14 @@ class Lattice:
     def meeting(self, other: "Lattice", finer: float = 1.0) -> "Lattice":
         """One that can do what either can, or that is finer than the other."""
         spacings = np.maximum(np.minimum(self.spacings, other.spacings / finer), FINEST)
-        return Lattice(
-            spacings, np.maximum(self.effects, other.effects), self.level, max(self.steepest, other.steepest)
-        )
+        effects, steepest = np.maximum(self.effects, other.effects), max(self.steepest, other.steepest)
+        return Lattice(spacings, self.reach, effects, self.level, steepest)
 
     @cached_property
     def z(self) -> np.ndarray:
-        reach = REACH + WIDER * self.level
-        axes = [h * np.arange(-(reach // h), reach // h + 1) for h in self.spacings]
+        axes = [h * np.arange(-(r // h), r // h + 1) for h, r in zip(self.spacings, self.reach, strict=True)]
         z = np.array([axis.ravel() for axis in np.meshgrid(*axes)])
-        return np.ascontiguousarray(z[:, (z**2).sum(axis=0) <= reach**2])
+        return np.ascontiguousarray(z[:, ((z / self.reach[:, None]) ** 2).sum(axis=0) <= 1])
 
     @cached_property
     def log_weight(self) -> np.ndarray:
@@ -79,11 +81,15 @@ class Cells(NamedTuple):
 
     persons: slice
     item: np.ndarray
-    answers: np.ndarray  # by cell and wave
+    codes: np.ndarray
     of_person: np.ndarray  # by person and item
 
 
 class Tables(NamedTuple):
+    """Of one group."""
+
+    loglik: float
+    gradient: np.ndarray  # as a matrix of one row
     logf: np.ndarray
     rows: np.ndarray
     counts: np.ndarray  # the persons' posteriors, summed by cell
@@ -104,77 +110,80 @@ class PlaneEngine(NodeEngine):
 
     def _cells(self, persons: slice) -> Cells:
         answers, shape = self.answers[persons], (self.answers.shape[1], *[int(self.answers.max()) + 2] * 2)
-        code = (
-            (np.arange(shape[0], dtype=np.int32) * shape[1] + answers[:, :, 0] + 1) * shape[2]
-            + answers[:, :, 1]
-            + 1
-        )
+        first = np.arange(shape[0], dtype=np.int32) * shape[1] + answers[:, :, 0] + 1
+        code = first * shape[2] + answers[:, :, 1] + 1
         occurs = np.bincount(code.ravel()) > 0
         item, *pair = np.unravel_index(np.flatnonzero(occurs), shape)
         number = (np.cumsum(occurs) - 1).astype(np.int32)
-        return Cells(persons, item.copy(), np.column_stack(pair).astype(np.int8) - 1, number[code])
+        return Cells(persons, item.copy(), self.items.codes(np.column_stack(pair) - 1, item), number[code])
 
     # The value and the gradient
 
-    def _axes(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _axes(self, x: np.ndarray, group: int) -> tuple[np.ndarray, np.ndarray]:
         """The matrix from z to the standardised trait, and its derivative by the angle."""
-        cosine, sine = (f(x[self.trait.angles.start] / 2) for f in (math.cos, math.sin))
+        cosine, sine = (f(x[self.trait.angles[group].start] / 2) for f in (math.cos, math.sin))
         return np.array([[cosine, -sine], [cosine, sine]]), np.array([[-sine, -cosine], [-sine, cosine]]) / 2
 
     def _theta(self, x: np.ndarray, rule: Lattice, group: int) -> np.ndarray:
-        return x[self.means[group], None] + x[self.trait.sds, None] * self._axes(x)[0] @ rule.z
+        means, sds = x[self.trait.means[group], None], x[self.trait.sds[group], None]
+        return means + sds * self._axes(x, group)[0] @ rule.z
 
-    def _tables(self, x: np.ndarray, rule: Lattice, group: int) -> tuple[np.ndarray, np.ndarray]:
-        cells, values = self.cells[group], self.items.values(x, rule.effects)
-        return cell_tables(self.items.links, values, cells.item, cells.answers, self._theta(x, rule, group))
+    def _tables(self, x: np.ndarray, rule: Lattice, group: int, values: Values) -> tuple[np.ndarray, np.ndarray]:
+        cells = self.cells[group]
+        return cell_tables(self.items.links, values, cells.item, cells.codes, self._theta(x, rule, group))
 
-    def _add_trait_scores(
-        self, scores: np.ndarray, x: np.ndarray, rule: Lattice, group: int, by_theta: np.ndarray
-    ) -> None:
+    def _scores(
+        self, x: np.ndarray, rule: Lattice, group: int, by_row: np.ndarray, by_theta: np.ndarray
+    ) -> np.ndarray:
         """By the chain rule. `by_theta` has the posterior weights in it, and is by person, wave and node."""
-        (axes, turned), by_axes = self._axes(x), by_theta @ rule.z.T
-        scores[:, self.means[group]] += by_theta.sum(axis=2)
-        scores[:, self.trait.sds] += (by_axes * axes).sum(axis=2)
-        scores[:, self.trait.angles.start] += (by_axes * turned).sum(axis=2) @ x[self.trait.sds]
+        (axes, turned), by_axes = self._axes(x, group), by_theta @ rule.z.T
+        scores, sds = self.items.in_x(by_row, group), self.trait.sds[group]
+        scores[:, self.trait.means[group]] = by_theta.sum(axis=2)
+        scores[:, sds] = (by_axes * axes).sum(axis=2)
+        scores[:, self.trait.angles[group].start] = (by_axes * turned).sum(axis=2) @ x[sds]
+        return scores
+
+    def _of_group(self, x: np.ndarray, rule: Lattice, group: int) -> Tables:
+        cells, (logf, rows) = self.cells[group], self._tables(x, rule, group, self.values(x, rule, group))
+        parts = [cells.of_person[start : start + PART] for start in range(0, len(cells.of_person), PART)]
+        loglik, counts = 0.0, np.zeros(())
+        for value, own in thread_map(partial(expected_counts, logf=logf, log_weight=rule.log_weight), parts):
+            loglik, counts = loglik + value, counts + own
+        by_row, by_theta = summed_scores(self.items.links, cells.item, rows, counts)
+        return Tables(loglik, self._scores(x, rule, group, by_row[None], by_theta[None]), logf, rows, counts)
 
     def at(self, x: np.ndarray, rule: Lattice) -> Point:
-        loglik, gradient, tables = 0.0, np.zeros(self.size), {}
-        for group, cells in self.cells.items():
-            logf, rows = self._tables(x, rule, group)
-            parts = [cells.of_person[start : start + PART] for start in range(0, len(cells.of_person), PART)]
-            counts: np.ndarray | float = 0.0
-            for value, own in thread_map(
-                partial(expected_counts, logf=logf, log_weight=rule.log_weight), parts
-            ):
-                loglik, counts = loglik + value, counts + own
-            by_items, by_theta = summed_scores(self.items.links, cells.item, rows, counts, self.size)
-            gradient += by_items
-            self._add_trait_scores(gradient[None], x, rule, group, by_theta[None])
-            tables[group] = Tables(logf, rows, np.asarray(counts))
-        return Point(x, rule, loglik, gradient, tables)
+        tables = {group: self._of_group(x, rule, group) for group in self.groups}
+        loglik, gradients = (sum([own[k] for own in tables.values()]) for k in range(2))
+        return Point(x, rule, loglik, gradients[0], tables)
+
+    def gradients(self, x: np.ndarray, rule: Lattice, group: int) -> np.ndarray:
+        return self._of_group(x, rule, group).gradient
 
     # The lattice, and its check
 
-    def _needed(self, x: np.ndarray, level: int) -> Lattice:
-        sds, fineness = x[self.trait.sds], FINER**level
-        peaks, steepest = [], 1e-9
-        for t in range(2):
-            by_slot = sds[t] ** 2 * self.items.information(x, x[self.means[0, t]] + sds[t] * PROBE)
-            by_item = np.zeros((self.answers.shape[1], len(PROBE)))
-            np.maximum.at(by_item, self.items.item[self.items.wave == t], by_slot[self.items.wave == t])
-            peaks.append(by_item.sum(axis=0).max())
-            steepest = max(steepest, by_item.max())
-        # The rule must resolve the narrowest posterior, and the steepest curve.
-        shares = self._axes(x)[0][0] ** 2
-        spacings = SPACING / np.sqrt(1 + shares * max(sum(peaks), 8 * steepest))
-        spacings = np.maximum(np.minimum(spacings, WIDEST_SPACING) / fineness, FINEST)
-        return Lattice(spacings, self.items.effects_needed(x, fineness), level, self._steepest(x))
+    def _needed(self, x: np.ndarray, level: int, reach: np.ndarray | None = None) -> Lattice:
+        """The rule must resolve the narrowest posterior, and the steepest curve."""
+        fineness, narrowest = FINER**level, np.ones(2)
+        for g in self.trait.covariances:
+            peaks, steepest = 0.0, 1e-9
+            for t, (mean, sd) in enumerate(zip(x[self.trait.means[g]], x[self.trait.sds[g]], strict=True)):
+                by_slot = sd**2 * self.items.information(x, mean + sd * PROBE)
+                by_item = np.zeros((self.answers.shape[1], len(PROBE)))
+                np.maximum.at(by_item, self.items.item[self.items.wave == t], by_slot[self.items.wave == t])
+                peaks, steepest = peaks + by_item.sum(axis=0).max(), max(steepest, by_item.max())
+            shares = self._axes(x, g)[0][0] ** 2
+            narrowest = np.minimum(narrowest, 1 / np.sqrt(1 + shares * max(peaks, 8 * steepest)))
+        spacings = np.maximum(np.minimum(SPACING * narrowest, WIDEST_SPACING) / fineness, FINEST)
+        reach = np.full(2, REACH) if reach is None else reach
+        return Lattice(spacings, reach, self.items.effects_needed(x, fineness), level, self._steepest(x))
 
     def _steepest(self, x: np.ndarray) -> float:
-        return float(np.abs(x[self.items.slope] * x[self.trait.sds][self.items.wave]).max())
+        return float(np.abs(x[self.items.slope] * x[self.trait.sds].max(axis=0)[self.items.wave]).max())
 
     def begin(self, x: np.ndarray, rule: Lattice | None = None) -> Point:
-        return self.at(x, (rule and (rule.checked or rule)) or self._needed(x, 0))  # it is checked again
+        """A rule that was given is checked again."""
+        return self.at(x, (rule and (rule.checked or rule)) or self._needed(x, JOINT_LEVEL * self.is_joint))
 
     def finer_rule(self, trial: Point) -> Lattice | None:
         """The check at the end finds any other need, so only a steep rise in one is met on the way."""
@@ -184,13 +193,25 @@ class PlaneEngine(NodeEngine):
             and (TOO_COARSE * effects < rule.effects + 2).all()
         ):
             return None
-        return self._needed(trial.x, rule.level).meeting(rule)
+        return self._needed(trial.x, rule.level, rule.reach).meeting(rule)
 
     def check(self, x: np.ndarray, rule: Lattice, expected: float) -> Check:
-        finer = self.at(x, replace(self._needed(x, rule.level + 1).meeting(rule, FINER), checked=rule))
-        is_accurate = abs(finer.loglik - expected) < ERROR
-        settled = is_accurate or finer.rule.level >= MOST_REFINEMENTS
-        return Check(finer, settled, is_accurate, within=JOINT_ERROR if self.is_joint else 0.0)
+        finer = self._needed(x, rule.level + 1, rule.reach + WIDER).meeting(rule, FINER)
+        point = self.at(x, replace(finer, checked=rule))
+        # Real traits have heavy tails, above all in their change. Those need a wider lattice, not a finer one.
+        if (is_short := self._at_the_rim(point) > RIM * math.sqrt(len(self.rows))).any() and (
+            wider := np.minimum(rule.reach + (WIDER + 1) * is_short, WIDEST)
+        ).sum() > rule.reach.sum():
+            return Check(self.at(x, replace(rule, reach=wider, checked=None)), settled=False, accurate=False)
+        is_accurate = abs(point.loglik - expected) < ERROR
+        settled = is_accurate or finer.level >= MOST_REFINEMENTS
+        return Check(point, settled, is_accurate, within=JOINT_ERROR if self.is_joint else 0.0)
+
+    def _at_the_rim(self, point: Point) -> np.ndarray:
+        """By axis: the persons who are expected at the nodes that the coarser lattice lacks."""
+        persons = sum(own.counts.sum(axis=0) for own in point.state.values()) / self.answers.shape[1]
+        shares = (point.rule.z / point.rule.checked.reach[:, None]) ** 2
+        return np.bincount(shares.argmax(axis=0), persons * (shares.sum(axis=0) > 1), 2)
 
     # Each person's terms
 
@@ -198,46 +219,39 @@ class PlaneEngine(NodeEngine):
         group = self.group[block.start]
         cells, tables = self.cells[group], point.state[group]
         own = cells.of_person[block.start - cells.persons.start : block.stop - cells.persons.start]
-        terms, columns = on_shared_nodes(
-            self.items.links, own, tables.logf, tables.rows, point.rule.log_weight, self.size, with_spread
-        )
-        return terms._replace(spread=terms.spread[:columns])
+        given = own, tables.logf, tables.rows, point.rule.log_weight
+        terms, columns = on_shared_nodes(self.items.links, *given, with_spread)
+        return terms._replace(spread=terms.spread[:, :, :columns])
 
     def map_persons(self, point: Point, function: Callable[[PersonTerms], Result]) -> Iterator[Result]:
         def apply(block: slice) -> Result:
             terms = self._terms(point, block)
             by_theta = terms.by_theta * terms.posterior[:, None]
-            self._add_trait_scores(terms.scores, point.x, point.rule, self.group[block.start], by_theta)
-            return function(PersonTerms(self.rows[block], terms.loglik, terms.scores))
+            scores = self._scores(point.x, point.rule, self.group[block.start], terms.scores, by_theta)
+            return function(PersonTerms(self.rows[block], terms.loglik, scores))
 
         return thread_map(apply, self.blocks(self.size + 4 * point.rule.nodes))
 
     def information(self, point: Point, precision: Precision = Precision.FULL) -> np.ndarray:
         """The rule that passed the check is fine enough for a standard error."""
-        return super().information(
-            self.at(point.x, point.rule.checked) if point.rule.checked else point, precision
-        )
+        is_finer = point.rule.checked and precision is not Precision.STEERING
+        return super().information(self.at(point.x, point.rule.checked) if is_finer else point, precision)
 
-    def louis(self, point: Point, moved: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
-        gradients = np.zeros((len(moved), self.size))
-        for gradient, x in zip(gradients, moved, strict=True):
-            for group, cells in self.cells.items():
-                rows = self._tables(x, point.rule, group)[1]
-                gradient += summed_scores(
-                    self.items.links, cells.item, rows, point.state[group].counts, self.size
-                )[0]
+    def louis(self, point: Point, group: int, moved: list[Values]) -> tuple[np.ndarray, np.ndarray]:
+        def gradient(rows: np.ndarray) -> np.ndarray:
+            return summed_scores(self.items.links, self.cells[group].item, rows, point.state[group].counts)[0]
 
-        def missing(block: slice) -> np.ndarray:
-            spread = self._terms(point, block, with_spread=True).spread
-            return spread.T @ spread
-
-        return gradients, reduce(iadd, thread_map(missing, self.blocks(self.size * point.rule.nodes)))
+        there = [gradient(self._tables(point.x, point.rule, group, values)[1]) for values in moved]
+        blocks = self.blocks(len(self.items.table) * len(moved) * point.rule.nodes // 4, group=group)
+        missing = thread_map(lambda block: square(self._terms(point, block, with_spread=True)), blocks)
+        return gradient(point.state[group].rows) - there, reduce(iadd, missing)
 
     def describe(self, rule: Lattice) -> Mapping[str, float]:
-        return {"level": rule.level}
+        return {"level": rule.level, "radius": float(rule.reach.max())}
 
     def posteriors(self, x: np.ndarray, described: Mapping[str, float]) -> tuple[np.ndarray, np.ndarray]:
-        point = self.at(x, self._needed(x, max(int(described["level"]), SCORING_LEVEL)))
+        level, reach = int(described.get("level", 0)), max(described.get("radius", 0), SCORING_REACH)
+        point = self.at(x, self._needed(x, max(level, SCORING_LEVEL), np.full(2, reach)))
 
         def of(block: slice) -> tuple[np.ndarray, np.ndarray]:
             return moments(

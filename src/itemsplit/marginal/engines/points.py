@@ -12,13 +12,13 @@ sites again, doubles the points, and measures in standard errors how far that mo
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import cached_property, reduce
 from operator import iadd
 from typing import NamedTuple
 
 import numpy as np
 
-from itemsplit.marginal.engines.nodes import NodeEngine, moments
+from itemsplit.marginal.engines.nodes import NodeEngine, moments, square
 from itemsplit.marginal.engines.point_sets import POINTS_PER_WAVE, point_sets, set_of_each
 from itemsplit.marginal.engines.sites import outer, site_at_mode, site_by_regression, times, transposed
 from itemsplit.marginal.kernels.cells import Terms, Values, on_own_nodes
@@ -67,27 +67,32 @@ class PointsEngine(NodeEngine):
         super().__init__(structure, sample)
         self.point_set = set_of_each(self.answers)
 
-    def _blocks(self, rule: Sites) -> list[slice]:
-        return self.blocks(10 * rule.nodes * self.trait.waves, most=128)
+    @cached_property
+    def regressors(self) -> np.ndarray:
+        return self.sample.regressors(self.trait)[self.rows]
+
+    def _blocks(self, rule: Sites, group: int | None = None) -> list[slice]:
+        return self.blocks(10 * rule.nodes * self.trait.waves, 128, group)
 
     # The value and the gradient
 
+    def _in_mean(self, group: int) -> np.ndarray:
+        """The positions of the regressors' coefficients, by regressor and wave."""
+        return np.array([self.trait.means[group], *self.trait.coefficients])
+
     def _place(self, x: np.ndarray, rule: Sites, block: slice) -> Placed:
-        mean, precision, pull = (
-            x[self.means[self.group[block.start]]],
-            rule.precision[block],
-            rule.pull[block],
-        )
-        root = x[self.trait.sds, None] * self.trait.correlation.root(x[self.trait.angles])
-        residual_pull = pull - precision @ mean
-        factor = np.linalg.cholesky(np.eye(len(mean)) + root.T @ precision @ root)
+        group, precision, pull = self.group[block.start], rule.precision[block], rule.pull[block]
+        mean, waves = self.regressors[block] @ x[self._in_mean(group)], self.trait.waves
+        root = x[self.trait.sds[group], None] * self.trait.correlation.root(x[self.trait.angles[group]])
+        residual_pull = pull - times(precision, mean)
+        factor = np.linalg.cholesky(np.eye(waves) + root.T @ precision @ root)
         z_root = transposed(np.linalg.inv(factor))
         half = times(transposed(z_root), residual_pull @ root)
         z_mean = times(z_root, half)
-        log_integral = (pull + residual_pull) @ mean / 2 + (half**2).sum(axis=1) / 2
+        log_integral = ((pull + residual_pull) * mean + half**2).sum(axis=1) / 2
         log_integral -= np.log(np.einsum("ntt->nt", factor)).sum(axis=1)
 
-        e, base = (part[self.point_set[block]] for part in point_sets(len(mean), rule.nodes))
+        e, base = (part[self.point_set[block]] for part in point_sets(waves, rule.nodes))
         theta = (mean + z_mean @ root.T)[:, :, None] + root @ z_root @ e
         site_gradient = pull[:, :, None] - precision @ theta
         log_site = np.einsum("ntk,ntk->nk", theta, pull[:, :, None] + site_gradient) / 2
@@ -102,65 +107,65 @@ class PointsEngine(NodeEngine):
         held: np.ndarray = NO_POSTERIOR,
         with_spread: bool = False,
     ) -> Terms:
-        given = self.answers[block], placed.theta, placed.log_weight, held
-        terms, columns = on_own_nodes(self.items.links, values, *given, self.size, with_spread)
-        return terms._replace(spread=terms.spread[:columns])
+        given = self.items.codes(self.answers[block]), placed.theta, placed.log_weight, held
+        terms, columns = on_own_nodes(self.items.links, values, *given, with_spread)
+        return terms._replace(spread=terms.spread[:, :, :columns])
 
-    def _person_terms(
-        self, x: np.ndarray, rule: Sites, values: Values, by_angles: np.ndarray, block: slice
-    ) -> PersonTerms:
-        placed = self._place(x, rule, block)
-        terms = self._terms(values, placed, block)
-        by_mean, by_root = _trait_derivatives(placed, rule.precision[block], terms)
-        sds = x[self.trait.sds]
-        terms.scores[:, self.means[self.group[block.start]]] = by_mean
-        terms.scores[:, self.trait.sds] = (by_root * placed.root).sum(axis=2) / sds
-        terms.scores[:, self.trait.angles] = np.einsum("nst,kst->nk", by_root, by_angles * sds[:, None])
-        return PersonTerms(self.rows[block], terms.loglik, terms.scores)
+    def _map(
+        self, x: np.ndarray, rule: Sites, groups: list[int], function: Callable[[PersonTerms, slice], Result]
+    ) -> Iterator[Result]:
+        trait, values = self.trait, {g: self.values(x, rule, g) for g in groups}
+        by_angles = {g: trait.correlation.root_jacobian(x[trait.angles[g]]) for g in groups}
+
+        def apply(block: slice) -> Result:
+            g, placed = self.group[block.start], self._place(x, rule, block)
+            terms = self._terms(values[g], placed, block)
+            by_mean, by_root = _trait_derivatives(placed, rule.precision[block], terms)
+            scores, sds = self.items.in_x(terms.scores, g), x[trait.sds[g]]
+            scores[:, self._in_mean(g)] = outer(self.regressors[block], by_mean)
+            scores[:, trait.sds[g]] = (by_root * placed.root).sum(axis=2) / sds
+            scores[:, trait.angles[g]] = np.tensordot(by_root, by_angles[g] * sds[:, None], ((1, 2), (1, 2)))
+            return function(PersonTerms(self.rows[block], terms.loglik, scores), block)
+
+        return thread_map(apply, [block for g in groups for block in self._blocks(rule, g)])
 
     def map_persons(self, point: Point, function: Callable[[PersonTerms], Result]) -> Iterator[Result]:
-        x, rule = point.x, point.rule
-        values, by_angles = (
-            self.items.values(x, rule.effects),
-            self.trait.correlation.root_jacobian(x[self.trait.angles]),
-        )
-        return thread_map(
-            lambda block: function(self._person_terms(x, rule, values, by_angles, block)), self._blocks(rule)
-        )
+        return self._map(point.x, point.rule, self.groups, lambda terms, _: function(terms))
 
     def at(self, x: np.ndarray, rule: Sites) -> Point:
         point = Point(x, rule, 0.0, np.zeros(self.size), None)
-        for loglik, gradient in self.map_persons(
-            point, lambda own: (own.loglik.sum(), own.scores.sum(axis=0))
-        ):
+        for loglik, gradient in self.map_persons(point, lambda own: (own.loglik.sum(), own.scores.sum(axis=0))):
             point.loglik += float(loglik)
             point.gradient += gradient
         return point
 
+    def gradients(self, x: np.ndarray, rule: Sites, group: int) -> np.ndarray:
+        return reduce(iadd, self._map(x, rule, [group], lambda own, block: self.regressors[block].T @ own.scores))
+
     def information(self, point: Point, precision: Precision = Precision.FULL) -> np.ndarray:
-        """A standard error needs far fewer points than an estimate does."""
-        if len(self.rows) < PERSONS_PER_PARAMETER * self.size:
-            precision = Precision.FULL
-        if precision is not Precision.STEERING and point.rule.nodes > 2 * self._first_nodes:
-            point = self.at(
-                point.x, replace(point.rule, nodes=max(2 * self._first_nodes, point.rule.nodes // 4))
-            )
-        return super().information(point, precision)
+        """A standard error needs far fewer points than an estimate does, and a step fewer still."""
+        nodes = min(point.rule.nodes, max(2 * self._first_nodes, point.rule.nodes // 8))
+        if precision in (Precision.STEERING, Precision.CAREFUL):
+            nodes = self._first_nodes
+            if len(self.rows) < PERSONS_PER_PARAMETER * self.size:
+                precision = Precision.CAREFUL
+        effects = np.minimum(point.rule.effects, self.items.effects_needed(point.x, _fineness(2 * nodes)))
+        return super().information(replace(point, rule=replace(point.rule, nodes=nodes, effects=effects)), precision)
 
-    def louis(self, point: Point, moved: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
-        rule = point.rule
-        here, *there = (self.items.values(x, rule.effects) for x in (point.x, *moved))
+    def louis(self, point: Point, group: int, moved: list[Values]) -> tuple[np.ndarray, np.ndarray]:
+        rule, here = point.rule, self.values(point.x, point.rule, group)
 
-        def of(block: slice) -> np.ndarray:
+        def of(block: slice) -> tuple[np.ndarray, np.ndarray]:
             placed = self._place(point.x, rule, block)
             terms = self._terms(here, placed, block, with_spread=True)
-            gradients = [
-                self._terms(values, placed, block, terms.posterior).scores.sum(axis=0) for values in there
-            ]
-            return np.vstack([*gradients, terms.spread.T @ terms.spread])
+            there = (self._terms(values, placed, block, terms.posterior).scores for values in moved)
+            return np.array([(terms.scores - scores).sum(axis=0) for scores in there]), square(terms)
 
-        both = reduce(iadd, thread_map(of, self.blocks(self.size * rule.nodes, most=128)))
-        return both[: len(moved)], both[len(moved) :]
+        falls, missing = 0.0, 0.0
+        size = len(self.items.table) * len(moved) * rule.nodes // 2
+        for own_falls, own_missing in thread_map(of, self.blocks(size, 128, group)):
+            falls, missing = falls + own_falls, missing + own_missing
+        return np.asarray(falls), np.asarray(missing)
 
     # The sites, and their check
 
@@ -170,13 +175,13 @@ class PointsEngine(NodeEngine):
         effects = self.items.effects_needed(x, _fineness(nodes))
         rule = Sites(np.empty((persons, waves, waves)), np.empty((persons, waves)), effects, nodes, is_first)
         trial = replace(rule, nodes=min(nodes, 2 * self._first_nodes))  # with the same arrays
-        values, sds = self.items.values(x, effects), x[self.trait.sds]
-        covariance = self.trait.correlation.matrix(x[self.trait.angles]) * np.outer(sds, sds)
 
         def fit(block: slice) -> None:
-            mean, answers = x[self.means[self.group[block.start]]], self.answers[block]
+            group, answers = self.group[block.start], self.answers[block]
+            mean, covariance = self.regressors[block] @ x[self._in_mean(group)], self.trait.covariance(x, group)
+            values = self.values(x, rule, group)
             at_mode = rule.precision[block], rule.pull[block] = site_at_mode(
-                self.items.links, values, answers, mean, covariance
+                self.items.links, values, self.items.codes(answers), mean, covariance
             )
             if is_first:
                 return
@@ -185,7 +190,7 @@ class PointsEngine(NodeEngine):
             before = self._terms(values, placed, block)
             weights, seen = (placed.base + before.posterior) / 2, answers.max(axis=1) >= 0
             rule.precision[block], rule.pull[block] = site_by_regression(
-                placed.theta, before.by_theta, weights, at_mode[0], seen, RIDGE * np.diag(sds**2)
+                placed.theta, before.by_theta, weights, at_mode[0], seen, RIDGE * np.diag(covariance.diagonal())
             )
             after = self._terms(values, self._place(x, trial, block), block)
             is_worse = ~(
@@ -205,7 +210,10 @@ class PointsEngine(NodeEngine):
         return max(FEWEST_POINTS, 2 ** (per_wave * waves - 1).bit_length())
 
     def begin(self, x: np.ndarray, rule: Sites | None = None) -> Point:
-        return self.at(x, rule or self._fitted(x, self._first_nodes, is_first=True))
+        return self.at(x, rule or self.first_rule(x))
+
+    def first_rule(self, x: np.ndarray) -> Sites:
+        return self._fitted(x, self._first_nodes, is_first=True)
 
     def finer_rule(self, trial: Point) -> Sites | None:
         needed = self.items.effects_needed(trial.x, _fineness(trial.rule.nodes))
@@ -225,10 +233,9 @@ class PointsEngine(NodeEngine):
 
     def posteriors(self, x: np.ndarray, described: Mapping[str, float]) -> tuple[np.ndarray, np.ndarray]:
         rule = self._fitted(x, SCORING_POINTS)
-        values = self.items.values(x, rule.effects)
 
         def of(block: slice) -> tuple[np.ndarray, np.ndarray]:
-            placed = self._place(x, rule, block)
+            placed, values = self._place(x, rule, block), self.values(x, rule, self.group[block.start])
             return moments(placed.theta, self._terms(values, placed, block).posterior)
 
         means, covariances = zip(*thread_map(of, self._blocks(rule)), strict=True)

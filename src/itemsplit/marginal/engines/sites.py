@@ -3,7 +3,8 @@
 import numpy as np
 
 from itemsplit.marginal.engines.nodes import moments
-from itemsplit.marginal.kernels.cells import Links, Values, curvatures
+from itemsplit.marginal.kernels.cells import Links, Values
+from itemsplit.marginal.kernels.curvatures import curvatures
 
 NEAR_THE_MODE = 0.03  # in SDs of the trait
 # A step of Newton's method is at most one SD at first. The limit then shrinks, so that none can circle.
@@ -13,20 +14,20 @@ Site = tuple[np.ndarray, np.ndarray]
 
 
 def site_at_mode(
-    links: Links, values: Values, answers: np.ndarray, mean: np.ndarray, covariance: np.ndarray
+    links: Links, values: Values, codes: np.ndarray, mean: np.ndarray, covariance: np.ndarray
 ) -> Site:
     """Laplace's: it touches log f where the posterior is highest. Concavity makes that place unique."""
-    persons, waves, sds = len(answers), len(mean), np.sqrt(covariance.diagonal())
-    theta, active = np.tile(mean, (persons, 1)), np.arange(persons)
+    (persons, waves), sds = mean.shape, np.sqrt(covariance.diagonal())
+    theta, active = mean.copy(), np.arange(persons)
     precision, pull = np.empty((persons, waves, waves)), np.empty((persons, waves))
     for number in range(MOST_STEPS):
-        gradient, curvature, _ = curvatures(links, values, answers[active], theta[active])
+        gradient, curvature, _ = curvatures(links, values, codes[active], theta[active])
         precision[active], pull[active] = curvature, gradient + times(curvature, theta[active])
         # The mode under this site, without inverting a covariance that may be singular.
         towards = np.linalg.solve(
-            np.eye(waves) + curvature @ covariance, (pull[active] - curvature @ mean)[:, :, None]
+            np.eye(waves) + curvature @ covariance, (pull[active] - times(curvature, mean[active]))[:, :, None]
         )
-        step = mean + towards[:, :, 0] @ covariance - theta[active]
+        step = mean[active] + towards[:, :, 0] @ covariance - theta[active]
         length = np.abs(step / sds).max(axis=1)
         theta[active] += step / np.maximum(length / SHRINKING**number, 1)[:, None]
         if not (active := active[length > NEAR_THE_MODE]).size:

@@ -19,18 +19,19 @@ from itemsplit.marginal.kernels.elementary import exp, log
 
 REACH = 300.0  # of y a theta, and of y tau u. Their sum cannot overflow
 TINY = 1e-300
+SCORES = 32  # a code is the slot times this, plus the score. It is -1 for no answer that the model uses
 NEGLIGIBLE = 3e-6  # a node with less posterior weight is left out of a person's covariance
 
 
 class Links(NamedTuple):
-    """How slots depend on x. An item numbers its parameters as *rows*, of which row 0 takes what is fixed.
+    """An item numbers its parameters as *rows*, of which row 0 takes what is fixed.
 
     After an item's rows of parameters, a cell has a row for the derivative by theta at each wave.
+    A cell's *codes* say, for each wave and piece of its answer, which slot that meets and with which score.
     """
 
-    slot_of: np.ndarray  # by item, wave and 1 + previous answer; -1 where the answer is not used
+    n_rows: int
     top: np.ndarray  # by item: its highest score
-    position: np.ndarray  # in x, by item and row
     variance_row: np.ndarray  # by item
     slope_row: np.ndarray  # this and the next two are by slot
     shift_row: np.ndarray
@@ -52,8 +53,8 @@ class Values(NamedTuple):
 
 
 class _Work(NamedTuple):
-    r: np.ndarray  # by wave and node
-    inverse: np.ndarray  # of the denominator, by wave, value of u and node
+    r: np.ndarray  # by code and node
+    inverse: np.ndarray  # of the denominator, by code, value of u and node
     joint: np.ndarray  # by value of u and node
     spare: np.ndarray
 
@@ -63,29 +64,20 @@ class Terms(NamedTuple):
 
     loglik: np.ndarray
     posterior: np.ndarray  # by person and node
-    scores: np.ndarray  # by person and parameter, for the items' parameters
+    scores: np.ndarray  # by person, item and row
     by_theta: np.ndarray  # the derivative of the log-likelihood, by person, wave and node
-    spread: np.ndarray  # spread' spread is the sum of the scores' posterior covariances
+    spread: np.ndarray  # by item and row, first. Its square is the sum of the scores' posterior covariances
 
 
 @kernel
-def _work(values: Values, waves: int, nodes: int) -> _Work:
+def _work(values: Values, codes: int, nodes: int) -> _Work:
     effects = values.effect.shape[1]
     return _Work(
-        np.empty((waves, nodes)),
-        np.empty((waves, effects, nodes)),
+        np.empty((codes, nodes)),
+        np.empty((codes, effects, nodes)),
         np.empty((effects, nodes)),
         np.empty((5, nodes)),
     )
-
-
-@inner_kernel
-def slot_at(links: Links, i: int, answers: np.ndarray, t: int) -> int:
-    """-1 if there is no answer that the model uses."""
-    if answers[t] < 0:
-        return -1
-    previous = answers[t - 1] if t > 0 else -1
-    return links.slot_of[i, t, previous + 1]
 
 
 @inner_kernel
@@ -93,7 +85,7 @@ def _cell(
     links: Links,
     values: Values,
     i: int,
-    answers: np.ndarray,
+    codes: np.ndarray,
     theta: np.ndarray,
     work: _Work,
     logf: np.ndarray,
@@ -119,36 +111,45 @@ def _cell(
             joint[j, k] = values.effect_weight[i, j]
 
     # The answers' probability for each u.
-    for t in range(waves):
-        s = slot_at(links, i, answers, t)
-        if s < 0:
+    for m in range(codes.size):
+        if codes[m] < 0:
             continue
-        slope, given = values.slope[s], answers[t]
+        t, s, given = m * waves // codes.size, codes[m] // SCORES, codes[m] % SCORES
+        slope = values.slope[s]
         for k in range(nodes):
-            r[t, k] = exp(min(max(slope * theta[t, k], -limit), limit))
+            r[m, k] = exp(min(max(slope * theta[t, k], -limit), limit))
             power[k] = 1.0
         for _ in range(given):
             for k in range(nodes):
-                power[k] *= r[t, k]
+                power[k] *= r[m, k]
         for j in range(effects):
             highest, lowest = values.weight[s, top] * values.pull[i, j, top], values.weight[s, 0]
             own = values.weight[s, given] * values.pull[i, j, given]
             if top == 1:  # the same in one pass
                 for k in range(nodes):
-                    share = 1 / (highest * r[t, k] + lowest)
-                    inverse[t, j, k] = share
+                    share = 1 / (highest * r[m, k] + lowest)
+                    inverse[m, j, k] = share
                     joint[j, k] *= own * power[k] * share
                 continue
-            second = values.weight[s, top - 1] * values.pull[i, j, top - 1]
+            # Horner's rule. With up to four categories it takes one pass too.
+            c1, c2 = values.weight[s, 1] * values.pull[i, j, 1], values.weight[s, 2] * values.pull[i, j, 2]
+            if top <= 3:
+                c3 = highest if top == 3 else 0.0
+                for k in range(nodes):
+                    share = 1 / (((c3 * r[m, k] + c2) * r[m, k] + c1) * r[m, k] + lowest)
+                    inverse[m, j, k] = share
+                    joint[j, k] *= own * power[k] * share
+                continue
+            coefficient = values.weight[s, top - 1] * values.pull[i, j, top - 1]
             for k in range(nodes):
-                total[k] = highest * r[t, k] + second
-            for y in range(top - 2, 0, -1):
+                total[k] = highest * r[m, k] + coefficient
+            for y in range(top - 2, 2, -1):
                 coefficient = values.weight[s, y] * values.pull[i, j, y]
                 for k in range(nodes):
-                    total[k] = total[k] * r[t, k] + coefficient
+                    total[k] = total[k] * r[m, k] + coefficient
             for k in range(nodes):
-                share = 1 / (total[k] * r[t, k] + lowest)
-                inverse[t, j, k] = share
+                share = 1 / (((total[k] * r[m, k] + c2) * r[m, k] + c1) * r[m, k] + lowest)
+                inverse[m, j, k] = share
                 joint[j, k] *= own * power[k] * share
 
     # Their sum is f, and their shares are the posterior of u.
@@ -167,23 +168,24 @@ def _cell(
 
     # Every derivative follows from each score's indicator less its expected probability.
     variance, per_variance = links.variance_row[i], 0.5 / values.tau[i]
-    for t in range(waves):
-        s = slot_at(links, i, answers, t)
-        if s < 0:
+    for m in range(codes.size):
+        if codes[m] < 0:
             continue
-        given = answers[t]
+        t, s, given = m * waves // codes.size, codes[m] // SCORES, codes[m] % SCORES
         for k in range(nodes):
             power[k], residual[k] = 1.0, given
             rows[variance, k] += per_variance * given * by_effect[k]
         for y in range(1, top + 1):
             for k in range(nodes):
-                power[k], total[k], moment[k] = power[k] * r[t, k], 0.0, 0.0
-            for j in range(effects):
-                coefficient, u = values.weight[s, y] * values.pull[i, j, y], values.effect[i, j]
+                power[k], total[k], moment[k] = power[k] * r[m, k], 0.0, 0.0
+            for j in range(0, effects, 2):  # two at a time, since to store a sum costs more than to add to it
+                after = min(j + 1, effects - 1)
+                one, u = values.weight[s, y] * values.pull[i, j, y], values.effect[i, j]
+                other, v = values.weight[s, y] * values.pull[i, after, y] * (after - j), values.effect[i, after]
                 for k in range(nodes):
-                    term = coefficient * inverse[t, j, k] * joint[j, k]
-                    total[k] += term
-                    moment[k] += u * term
+                    first, second = one * inverse[m, j, k] * joint[j, k], other * inverse[m, after, k] * joint[after, k]
+                    total[k] += first + second
+                    moment[k] += u * first + v * second
             intercept, shift, weight = links.intercept_row[s, y], links.shift_row[s], links.shift_weight[s, y]
             is_given = 1.0 if y == given else 0.0
             for k in range(nodes):
@@ -199,7 +201,7 @@ def _cell(
         for k in range(nodes):
             rows[slope_row, k] += theta[t, k] * residual[k]
         for k in range(nodes):
-            rows[first_wave + t, k] = slope * residual[k]
+            rows[first_wave + t, k] += slope * residual[k]
         if drift_row:
             for k in range(nodes):
                 rows[drift_row, k] -= residual[k]
@@ -207,14 +209,14 @@ def _cell(
 
 @kernel
 def cell_tables(
-    links: Links, values: Values, item: np.ndarray, answers: np.ndarray, theta: np.ndarray
+    links: Links, values: Values, item: np.ndarray, codes: np.ndarray, theta: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """log f by cell and node, and its derivatives by cell, row and node. `answers` is by cell and wave."""
+    """log f by cell and node, and its derivatives by cell, row and node."""
     waves, nodes = theta.shape
-    logf, rows = np.empty((item.size, nodes)), np.empty((item.size, links.position.shape[1] + waves, nodes))
-    work = _work(values, waves, nodes)
+    logf, rows = np.empty((item.size, nodes)), np.empty((item.size, links.n_rows + waves, nodes))
+    work = _work(values, codes.shape[1], nodes)
     for c in range(item.size):
-        _cell(links, values, item[c], answers[c], theta, work, logf[c], rows[c])
+        _cell(links, values, item[c], codes[c], theta, work, logf[c], rows[c])
     return logf, rows
 
 
@@ -257,17 +259,17 @@ def expected_counts(cells: np.ndarray, logf: np.ndarray, log_weight: np.ndarray)
 
 @kernel
 def summed_scores(
-    links: Links, item: np.ndarray, rows: np.ndarray, counts: np.ndarray, size: int
+    links: Links, item: np.ndarray, rows: np.ndarray, counts: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The gradient in the items' parameters, and that in theta by wave and node."""
-    first_wave, nodes = links.position.shape[1], counts.shape[1]
-    gradient, by_theta = np.zeros(size), np.zeros((rows.shape[1] - first_wave, nodes))
+    """The gradient by item and row, and that in theta by wave and node."""
+    first_wave, nodes = links.n_rows, counts.shape[1]
+    gradient, by_theta = np.zeros((links.top.size, first_wave)), np.zeros((rows.shape[1] - first_wave, nodes))
     for c in range(item.size):
         for row in range(1, first_wave):
             total = 0.0
             for k in range(nodes):
                 total += counts[c, k] * rows[c, row, k]
-            gradient[links.position[item[c], row]] += total
+            gradient[item[c], row] += total
         for t in range(len(by_theta)):
             for k in range(nodes):
                 by_theta[t, k] += counts[c, k] * rows[c, first_wave + t, k]
@@ -275,64 +277,57 @@ def summed_scores(
 
 
 @kernel
-def _empty_terms(persons: int, waves: int, nodes: int, size: int, with_spread: bool) -> Terms:
-    spread_rows = persons * nodes if with_spread else 0
+def _empty_terms(links: Links, persons: int, waves: int, nodes: int, with_spread: bool) -> Terms:
+    items = links.top.size
     return Terms(
         np.zeros(persons),
         np.empty((persons, nodes)),
-        np.zeros((persons, size)),
+        np.zeros((persons, items, links.n_rows)),
         np.zeros((persons, waves, nodes)),
-        np.empty((spread_rows, size)),
+        np.empty((items, links.n_rows - 1, persons * nodes if with_spread else 0), np.float32),
     )
 
 
 @inner_kernel
-def _add_person(links: Links, cells: np.ndarray, rows: np.ndarray, terms: Terms, n: int, used: int) -> int:
-    """From their posterior. `used` counts the rows of the spread, and the new count is returned."""
+def _add_person(cells: np.ndarray, rows: np.ndarray, terms: Terms, n: int, used: int, work: np.ndarray) -> int:
+    """From their posterior. `used` counts the columns of the spread, and the new count is returned."""
     posterior, scores, by_theta = terms.posterior[n], terms.scores[n], terms.by_theta[n]
-    first_wave = links.position.shape[1]
+    first_wave = scores.shape[1]
     for i in range(cells.size):
         c = cells[i]
         for row in range(1, first_wave):
             mean = 0.0
             for k in range(posterior.size):
                 mean += posterior[k] * rows[c, row, k]
-            scores[links.position[i, row]] = mean
+            scores[i, row] = mean
         for t in range(len(by_theta)):
             for k in range(posterior.size):
                 by_theta[t, k] += rows[c, first_wave + t, k]
     if terms.spread.size == 0:
         return used
 
+    kept, root, count = work[0], work[1], 0
     for k in range(posterior.size):
         if posterior[k] > NEGLIGIBLE:
-            root, spread = math.sqrt(posterior[k]), terms.spread[used]
-            for p in range(spread.size):
-                spread[p] = 0.0
-            for i in range(cells.size):
-                for row in range(1, first_wave):
-                    p = links.position[i, row]
-                    spread[p] = root * (rows[cells[i], row, k] - scores[p])
-            used += 1
-    return used
+            kept[count], root[count], count = k, math.sqrt(posterior[k]), count + 1
+    for i in range(cells.size):
+        for row in range(1, first_wave):
+            own, mean, spread = rows[cells[i], row], scores[i, row], terms.spread[i, row - 1, used:]
+            for k in range(count):
+                spread[k] = root[k] * (own[np.uint32(kept[k])] - mean)
+    return used + count
 
 
 @kernel
 def on_shared_nodes(
-    links: Links,
-    cells: np.ndarray,
-    logf: np.ndarray,
-    rows: np.ndarray,
-    log_weight: np.ndarray,
-    size: int,
-    with_spread: bool,
+    links: Links, cells: np.ndarray, logf: np.ndarray, rows: np.ndarray, log_weight: np.ndarray, with_spread: bool
 ) -> tuple[Terms, int]:
-    """Also the number of the spread's rows that are used. `cells` is by person and item."""
-    waves = rows.shape[1] - links.position.shape[1]
-    terms, used = _empty_terms(len(cells), waves, log_weight.size, size, with_spread), 0
+    """Also the number of the spread's columns that are used. `cells` is by person and item."""
+    waves, nodes = rows.shape[1] - links.n_rows, log_weight.size
+    terms, used, work = _empty_terms(links, len(cells), waves, nodes, with_spread), 0, np.empty((2, nodes))
     for n in range(len(cells)):
         terms.loglik[n] = _posterior(cells[n], logf, log_weight, terms.posterior[n])
-        used = _add_person(links, cells[n], rows, terms, n, used)
+        used = _add_person(cells[n], rows, terms, n, used, work)
     return terms, used
 
 
@@ -340,96 +335,26 @@ def on_shared_nodes(
 def on_own_nodes(
     links: Links,
     values: Values,
-    answers: np.ndarray,
+    codes: np.ndarray,
     theta: np.ndarray,
     log_weight: np.ndarray,
     held: np.ndarray,
-    size: int,
     with_spread: bool,
 ) -> tuple[Terms, int]:
-    """The same where each person has their own. `answers` is by person, item and wave.
+    """The same where each person has their own. `codes` is by person and item first.
 
     `held`, unless it is empty, has posteriors to use in place of those that the answers give.
     """
-    (persons, waves, nodes), items = theta.shape, answers.shape[1]
-    terms, used = _empty_terms(persons, waves, nodes, size, with_spread), 0
-    logf, rows = np.empty((items, nodes)), np.empty((items, links.position.shape[1] + waves, nodes))
-    work, cells = _work(values, waves, nodes), np.arange(items).astype(np.int32)
+    (persons, waves, nodes), items = theta.shape, codes.shape[1]
+    terms, used = _empty_terms(links, persons, waves, nodes, with_spread), 0
+    logf, rows = np.empty((items, nodes)), np.empty((items, links.n_rows + waves, nodes))
+    work, cells = _work(values, codes.shape[2], nodes), np.arange(items).astype(np.int32)
     for n in range(persons):
         for i in range(items):
-            _cell(links, values, i, answers[n, i], theta[n], work, logf[i], rows[i])
+            _cell(links, values, i, codes[n, i], theta[n], work, logf[i], rows[i])
         terms.loglik[n] = _posterior(cells, logf, log_weight[n], terms.posterior[n])
         if held.size:
             for k in range(nodes):
                 terms.posterior[n, k] = held[n, k]
-        used = _add_person(links, cells, rows, terms, n, used)
+        used = _add_person(cells, rows, terms, n, used, work.spare)
     return terms, used
-
-
-@kernel
-def curvatures(
-    links: Links, values: Values, answers: np.ndarray, theta: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """At each person's theta: the gradient of log f, minus its Hessian, and each wave's test information.
-
-    That information is for a known u, averaged over u. It comes with its first two derivatives.
-    """
-    (persons, waves), items = theta.shape, answers.shape[1]
-    gradient, curvature = np.zeros((persons, waves)), np.zeros((persons, waves, waves))
-    information = np.zeros((3, persons, waves))
-    effects = values.effect.shape[1]
-    joint, p = np.empty(effects), np.empty(values.weight.shape[1])
-    residual, variance, mean_residual = (
-        np.empty((waves, effects)),
-        np.empty((waves, effects)),
-        np.empty(waves),
-    )
-    for n in range(persons):
-        for i in range(items):
-            top, effects = links.top[i], values.n_effects[i]
-            for j in range(effects):
-                joint[j] = values.effect_weight[i, j]
-            residual[:], variance[:] = 0.0, 0.0
-            for t in range(waves):
-                s = slot_at(links, i, answers[n, i], t)
-                if s < 0:
-                    continue
-                a, given = values.slope[s], answers[n, i, t]
-                r = math.exp(min(max(a * theta[n, t], -REACH / top), REACH / top))
-                for j in range(effects):
-                    power, total, mean, second, third, fourth = 1.0, 0.0, 0.0, 0.0, 0.0, 0.0
-                    for y in range(top + 1):
-                        p[y] = values.weight[s, y] * values.pull[i, j, y] * power
-                        power, total, mean = power * r, total + p[y], mean + y * p[y]
-                    share = 1 / total
-                    mean *= share
-                    for y in range(top + 1):
-                        square = p[y] * share * (y - mean) ** 2
-                        second, third, fourth = (
-                            second + square,
-                            third + square * (y - mean),
-                            fourth + square * (y - mean) ** 2,
-                        )
-                    joint[j] *= p[given] * share
-                    residual[t, j], variance[t, j] = a * (given - mean), a * a * second
-                    weight = values.effect_weight[i, j] * a * a
-                    information[0, n, t] += weight * second
-                    information[1, n, t] += weight * a * third
-                    information[2, n, t] += weight * a * a * (fourth - 3 * second * second)
-            total = TINY
-            for j in range(effects):
-                total += joint[j]
-            mean_residual[:] = 0.0
-            for j in range(effects):
-                joint[j] /= total
-                for t in range(waves):
-                    mean_residual[t] += joint[j] * residual[t, j]
-            for t in range(waves):
-                gradient[n, t] += mean_residual[t]
-                for j in range(effects):
-                    curvature[n, t, t] += joint[j] * variance[t, j]
-                    for other in range(waves):
-                        curvature[n, t, other] -= (
-                            joint[j] * (residual[t, j] - mean_residual[t]) * residual[other, j]
-                        )
-    return gradient, curvature, information

@@ -115,6 +115,9 @@ def add_coefficients(
     for q in range(z.size):
         for n in range(persons):
             moment[n] += z[q] * weighted[q, n]
+    if layout.tilt.size:
+        for n in range(persons):
+            out[len(out) - len(layout.tilt) + wave, n] = moment[n]
     for s in range(first, last):
         y = layout.scores[s, start : start + persons]
         for r in range(layout.first_row[s], layout.first_row[s + 1]):
@@ -147,7 +150,8 @@ def score_expansion(
 ) -> np.ndarray:
     """For persons start:stop, a matrix F with F F' their missing information.
 
-    With degree 0, F holds their marginal scores instead.
+    With degree 0, F holds their marginal scores instead. After a row for each parameter, it has one for each
+    wave's tilt.
     """
     value, jacobian = row_values(x, layout, group)
     tables = item_tables(value, layout, z)
@@ -158,8 +162,8 @@ def score_expansion(
     phi = polynomials(posterior, z, degree)
 
     waves, nodes, persons = f.shape
-    terms = max(waves * degree, 1)
-    coefficients, weighted = np.zeros((terms, x.size, persons)), np.empty((nodes, persons))
+    terms, size = max(waves * degree, 1), x.size + len(layout.tilt)
+    coefficients, weighted = np.zeros((terms, size, persons)), np.empty((nodes, persons))
     for t in range(waves):
         for d in range(min(degree, 1), degree + 1):
             multiply(posterior[t], phi[t, d], weighted)
@@ -167,8 +171,8 @@ def score_expansion(
             add_coefficients(weighted, expected, jacobian, layout, group, t, start, d == 0, z, out)
 
     root = covariance_root(f, phi, scale, initial, weights) if degree else np.ones((1, 1, persons))
-    factor = np.zeros((x.size, terms * persons))
-    for p in range(x.size):
+    factor = np.zeros((size, terms * persons))
+    for p in range(size):
         for j in range(terms):
             column = factor[p, j * persons : (j + 1) * persons]
             for i in range(j, terms):

@@ -6,8 +6,8 @@ Its *rows* are A, then C_y for each score y > 0 that occurs. Row r has the value
 
     u x[slope] x[trait] + x[intercept] + w x[shift]
 
-in the parameter vector x. For A = a sigma, `trait` is the wave's SD and u = 1. For C_y, `trait` is
-the mean of the group and wave, and u = y. What a model does not estimate points to ZERO or ONE.
+in the parameter vector x. For A = a sigma, `trait` is the SD of the group and wave, and u = 1.
+For C_y, it is their mean, and u = y. What a model does not estimate points to ZERO or ONE.
 """
 
 from typing import NamedTuple
@@ -24,7 +24,9 @@ class SlotTable(NamedTuple):
     wave: np.ndarray
     item: np.ndarray
     previous: np.ndarray  # the score that it follows, or ANY, ANSWERED or UNANSWERED
-    lowest: np.ndarray  # of its scores
+    lowest: np.ndarray  # this and the next are of its scores
+    highest: np.ndarray
+    top: np.ndarray  # the steps between those two
 
 
 class Layout(NamedTuple):
@@ -40,3 +42,4 @@ class Layout(NamedTuple):
     u: np.ndarray  # (rows,)
     w: np.ndarray  # (rows,)
     totals: np.ndarray  # (groups, rows): the answers in the slot (row A), or with score y (row C_y)
+    tilt: np.ndarray  # (waves, persons), or empty: a person's likelihood is multiplied by exp(tilt z)

@@ -31,6 +31,7 @@ class Expectation(NamedTuple):
     counts: np.ndarray  # the expected number of persons, by mask and node
     wave_information: np.ndarray  # this and the next are those of `ItemTables`
     slot_information: float
+    means: np.ndarray  # of the posterior of z, by wave and person, if there is a tilt
 
 
 @kernel
@@ -74,6 +75,9 @@ def wave_likelihoods(
         # log f = z * (sum of A y) - (sum of log norms over the slots answered)
         for n in range(persons):
             total[n], top[n] = 0.0, -np.inf
+        if layout.tilt.size:
+            for n in range(persons):
+                total[n] = layout.tilt[t, start + n]
         for s in range(layout.first_slot[t], layout.first_slot[t + 1]):
             slope, y = value[layout.first_row[s]], layout.scores[s, start : start + persons]
             for n in range(persons):
@@ -209,6 +213,7 @@ def expectation(
     log_norm, expected = tables.log_norm, tables.expected
     loglik, row_gradient = 0.0, np.zeros(value.size)
     weight_gradient, counts = np.zeros(weights.shape), np.zeros(log_norm.shape)
+    means = np.empty((len(layout.tilt), stop - start))
 
     for begin in range(start, stop, BLOCK):
         end = min(begin + BLOCK, stop)
@@ -229,6 +234,9 @@ def expectation(
             for q in range(z.size):
                 for n in range(mean.size):
                     mean[n] += z[q] * posterior[t, q, n]
+            if means.size:
+                for n in range(mean.size):
+                    means[t, begin - start + n] = mean[n]
             for s in range(layout.first_slot[t], layout.first_slot[t + 1]):
                 y, observed = layout.scores[s, begin:end], 0.0
                 for n in range(mean.size):
@@ -257,6 +265,7 @@ def expectation(
         counts,
         tables.wave_information,
         tables.slot_information,
+        means,
     )
 
 

@@ -45,7 +45,7 @@ def slot_scores(by_item: np.ndarray, slots: SlotTable) -> np.ndarray:
     """`Layout.scores`."""
     scores = np.empty((slots.wave.size, by_item.shape[2]), np.int8)
     for s in range(len(scores)):
-        t, i, lowest = slots.wave[s], slots.item[s], slots.lowest[s]
+        t, i, lowest, highest, top = slots.wave[s], slots.item[s], slots.lowest[s], slots.highest[s], slots.top[s]
         least = most = slots.previous[s]  # of the previous answer
         if slots.previous[s] == ANY:
             least, most = -1, HIGHEST
@@ -55,8 +55,8 @@ def slot_scores(by_item: np.ndarray, slots: SlotTable) -> np.ndarray:
             least = most = -1
         now, before, out = by_item[t, i], by_item[max(t - 1, 0), i], scores[s]
         for n in range(out.size):
-            belongs = (now[n] >= 0) & (before[n] >= least) & (before[n] <= most)
-            out[n] = now[n] - lowest if belongs else -1
+            belongs = (now[n] >= lowest) & (now[n] <= highest) & (before[n] >= least) & (before[n] <= most)
+            out[n] = min(now[n] - lowest, top) if belongs else -1
     return scores
 
 

@@ -1,0 +1,58 @@
+"""The linking error: what a change owes to the choice of the items that tie the waves and the groups."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import stdtr
+
+from itemsplit.model.estimates import Estimate, Gradient
+
+LEAST_OTHER = 0.1  # the share of the sampling variance that is not put down to the items, at least
+NEGLIGIBLE = 1e-7  # a probability
+NORMAL_DF = 1e6
+HALVINGS = 30  # of the range in which an interval's end is looked for
+
+
+class Link(NamedTuple):
+    """Some means that the same items hold on the scale, and the amounts by which they may all be too low."""
+
+    means: list[int]  # positions in x
+    errors: np.ndarray
+    probabilities: np.ndarray
+    noise: float  # the errors' variance if no item drifted. A standard error has that in it already
+
+
+class Linking(NamedTuple):
+    links: Sequence[Link] = ()
+
+    def _errors(self, gradient: Gradient) -> tuple[np.ndarray, np.ndarray, float]:
+        """Of a contrast: its errors, their probabilities, and their noise."""
+        errors, probabilities, noise = np.zeros(1), np.ones(1), 0.0
+        for link in self.links:
+            if abs(weight := sum(own for p, own in gradient if p in link.means)) > 1e-9:
+                errors = np.add.outer(errors, weight * link.errors).ravel()
+                probabilities = np.outer(probabilities, link.probabilities).ravel()
+                errors, probabilities = (each[probabilities > NEGLIGIBLE] for each in (errors, probabilities))
+                noise += weight**2 * link.noise
+        return errors, probabilities / probabilities.sum(), noise
+
+    def variance(self, gradient: Gradient) -> float:
+        """The mean square of a contrast's error, beyond the noise."""
+        errors, probabilities, noise = self._errors(gradient)
+        return max(float(probabilities @ errors**2) - noise, 0.0)
+
+    def widened(self, value: Estimate, gradient: Gradient, df: float | None) -> Estimate:
+        """The interval reaches further on the side to which the items leave the change open."""
+        estimate, se, lower, upper = value
+        errors, probabilities, noise = self._errors(gradient)
+        if estimate is None or lower is None or upper is None or not se or not noise:
+            return value
+        other = math.sqrt(max(se**2 - noise, LEAST_OTHER * se**2))
+        ends, step = np.zeros(2), np.abs(errors).max() + 2 * (upper - lower)
+        for _ in range(HALVINGS):
+            step /= 2
+            ends -= step * np.sign(stdtr(df or NORMAL_DF, (ends[:, None] - errors) / other) @ probabilities - [0.025, 0.975])
+        low, high = (estimate + ends).tolist()
+        return Estimate(estimate, math.sqrt(se**2 + self.variance(gradient)), min(lower, low), max(upper, high))
