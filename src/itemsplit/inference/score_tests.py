@@ -11,7 +11,9 @@ import numpy as np
 from itemsplit.inference.comparison import LikelihoodRatio, chi_square
 from itemsplit.marginal.design import Design
 from itemsplit.marginal.likelihood import Point
+from itemsplit.marginal.maximise import Solution, maximise
 from itemsplit.marginal.solution import invert
+from itemsplit.marginal.start import starting_values
 from itemsplit.model.parameters import Parameter
 
 UNINFORMED = 1e-4  # a direction that keeps less than this share of its information is not identified
@@ -31,15 +33,24 @@ class Extension:
         point = larger.likelihood.at(x, best.rule)
         information = larger.likelihood.information(point)
 
+        self._at, self._information, self._rule = dict(zip(index, x.tolist(), strict=True)), information, best.rule
+        self._index = index
         self.null_information = information[np.ix_(shared, shared)]
         cross = information[np.ix_(shared, added)]
+        self.null_inverse = invert(self.null_information, null.box.interior(best.x))[0]
         # How the null model's estimates move with each added parameter.
-        self.response = -invert(self.null_information, null.box.interior(best.x))[0] @ cross
+        self.response = -self.null_inverse @ cross
         self.precision = information[np.ix_(added, added)] + cross.T @ self.response
         self.score = (
             point.gradient[added] + np.where(null.box.interior(best.x), best.gradient, 0) @ self.response
         )
         self.scale = np.sqrt(np.abs(information.diagonal()[added]) + 1e-12)
+
+    def maximum_of(self, between: Design) -> Solution:
+        """Of a model between the two. With the information that is known, that takes few steps."""
+        own = [self._index[parameter] for parameter in between.structure.index]
+        x, information = starting_values(between, self._at), self._information[np.ix_(own, own)]
+        return maximise(between.likelihood, between.box, x, self._rule, information=information)
 
     def tests(self, sets: Sequence[list[int]], freed: list[int]) -> list[LikelihoodRatio]:
         """Of each set of added parameters, while the `freed` ones are estimated. They number `added`."""

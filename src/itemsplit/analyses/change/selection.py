@@ -1,7 +1,7 @@
 """Which items to split and which to let drift."""
 
 import math
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, NamedTuple
 
 from itemsplit.analyses.change.final_model import FinalModel, final_model
@@ -21,7 +21,9 @@ from itemsplit.inference.item_tests import (
 )
 from itemsplit.marginal.options import FitOptions
 from itemsplit.marginal.results import Fit
+from itemsplit.model.entry import apparent_entry
 from itemsplit.model.model import Model
+from itemsplit.model.parameters import Kind
 from itemsplit.model.treatments import DRIFT
 from itemsplit.parallel import serial_blas
 from itemsplit.progress import working
@@ -69,9 +71,13 @@ class Selection:
     drift: list[str]
     dependence: dict[str, ItemTest]
     drift_tests: dict[str, ItemTest]  # those that decided
-    passes: int
-    settled: bool  # False if the flagged set went round in a circle. Then its largest set stands
     model: FinalModel
+    # The paper's procedure repeats its tests. If the flagged set went round in a circle, its largest stands.
+    passes: int = 1
+    settled: bool = True
+    # The joint model also tests whether an item drifts otherwise in some group.
+    group_drift: list[str] = field(default_factory=list)
+    group_drift_tests: dict[str, ItemTest] = field(default_factory=dict)
 
     @property
     def final(self) -> Fit:
@@ -81,7 +87,7 @@ class Selection:
 @working("Selecting items")
 def select(
     data: Responses | Any,
-    model: str = "2pl",
+    model: str | None = None,
     *,
     sizes: bool = False,
     **options: Any,
@@ -148,24 +154,27 @@ def select(
 
 
 @working("Fitting the joint model")
-def select_jointly(data: Responses | Any, model: str = "2pl", **options: Any) -> tuple[JointModel, Selection]:
+def select_jointly(data: Responses | Any, model: str | None = None, **options: Any) -> tuple[JointModel, Selection]:
     """The joint model, and what it says of the items in the form that `select` gives."""
     rules = _take_procedure(options)
-    sample, unsplit = FitOptions(**options).prepare(data, model)
+    settings = FitOptions(**options)
+    sample, unsplit = settings.prepare(data, model)
+    entry = apparent_entry(sample.first_wave) if settings.entry is None else unsplit.entry
     # The fits that go beside it need be no more exact than it is.
-    unsplit = replace(unsplit, trait=replace(unsplit.trait, sampled=True))
+    unsplit = replace(unsplit, trait=replace(unsplit.trait, sampled=True), entry=entry)
     with serial_blas():
         joint = joint_model(sample, unsplit, rules.alpha)
-    tested = {i for i, test in joint.drift_tests.items() if test.df}
+    anchoring, data = joint.anchoring, sample.data
+    tested = {fault.item for fault, test in anchoring.tests.items() if test.df}
     selection = Selection(
         procedure=rules,
-        split=names(sample.data, joint.dependent),
-        drift=names(sample.data, joint.drifting),
-        dependence=by_name(sample.data, joint.dependence),
-        drift_tests=by_name(sample.data, joint.drift_tests),
-        passes=1,
-        settled=True,
-        model=FinalModel(joint.fit, names(sample.data, tested - set(joint.drifting)), {}),
+        split=names(data, joint.dependent),
+        drift=names(data, anchoring.items(Kind.DRIFT)),
+        group_drift=names(data, anchoring.items(Kind.GROUP_DRIFT)),
+        dependence=by_name(data, joint.dependence),
+        drift_tests=by_name(data, anchoring.tests_of(Kind.DRIFT)),
+        group_drift_tests=by_name(data, anchoring.tests_of(Kind.GROUP_DRIFT)),
+        model=FinalModel(joint.fit, names(data, tested - {fault.item for fault in anchoring.freed}), {}),
     )
     return joint, selection
 

@@ -63,6 +63,7 @@ RATES["selected_one_pass"] = RATES["selected"]
 RATES["joint"] = (
     *(f"cause_{name}" for name in ("none", "memory", "stable", "both", "undecided")),
     *RATES["selected"],
+    *("arm_drift_share", "entry_found"),
 )
 
 
@@ -71,6 +72,7 @@ def estimands(method: Function, waves: int) -> list[str]:
     later = range(2, waves + 1) if method.family == "longitudinal" else range(0)
     population = [correlation_name(earlier - 1, wave - 1) for wave in later for earlier in range(1, wave)]
     population += [f"{name}{wave}" for name in ("mu", "sigma") for wave in later]
+    population += [f"{name}{wave}" for name in ("difference", "adjusted_difference") for wave in later]
     return population + list(RATES.get(method.name, ()) if method.family else ())
 
 
@@ -83,6 +85,8 @@ _MEANINGS = {
     "test_size": "The share of items without dependence whose unadjusted p-value is at most 0.05",
     "drift_power": "The share of the drifting items that are flagged as drifting",
     "drift_false_positive_rate": "The share of the sound items that are flagged as drifting",
+    "arm_drift_share": "The share of the items that are flagged as drifting otherwise in one arm",
+    "entry_found": "Whether an entry cut-off is found",
     "detected": "Whether the tree splits, or the test rejects",
     "leaves": "The number of the tree's leaves",
     "adjusted_rand": "The adjusted Rand index of the leaves and the true groups",
@@ -92,6 +96,11 @@ _MEANINGS = {
     r"rho(\d)_?(\d+)": r"The correlation of the trait at waves \1 and \2",
     r"mu(\d+)": r"The mean of the trait at wave \1, less that at wave 1",
     r"sigma(\d+)": r"The SD of the trait at wave \1",
+    r"difference(\d+)": r"The second arm's change to wave \1, less the first arm's",
+    r"adjusted_difference(\d+)": r"The arms' difference in change to wave \1, adjusted for baseline",
+    r"treated_(\w+)": r"The second arm's own \1",
+    r"(x\d+)_level": r"What one unit of \1 adds to the trait at wave 1",
+    r"(x\d+)_change(\d+)": r"What one unit of \1 adds to the change to wave \2",
 }
 
 

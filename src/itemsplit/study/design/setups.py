@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 from itemsplit.errors import InputError, did_you_mean
 
 MAX_ANSWERS = 1_000_000_000  # in one data set
+ARMS = "control", "treated"
 
 Logit = Annotated[float, Field(ge=-10, le=10)]
 Scale = Annotated[float, Field(gt=0, le=10)]
@@ -152,6 +153,47 @@ class LongitudinalSetup(Setup):
         0, description="The change in the log-odds of leaving per SD of the previous sum score"
     )
 
+    dropout_trait: Logit = Field(
+        0, description="The same per unit of the unseen trait at the wave that a person would miss"
+    )
+    item_model: Literal["gpcm", "grm"] = Field(
+        "gpcm", description="Whether ordered answers follow the partial credit or the graded response model"
+    )
+    floor: float = Field(
+        0, ge=0, le=0.8, description="The share of persons with a first sum of 0, which sets the difficulty"
+    )
+    entry: Count = Field(0, description="The first sum score that a person needs to enter")
+    effect: Logit | None = Field(
+        None, description="How much more the second of two randomised arms changes from each wave to the next"
+    )
+    effect_sd: float = Field(0, ge=0, le=10, description="The SD of that effect among its persons")
+    n_arm_drifting: Count = Field(0, description="The items that drift in the second arm alone")
+    arm_drift: Logit = Field(0.5, description="How much their thresholds rise there after wave 1")
+    n_covariates: int = Field(0, ge=0, le=50, description="The covariates, which are standard normal")
+    covariate_level: Logit = Field(0, description="What one unit of each adds to the trait")
+    covariate_change: Logit = Field(0, description="What it adds to the change from each wave to the next")
+    clusters: Count = Field(0, description="The clusters of equal size. Arms are then randomised by cluster")
+    icc: Share = Field(0, description="The share of the trait's variance, and its change's, between clusters")
+
+    @model_validator(mode="after")
+    def _check_trial(self) -> Self:
+        needs = {"effect": ("effect_sd", "n_arm_drifting"), "clusters": ("icc",)}
+        for needed, keys in needs.items():
+            for key in keys:
+                if getattr(self, key) and getattr(self, needed) == type(self).model_fields[needed].default:
+                    raise ValueError(f"{key}: needs `{needed}`{', which may be 0' * (needed == 'effect')}.")
+        if self.n_arm_drifting >= self.items:
+            raise ValueError(f"n_arm_drifting: must be below the {self.items} items.")
+        if self.clusters > self.persons:
+            raise ValueError(f"clusters: {self.clusters} is more than the {self.persons} persons.")
+        if self.entry >= self.items * (self.categories - 1):
+            raise ValueError(f"entry: must be below the highest sum, {self.items * (self.categories - 1)}.")
+        if self.floor and self.difficulty:
+            raise ValueError("difficulty: has no effect when `floor` sets it. Give one of them.")
+        if self.item_model == "grm" and self.dependent_items and -self.shift * (self.categories - 2) >= 1:
+            raise ValueError(f"shift: {self.shift} would put a graded item's thresholds out of order.")
+        return self
+
     @model_validator(mode="after")
     def _check_items(self) -> Self:
         for key in ("dependent", "drifting"):
@@ -179,12 +221,14 @@ class LongitudinalSetup(Setup):
     @property
     def is_like_paper(self) -> bool:
         """Whether it has the paper's kind of dependence, and no other fault."""
-        return self.n_dependent > 0 and self.shift > 0 and not (self.trait_dependence or self.drifting_items)
+        faults = self.trait_dependence, self.drifting_items, self.entry, self.n_arm_drifting, self.dropout_trait
+        return self.n_dependent > 0 and self.shift > 0 and not any(faults)
 
-    def covariance(self, s: int, t: int) -> float:
-        """Of the trait at two waves, counted from 0."""
+    def covariance(self, s: int, t: int, arm: int = 0) -> float:
+        """Of the trait at two waves, counted from 0, given any covariates."""
+        growth = self.growth**2 + arm * self.effect_sd**2
         sds = (self.sigma if s else 1) * (self.sigma if t else 1)
-        return sds * (self.level + (1 - self.level) * self.rho ** abs(t - s)) + s * t * self.growth**2
+        return sds * (self.level + (1 - self.level) * self.rho ** abs(t - s)) + s * t * growth
 
     @property
     def slope_of_items(self) -> list[float]:
@@ -203,6 +247,10 @@ class LongitudinalSetup(Setup):
             return sorted(number - 1 for number in self.drifting)
         clean = sorted(set(range(self.items)) - set(self.dependent_items))
         return self.pick(self.n_drifting, "middle", clean)
+
+    @property
+    def arm_drifting_items(self) -> list[int]:
+        return self.pick(self.n_arm_drifting, "middle")
 
     def shown(self, key: str) -> Any:
         if key == "location" and self.dependent is not None:

@@ -69,8 +69,12 @@ def scored(
     items: Sequence[str],
     categories: Sequence[int],
     setup: LongitudinalSetup | None = None,
+    **by_person: Any,
 ) -> Responses:
-    """Responses whose codes are their scores. `answers` is by person, wave and item."""
+    """Responses whose codes are their scores. `answers` is by person, wave and item.
+
+    `by_person` may have the fields for groups, covariates and clusters.
+    """
     codes = {count: tuple(map(str, range(count))) for count in set(categories)}
     return Simulated(
         setup=setup,
@@ -78,4 +82,5 @@ def scored(
         items=tuple(items),
         waves=tuple(f"t{wave + 1}" for wave in range(answers.shape[1])),
         codes=tuple(codes[count] for count in categories),
+        **by_person,
     )

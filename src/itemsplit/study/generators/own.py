@@ -14,15 +14,14 @@ def data_set(result: Any) -> DataSet:
     """From a DataSet, or from its answers alone: Responses, a wide DataFrame, or an array of scores."""
     data = result if isinstance(result, DataSet) else DataSet(result)
     responses = _responses(data.responses)
-    if responses.groups:
-        raise InputError("returned treatment arms, which a study cannot store. Give them as a covariate.")
     for name in (*data.dependent, *data.drifting):
         if name not in responses.items:
             raise InputError(f"names {name!r}, but its items are called {responses.items[0]!r} and so on.")
     persons = len(responses.answers)
+    by_person = {name: getattr(responses, name) for name in ("groups", "group", "covariates", "cluster")}
     return replace(
         data,
-        responses=scored(responses.answers, responses.items, responses.categories.tolist()),
+        responses=scored(responses.answers, responses.items, responses.categories.tolist(), **by_person),
         covariates={name: _per_person(name, values, persons) for name, values in data.covariates.items()},
         true_group=None if data.true_group is None else _per_person("true_group", data.true_group, persons),
         truth={name: float(value) for name, value in data.truth.items()},

@@ -20,7 +20,11 @@ def joint(data: DataSet, model: str) -> Outcome:
     """The final model of `analyze`, with the cause that it names and the items that it flags."""
     found, selection = select_jointly(data.responses, model)
     rates = {f"cause_{verdict}": found.cause.verdict == verdict for verdict in VERDICTS}
-    return Outcome(rates | item_rates(selection, data), found.fit, detail=selection)
+    rates["entry_found"] = found.fit.calibration.model.entry is not None
+    of_items = item_rates(selection, data)
+    if data.responses.groups:
+        of_items["arm_drift_share"] = len(selection.group_drift) / len(data.responses.items)
+    return Outcome(rates | of_items, found.fit, detail=selection)
 
 
 def compile_kernels() -> None:

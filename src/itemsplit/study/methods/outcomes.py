@@ -42,6 +42,7 @@ def row_of(outcome: Outcome, item_parameters: bool) -> dict[str, Any]:
         if row["status"] == "ok":
             row = {"status": fit.status, "reason": " ".join([row["reason"], *fit.warnings]).strip()}
         estimates = {name: found for name, found in fit.population.items() if name != "sigma1"}
+        estimates |= _of_groups_and_covariates(fit)
         if item_parameters:
             estimates |= _item_parameters(fit)
     for name, found in (estimates | dict(outcome.estimates)).items():
@@ -49,6 +50,16 @@ def row_of(outcome: Outcome, item_parameters: bool) -> dict[str, Any]:
             raise ValueError(f"{name!r} cannot name an estimand. Give a standard error as (estimate, se).")
         row |= {name + part: value for part, value in zip(PARTS, _four_numbers(name, found), strict=True)}
     return row
+
+
+def _of_groups_and_covariates(fit: Any) -> dict[str, Any]:
+    """As treated_rho12 or x1_level. The reference group's are the population's, and the differences of two
+    groups need no such name."""
+    groups, estimates = list(getattr(fit, "groups", {}).items())[1:], {}
+    for owner, own in *groups, *getattr(fit, "covariates", {}).items():
+        for name, found in own.items():
+            estimates[name if "difference" in name and len(groups) == 1 else f"{owner}_{name}"] = found
+    return estimates
 
 
 def _item_parameters(fit: Any) -> dict[str, Any]:

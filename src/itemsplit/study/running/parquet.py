@@ -59,8 +59,8 @@ def data_block(data_sets: Sequence[DataSet], replications: range, **facts: Any) 
     by_column = np.concatenate(
         [data.responses.answers.reshape(len(data.responses.answers), -1).T for data in data_sets], axis=1
     )
-    names = answer_columns(first.responses.items, first.responses.answers.shape[1])
-    for name, column in zip(names, np.ascontiguousarray(by_column), strict=True):
+    headers = answer_columns(first.responses.items, first.responses.answers.shape[1])
+    for name, column in zip(headers, np.ascontiguousarray(by_column), strict=True):
         arrays[name] = pa.array(column, mask=column == MISSING if column.min() == MISSING else None)
     for name in _person_columns(first):
         arrays[name] = np.concatenate([_person_columns(data)[name] for data in data_sets])
@@ -68,6 +68,7 @@ def data_block(data_sets: Sequence[DataSet], replications: range, **facts: Any) 
         {
             "persons": count,
             "categories": [len(codes) for codes in data.responses.codes],
+            "groups": data.responses.groups,
             "setup": data.setup and data.setup.canonical(),
             "known": {
                 "dependent": list(data.dependent),
@@ -79,7 +80,8 @@ def data_block(data_sets: Sequence[DataSet], replications: range, **facts: Any) 
         for count, data in zip(persons, data_sets, strict=True)
     ]
     shape = {"items": first.responses.items, "waves": first.responses.answers.shape[1]}
-    return _encoded(arrays, **shape, covariates=list(first.covariates), each=each, **facts)
+    names = {"covariates": list(first.covariates), "predictors": list(first.responses.covariates)}
+    return _encoded(arrays, **shape, **names, each=each, **facts)
 
 
 def get_data(shelf: Shelf, wanted: range) -> dict[int, DataSet]:
@@ -92,12 +94,17 @@ def get_data(shelf: Shelf, wanted: range) -> dict[int, DataSet]:
             start, end = end, end + each["persons"]
             if replication in wanted:
                 answers = by_column[:, start:end].T.reshape(each["persons"], facts["waves"], -1)
+                own = {name: values[start:end] for name, values in columns.items()}
+                by_person = {
+                    "groups": tuple(each.get("groups", ())),
+                    "group": own.get("arm"),
+                    "cluster": own.get("cluster"),
+                    "covariates": {name: own[f"predictor_{name}"] for name in facts.get("predictors", ())},
+                }
                 data_sets[replication] = DataSet(
-                    scored(answers, facts["items"], each["categories"]),
-                    covariates={
-                        name: columns[f"covariate_{name}"][start:end] for name in facts["covariates"]
-                    },
-                    true_group=columns["true_group"][start:end] if "true_group" in columns else None,
+                    scored(answers, facts["items"], each["categories"], **by_person),
+                    covariates={name: own[f"covariate_{name}"] for name in facts["covariates"]},
+                    true_group=own.get("true_group"),
                     setup=None if each["setup"] is None else LongitudinalSetup.checked(each["setup"]),
                     **each["known"],
                 )
@@ -110,7 +117,9 @@ def answer_columns(items: Sequence[str], waves: int) -> list[str]:
 
 def _person_columns(data: DataSet) -> Columns:
     columns = {f"covariate_{name}": values for name, values in data.covariates.items()}
-    return columns if data.true_group is None else columns | {"true_group": data.true_group}
+    columns |= {f"predictor_{name}": values for name, values in data.responses.covariates.items()}
+    others = {"true_group": data.true_group, "arm": data.responses.group, "cluster": data.responses.cluster}
+    return columns | {name: values for name, values in others.items() if values is not None}
 
 
 def fits_block(columns: Columns, **facts: Any) -> bytes:
