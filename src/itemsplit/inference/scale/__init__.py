@@ -1,0 +1,1 @@
+"""The statistics that check a scale at one wave."""
