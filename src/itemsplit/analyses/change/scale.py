@@ -1,6 +1,7 @@
 """Is the scale fit for use? Each wave is judged by its own fit.
 
-Dependence between waves therefore cannot disturb a check. A finding is serious if it is both large and beyond chance.
+Dependence between waves therefore cannot disturb a check.
+A finding is serious if it is both large and beyond chance.
 """
 
 import math

@@ -74,8 +74,8 @@ def _waves(check: ScaleCheck) -> Table:
         "Single persons are usually judged only with a reliability of 0.7 or more. Under "
         f"{scale.LOW_RELIABILITY} in both columns can be serious.",
         "Floor and ceiling are the persons with only the lowest, or only the highest, answers. Over "
-        f"{scale.CROWDED_END:.0%} can be serious. The offset is how many SDs the median threshold lies above the "
-        "persons' mean.",
+        f"{scale.CROWDED_END:.0%} can be serious. The offset is how many SDs the median threshold lies "
+        "above the persons' mean.",
         "The items are split into the two sets that differ most. If they measure one thing, the traits of "
         "the sets correlate 1, or by chance some SEs less. "
         f"Under {scale.TWO_TRAITS} can be serious.",
