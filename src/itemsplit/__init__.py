@@ -18,6 +18,7 @@ _HOMES = {
     "plot_tree": "report.tree_figures",
     "write_tree_report": "report.tree",
     "analyze": "analyses.change.analysis",
+    "check_scale": "analyses.change.scale",
     "compare_traits": "inference.comparison",
     "compare_waves": "analyses.change.separate_waves",
     "dependence_tests": "inference.item_tests",

@@ -36,16 +36,20 @@ def score(model: Fitted, data: Responses | Any, method: str = "wle", **reading: 
     require_choice("scoring method", method, METHODS)
     calibration = _anchored_at_every_wave(_calibration(model))
     codebook = calibration.codebook
+    if method == "eap" and calibration.covariates:
+        raise InputError("A model with covariates gives new persons no posterior mean. Use --method wle.")
+    needs_groups = method == "eap" or bool(calibration.group_drift)
     if not isinstance(data, Responses):
-        data = read_with(codebook, data, method == "eap", **reading)
+        data = read_with(codebook, data, needs_groups, **reading)
     elif reading:
         raise InputError("Answers that are already read take no options for reading.")
     else:
         data = recode(data.locked(), codebook)
-    if method == "eap" and codebook.groups and data.group is None:
+    if needs_groups and codebook.groups and data.group is None:
+        subject = "A model whose items differ by group" if calibration.group_drift else "A posterior mean"
         raise InputError(
-            f"A posterior mean needs each person's group ({listing(codebook.groups)}). "
-            "Name its column with --group, or use --method wle."
+            f"{subject} needs each person's group ({listing(codebook.groups)}). "
+            f"Name its column with --group{'' if calibration.group_drift else ', or use --method wle'}."
         )
 
     usable, withheld, notes = _within_the_model(calibration, data)

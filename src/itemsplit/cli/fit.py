@@ -20,6 +20,8 @@ def fit(
     drift: Names = None,
     stable: Names = None,
     joint: Flag = False,
+    by_group: Names = None,
+    item_parameters: Path | None = None,
     split_form: str = "free",
     se: Literal["observed", "sandwich", "none"] = "observed",
     save: Path | None = None,
@@ -40,6 +42,10 @@ def fit(
         Items on which each person has an effect that is the same at every wave: a,b or all.
     joint
         Give every item memory and a stable effect, as `analyze` does.
+    by_group
+        Items whose thresholds differ between the groups, by an amount of its own at each wave.
+    item_parameters
+        A saved model, or a table of items, slopes and thresholds. Those items are fixed, and set the scale.
     split_form
         free (own slopes and thresholds), shared_slope, symmetric (the first thresholds +- d),
         shifted (each wave's own thresholds +- d), or penalised (shifted, with a weak prior on d).
@@ -54,7 +60,9 @@ def fit(
 
     reading = reading or ReadOptions()
     if save is not None:
-        OutputFile(save, "model").require_free(inputs=[file, *reading.files()])
+        OutputFile(save, "model").require_free(
+            inputs=[file, *reading.files(), *filter(None, [item_parameters])]
+        )
     data = itemsplit.read(file, **reading.keywords())
     result = itemsplit.fit(
         data,
@@ -62,6 +70,8 @@ def fit(
         drift=split_list(drift),
         stable=split_list(stable),
         joint=joint,
+        by_group=split_list(by_group),
+        item_parameters=item_parameters,
         se=False if se == "none" else se,
         split_form=split_form,
         **(fitting or ModelOptions()).keywords(),

@@ -58,6 +58,8 @@ def _checked(value: Any, kind: Any, where: str) -> Any:
         is_repeated = any(isinstance(entry, list) or "," in str(entry) for entry in values)
         lists = values if is_repeated else [values]
         value = [",".join(map(str, entry)) if isinstance(entry, list) else str(entry) for entry in lists]
+    elif str in get_args(kind) and type(value) is int:  # as YAML reads `entry: 10`
+        value = str(value)
     try:
         return TypeAdapter(kind).validate_python(value)
     except ValidationError as error:

@@ -88,6 +88,7 @@ class ReadOptions(SingleWaveOptions):
             allow_leading_hyphen=True,
         ),
     ] = None
+    single_wave: Annotated[Flag, _option("The file has one wave: a row by person, a column by item.")] = False
     group: Annotated[str | None, _option("The column that holds the treatment arm.")] = None
     reference: Annotated[str | None, _option("The group with which the others are compared.")] = None
     covariates: Annotated[
@@ -133,7 +134,10 @@ class CodebookOptions(_Options):
 class ModelOptions(_Options):
     """The keywords of `fit` that `analyze` shares: the model, and the fields of `FitOptions`."""
 
-    model: Annotated[str, Parameter(help="rasch or 2pl; pcm or gpcm for ordered categories.")] = "2pl"
+    model: Annotated[
+        str | None,
+        Parameter(help="rasch or 2pl; pcm, gpcm or grm for ordered categories. Default: 2pl or gpcm."),
+    ] = None
     trait: Annotated[
         Literal["free", "markov", "level", "growth"] | None,
         Parameter(
@@ -141,3 +145,13 @@ class ModelOptions(_Options):
         ),
     ] = None
     complete_cases: Annotated[Flag, Parameter(help="Use only persons who gave every answer.")] = False
+    shared_covariance: Annotated[Flag, Parameter(help="Give all groups the same SDs and correlations.")] = (
+        False
+    )
+    entry: Annotated[
+        str | None,
+        Parameter(
+            help="The first sum score that admitted a person, with items scored from 0: 10 for at least that, "
+            "10:20, :20, or none. Default: what the data clearly show."
+        ),
+    ] = None

@@ -33,7 +33,11 @@ class Extension:
         point = larger.likelihood.at(x, best.rule)
         information = larger.likelihood.information(point)
 
-        self._at, self._information, self._rule = dict(zip(index, x.tolist(), strict=True)), information, best.rule
+        self._at, self._information, self._rule = (
+            dict(zip(index, x.tolist(), strict=True)),
+            information,
+            best.rule,
+        )
         self._index = index
         self.null_information = information[np.ix_(shared, shared)]
         cross = information[np.ix_(shared, added)]

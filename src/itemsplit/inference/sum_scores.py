@@ -35,7 +35,8 @@ def sum_score_table(calibration: Calibration) -> tuple[pd.DataFrame, list[str]]:
         patterns = _pattern_of_each_sum(slots)
         exact = (
             _by_likelihood(calibration, slots, patterns)
-            if structure.model.family.has_sufficient_sum and not structure.model.has_stable_effects
+            if structure.model.family.has_sufficient_sum
+            and not (structure.model.has_stable_effects or calibration.group_drift)
             else {}
         )
         for g in groups:

@@ -12,12 +12,12 @@ from itemsplit.marginal.engines.choice import engine_for
 from itemsplit.marginal.identification import Identification
 from itemsplit.marginal.likelihood import Likelihood
 from itemsplit.marginal.ordering import Ordering
-from itemsplit.marginal.penalties import NormalPrior, Penalised
+from itemsplit.marginal.penalties import Belief, NormalPrior, Penalised
 from itemsplit.marginal.sample import Sample
 from itemsplit.marginal.screening import Screening
 from itemsplit.marginal.slots import structure_of
 from itemsplit.marginal.tied import Tied
-from itemsplit.model.joint import SHARE_PRIOR, STRENGTH_PRIOR, causes_of
+from itemsplit.model.joint import ALIKE, SHARE_PRIOR, STRENGTH_PRIOR, causes_of
 from itemsplit.model.model import Model
 from itemsplit.model.parameters import ONE, ZERO, Kind, Place
 from itemsplit.model.treatments import SHIFT_PRIOR, Varies
@@ -51,8 +51,9 @@ class Design:
         self.ordering = Ordering(structure, sample) if model.family.cumulative else None
         if self.ordering:
             self.likelihood = Penalised(self.likelihood, self.ordering)
-        if model.entry:
-            self.likelihood = Penalised(self.likelihood, Screening(structure, sample, model.entry))
+        self.screening = Screening(structure, sample, model.entry) if model.entry else None
+        if self.screening:
+            self.likelihood = Penalised(self.likelihood, self.screening)
         if self.causes:
             self.likelihood = Tied(self.likelihood, self.causes)
         shifted = [slot for slot in structure.fitted if slot.shift != ZERO]
@@ -62,18 +63,27 @@ class Design:
             self.likelihood = Penalised(self.likelihood, self.prior)
 
     def _prior(self) -> NormalPrior:
-        priors, trait = dict.fromkeys(self.penalised, (0.0, SHIFT_PRIOR)), self.trait
+        beliefs, trait = [Belief([p], sd=SHIFT_PRIOR) for p in self.penalised], self.trait
         if not self.causes:
-            return NormalPrior(priors)
-        priors |= dict.fromkeys(self.causes.strengths, (0.0, STRENGTH_PRIOR))
-        priors[self.causes.share] = 0.5, SHARE_PRIOR
+            return NormalPrior(beliefs)
+        beliefs.append(Belief(self.causes.strengths, sd=STRENGTH_PRIOR, spread=STRENGTH_PRIOR))
+        beliefs.append(Belief([self.causes.share], *SHARE_PRIOR))
         owned = [[*trait.sds[g], *range(self.size)[trait.angles[g]]] for g in trait.covariances]
-        alike = [[p for p in same if self.box.free[p] or p == trait.sds[0][0]] for same in zip(*owned, strict=True)]
-        return NormalPrior(priors, [same for same in alike if len(same) > 1])
+        if self.screening:  # it leaves a group's first mean as poorly known as its SD
+            owned = [[*own, trait.means[g][0]] for g, own in enumerate(owned)]
+        alike = [
+            [p for p in same if self.box.free[p] or p in (trait.sds[0][0], trait.means[0][0])]
+            for same in zip(*owned, strict=True)
+        ]
+        return NormalPrior(beliefs + [Belief(same, spread=ALIKE) for same in alike if len(same) > 1])
+
+    def expanded(self, x: np.ndarray) -> np.ndarray:
+        """With the shifts and variances that follow from the joint model's parameters."""
+        return self.causes.expanded(x) if self.causes else x.copy()
 
     def is_possible(self, x: np.ndarray) -> bool:
         """Whether the thresholds of graded items are in order."""
-        return not self.ordering or self.ordering.value(self.causes.expanded(x) if self.causes else x) < math.inf
+        return not self.ordering or self.ordering.value(self.expanded(x)) < math.inf
 
     def _box(self) -> Box:
         trait, known = self.trait, self.identification

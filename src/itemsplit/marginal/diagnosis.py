@@ -78,9 +78,15 @@ def _identification(design: Design, undetermined: list[Parameter]) -> Iterator[F
     for g, apart in enumerate(known.apart):
         if unknown := [correlation_name(*pair) for pair in design.trait.correlation.unknown(apart)]:
             who = f"Nobody{_in_group(design, g)}"
-            yield "not_identified", f"{who} answered at both waves, so these are not identified: {listing(unknown)}."
+            yield (
+                "not_identified",
+                f"{who} answered at both waves, so these are not identified: {listing(unknown)}.",
+            )
     if undetermined:
-        names = [f"{each} of {owner}" if (owner := each.group or each.covariate) else str(each) for each in undetermined]
+        names = [
+            f"{each} of {owner}" if (owner := each.group or each.covariate) else str(each)
+            for each in undetermined
+        ]
         cause = "the items or the persons are too few, or unrelated"
         yield "not_identified", f"The likelihood is flat in {listing(names)}: {cause}."
 

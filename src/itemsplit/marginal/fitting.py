@@ -14,13 +14,13 @@ from itemsplit.marginal.diagnosis import diagnose
 from itemsplit.marginal.kernels.steps import hold
 from itemsplit.marginal.linking import Linking
 from itemsplit.marginal.maximise import Solution
-from itemsplit.marginal.options import FitOptions
+from itemsplit.marginal.options import FitOptions, as_responses
 from itemsplit.marginal.population import Population
 from itemsplit.marginal.results import Evidence, Fit
 from itemsplit.marginal.solution import solve
 from itemsplit.marginal.uncertainty import Uncertainty
 from itemsplit.model.calibration import Calibration
-from itemsplit.model.entry import Entry, apparent_entry
+from itemsplit.model.entry import Entry
 from itemsplit.parallel import serial_blas
 from itemsplit.progress import working
 
@@ -83,6 +83,10 @@ def fit(
         require_choice("kind of standard error", se, ("observed", "sandwich"))
     kind = se if isinstance(se, str) else "observed" if se else None
     settings = FitOptions(**options)
+    if item_parameters is not None:
+        from itemsplit.marginal import item_bank  # it loads the reader
+
+        item_parameters, model = item_bank.with_family(item_parameters, model, data := as_responses(data))
     sample, stated = settings.prepare(
         data,
         model,
@@ -95,20 +99,18 @@ def fit(
         split_form=split_form,
     )
     if item_parameters is not None:
-        from itemsplit.marginal.item_bank import known_items  # it loads the reader
-
-        stated = replace(stated, known=known_items(item_parameters, sample, stated))
+        stated = replace(stated, known=item_bank.known_items(item_parameters, sample, stated.family))
     with working("Fitting"), serial_blas():
         found = fit_design(Design(sample, stated), kind)
-    if settings.entry is None and (entry := apparent_entry(sample.first_wave)):
+    if settings.entry is None and (entry := settings.entry_of(sample)):
         return found.flagged("entry_cutoff", _unstated(entry))
     return found
 
 
 def _unstated(entry: Entry) -> str:
     return (
-        f"Persons seem to have been admitted by a first sum score of {entry}. Their errors then regress to the "
-        f"mean, which looks like change. Allow for it with --entry {entry.option}, or say --entry none."
+        f"Persons seem to have been admitted by a first sum score of {entry}. Their errors then regress to "
+        f"the mean, which looks like change. Allow for it with --entry {entry.option}, or say --entry none."
     )
 
 
@@ -125,7 +127,7 @@ def fit_design(
     uncertainty = Uncertainty(design, solution, se, clusters or stated_clusters(sample), linking)
     point, covariance, population = solution.point, uncertainty.covariance, Population(design, uncertainty)
     findings = diagnose(design, solution, uncertainty.runaways, uncertainty.undetermined)
-    x = design.causes.expanded(point.x) if design.causes else point.x.copy()
+    x = design.expanded(point.x)
     if design.causes and covariance is not None:
         covariance = design.causes.expanded_covariance(point.x, covariance)
     explained = [0.0] * trait.waves

@@ -39,7 +39,9 @@ class Identification:
 
         # Each group at each wave is a cell, numbered wave by wave. All that is known counts as one tie.
         known = structure.known_values
-        self._ties = {slot.intercepts: () if slot.intercepts[0] in known else slot.intercepts for slot in slots}
+        self._ties = {
+            slot.intercepts: () if slot.intercepts[0] in known else slot.intercepts for slot in slots
+        }
         uses = {
             (slot.wave * self._groups + g, self._ties[slot.intercepts])
             for g, answers in enumerate(layout.totals[:, layout.first_row[:-1]].tolist())
@@ -96,4 +98,6 @@ class Identification:
                 return False
             origin = self._origin[t * self._groups + g]
             signs[origin] = signs.get(origin, 0) + sign
-        return not any(sign for origin, sign in signs.items() if origin != self._scale or not self.is_absolute)
+        return not any(
+            sign for origin, sign in signs.items() if origin != self._scale or not self.is_absolute
+        )

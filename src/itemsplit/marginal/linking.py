@@ -2,16 +2,16 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import stdtr
+from scipy.special import ndtr, stdtr
 
 from itemsplit.model.estimates import Estimate, Gradient
 
 LEAST_OTHER = 0.1  # the share of the sampling variance that is not put down to the items, at least
-NEGLIGIBLE = 1e-7  # a probability
-NORMAL_DF = 1e6
+NEGLIGIBLE = 1e-6  # a probability
 HALVINGS = 30  # of the range in which an interval's end is looked for
 
 
@@ -50,9 +50,12 @@ class Linking(NamedTuple):
         if estimate is None or lower is None or upper is None or not se or not noise:
             return value
         other = math.sqrt(max(se**2 - noise, LEAST_OTHER * se**2))
+        below = ndtr if df is None else partial(stdtr, df)
         ends, step = np.zeros(2), np.abs(errors).max() + 2 * (upper - lower)
         for _ in range(HALVINGS):
             step /= 2
-            ends -= step * np.sign(stdtr(df or NORMAL_DF, (ends[:, None] - errors) / other) @ probabilities - [0.025, 0.975])
+            ends -= step * np.sign(below((ends[:, None] - errors) / other) @ probabilities - [0.025, 0.975])
         low, high = (estimate + ends).tolist()
-        return Estimate(estimate, math.sqrt(se**2 + self.variance(gradient)), min(lower, low), max(upper, high))
+        return Estimate(
+            estimate, math.sqrt(se**2 + self.variance(gradient)), min(lower, low), max(upper, high)
+        )

@@ -44,13 +44,15 @@ def maximise(
     rule: Rule = None,
     exact: bool = False,
     information: np.ndarray | None = None,
+    checked: bool = False,
 ) -> Solution:
     """Climb from x. An `exact` search steers by the full information, as ill-conditioned models need.
 
-    The `information` of a place nearby, if it is known, steers the first steps.
+    The `information` of a place nearby, if it is known, steers the first steps. A rule that is `checked`
+    already is not checked again.
     """
     here = likelihood.begin(x, rule)
-    inverse, age, verified, accurate = np.empty(0), STALE, False, True
+    inverse, age, verified, accurate = np.empty(0), STALE, checked, True
     if information is not None:
         inverse, age = _steering_inverse(information, _moving(box, here)), 1
 
@@ -78,7 +80,7 @@ def maximise(
                 return Solution(here, converged=decrement < STUCK_NEAR, accurate=verified and accurate)
             age = STALE
         elif there.rule is not here.rule:
-            here, verified = there, False
+            here, verified = there, checked
         else:
             gain = (there.loglik - here.loglik) / (decrement / 2)
             bfgs_update(inverse, there.x - here.x, here.gradient - there.gradient)

@@ -8,7 +8,7 @@ from itemsplit.errors import InputError
 from itemsplit.marginal.clusters import stated_clusters
 from itemsplit.marginal.engines.choice import MOST_EXACT_WAVES, suits_the_chain
 from itemsplit.marginal.sample import Sample, fitting_sample
-from itemsplit.model.entry import stated_entry
+from itemsplit.model.entry import Entry, apparent_entry, stated_entry
 from itemsplit.model.model import Model, require_model, state_model
 
 FEWEST_IN_A_GROUP = 5
@@ -33,20 +33,37 @@ class FitOptions:
         sample = fitting_sample(data, self.complete_cases)
         covariates = sample.predictors.names if data.covariates else ()
         stated = state_model(
-            data, model, trait=self.trait, shared_covariance=self.shared_covariance, covariates=covariates, **treatments
+            data,
+            model,
+            trait=self.trait,
+            shared_covariance=self.shared_covariance,
+            covariates=covariates,
+            **treatments,
         )
         if not stated.trait.shared:
             _require_persons(sample)
         if clusters := stated_clusters(sample):
             clusters.require_enough()
         if self.entry is not None:
-            stated = replace(stated, entry=stated_entry(self.entry, sample.first_wave))
+            stated = replace(stated, entry=self.entry_of(sample))
         return sample, stated
 
-    def prepare_scan(self, data: Responses | Any, model: str | None, **treatments: Any) -> tuple[Sample, Model]:
+    def entry_of(self, sample: Sample) -> Entry | None:
+        """The one that is stated, or else the one that the data clearly show."""
+        return (
+            apparent_entry(sample.first_wave)
+            if self.entry is None
+            else stated_entry(self.entry, sample.first_wave)
+        )
+
+    def prepare_scan(
+        self, data: Responses | Any, model: str | None, **treatments: Any
+    ) -> tuple[Sample, Model]:
         """The paper's tests compare many refits, which takes a trait whose likelihood is exact."""
         data = as_responses(data)
-        trait = self.trait or ("markov" if len(data.waves) > MOST_EXACT_WAVES - bool(data.covariates) else "free")
+        trait = self.trait or (
+            "markov" if len(data.waves) > MOST_EXACT_WAVES - bool(data.covariates) else "free"
+        )
         sample, stated = replace(self, trait=trait, shared_covariance=True).prepare(data, model, **treatments)
         if not suits_the_chain(stated):
             raise InputError(
@@ -61,7 +78,7 @@ def _require_persons(sample: Sample) -> None:
         if 0 < size < FEWEST_IN_A_GROUP:
             raise InputError(
                 f"Group {group} has {size} person{'s' * (size > 1)}, and its SDs and correlations need "
-                f"{FEWEST_IN_A_GROUP}. Check the group's spelling, join it to another, or use --shared-covariance."
+                f"{FEWEST_IN_A_GROUP}. Check its spelling, join it to another, or use --shared-covariance."
             )
 
 

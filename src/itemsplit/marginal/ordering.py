@@ -64,6 +64,6 @@ class Ordering(Penalty):
     def share_out(self, x: np.ndarray, terms: PersonTerms) -> PersonTerms:
         gaps, jacobian = self._gaps(x).clip(1e-9, 300), np.zeros((len(self.slot), x.size))
         np.add.at(jacobian, (np.arange(len(self.slot))[:, None], self.positions), self.weights)
-        chose = self._answers[:, terms.rows][self.slot].T == self.score
+        chose = self.score == self._answers[:, terms.rows][self.slot].T
         loglik, scores = chose @ np.log(-np.expm1(-gaps)), chose / np.expm1(gaps) @ jacobian
         return PersonTerms(terms.rows, terms.loglik + loglik, terms.scores + scores)

@@ -1,13 +1,13 @@
 """A likelihood less a prior or another term, whatever its engine."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import math
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from itemsplit.marginal.likelihood import Check, Likelihood, PersonTerms, Point, Precision, Result, Rule
-from itemsplit.model.joint import ALIKE
 
 
 class Penalty(Protocol):
@@ -22,16 +22,23 @@ class Penalty(Protocol):
         return terms
 
 
+class Belief(NamedTuple):
+    """The mean of some parameters is normal, and so is each one's distance from that mean."""
+
+    positions: list[int]  # in x
+    mean: float = 0.0
+    sd: float = math.inf
+    spread: float = math.inf
+
+
 class NormalPrior(Penalty):
-    def __init__(self, priors: Mapping[int, tuple[float, float]], alike: Sequence[list[int]] = ()) -> None:
-        """A mean and an SD for each of some positions in x. Those that are `alike` vary around their mean."""
-        self.positions = [*priors, *(p for own in alike for p in own)]
-        self.means, self.precision = np.zeros(len(self.positions)), np.zeros((len(self.positions),) * 2)
-        for k, (mean, sd) in enumerate(priors.values()):
-            self.means[k], self.precision[k, k] = mean, sd**-2
-        start = len(priors)
-        for size in map(len, alike):
-            self.precision[start : start + size, start : start + size] = (np.eye(size) - 1 / size) / ALIKE**2
+    def __init__(self, beliefs: Sequence[Belief]) -> None:
+        self.positions = [p for belief in beliefs for p in belief.positions]
+        self.means = np.array([belief.mean for belief in beliefs for _ in belief.positions])
+        self.precision, start = np.zeros((len(self.positions),) * 2), 0
+        for positions, _, sd, spread in beliefs:
+            size, own = len(positions), slice(start, start + len(positions))
+            self.precision[own, own] = (np.eye(size) - 1 / size) / spread**2 + (size * sd) ** -2
             start += size
 
     def value(self, x: np.ndarray) -> float:
@@ -83,4 +90,6 @@ class Penalised:
         return information
 
     def map_persons(self, point: Point, function: Callable[[PersonTerms], Result]) -> Iterator[Result]:
-        return self.plain.map_persons(point.state, lambda terms: function(self.penalty.share_out(point.x, terms)))
+        return self.plain.map_persons(
+            point.state, lambda terms: function(self.penalty.share_out(point.x, terms))
+        )

@@ -3,6 +3,8 @@
 import math
 from itertools import combinations
 
+import numpy as np
+
 from itemsplit.marginal.contrasts import Contrasts, Reported
 from itemsplit.marginal.design import Design
 from itemsplit.marginal.profile import profile_limit
@@ -12,6 +14,7 @@ from itemsplit.model.estimates import Estimate
 from itemsplit.model.parameters import Kind, Parameter
 
 WIDEST = 50  # the half-width of a log SD's interval is cut here, so that its ends stay finite
+RELIABILITY = 0.8  # a typical one. Fisher's z is of the correlation as that would attenuate it
 
 
 class Population:
@@ -21,7 +24,9 @@ class Population:
         self.design, self.trait, self.known = design, design.trait, design.identification
         self.uncertainty, self.point = uncertainty, uncertainty.solution.point
         contrasts, spreads = Contrasts(design, uncertainty), list(map(self._spread, self.trait.covariances))
-        self.estimates = contrasts.of_population() | {p._replace(group=None): v for p, v in spreads[0].items()}
+        self.estimates = contrasts.of_population() | {
+            p._replace(group=None): v for p, v in spreads[0].items()
+        }
         for g in range(len(self.trait.groups)):
             self.estimates |= contrasts.of_group(g) | ({} if self.trait.shared else spreads[g])
         self.estimates |= contrasts.of_covariates()
@@ -46,7 +51,9 @@ class Population:
     def _correlations(self, g: int, name: str | None, groups: list[int] | None) -> Reported:
         correlation, own, found = self.trait.correlation, self.trait.angles[g], {}
         unknown, matrix = correlation.unknown(self.known.apart[g]), correlation.matrix(self.point.x[own])
-        jacobian = None if self.uncertainty.solution.inverse is None else correlation.jacobian(self.point.x[own])
+        jacobian = (
+            None if self.uncertainty.solution.inverse is None else correlation.jacobian(self.point.x[own])
+        )
         for s, t in combinations(range(self.trait.waves), 2):
             parameter, rho = Parameter(Kind.CORRELATION, wave=t, earlier=s, group=name), float(matrix[s, t])
             if (s, t) in unknown:
@@ -55,9 +62,15 @@ class Population:
                 value = self._at_bound(math.copysign(1.0, rho), g, s, t)
             else:
                 derivatives = [] if jacobian is None else jacobian[:, s, t].tolist()
-                value = self.uncertainty.estimate(parameter, rho, list(enumerate(derivatives, own.start)), groups)
+                value = self.uncertainty.estimate(
+                    parameter, rho, list(enumerate(derivatives, own.start)), groups
+                )
                 if value.lower is not None and value.upper is not None:
-                    value = Estimate(rho, value.se, max(value.lower, -1.0), min(value.upper, 1.0))
+                    ends = np.array([value.lower, value.upper])
+                    if self.design.causes:  # a higher estimate has a smaller SE, which Fisher's z allows for
+                        steps = RELIABILITY * (ends - rho) / (1 - (RELIABILITY * rho) ** 2)
+                        ends = np.tanh(math.atanh(RELIABILITY * rho) + steps) / RELIABILITY
+                    value = Estimate(rho, value.se, *ends.clip(-1, 1).tolist())
             found[parameter] = value
         return found
 

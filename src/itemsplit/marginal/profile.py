@@ -59,7 +59,9 @@ def profile_limit(design: Design, best: Point, group: int, pair: Pair) -> float:
     for _ in range(MAX_TRIES):
         x = best.x.copy()
         x[own] = correlation.shrunk(angles, min(distance, 0.9))
-        spring = Spring(correlation, own, pair, target=bound * (1 - distance), stiffness=STIFFNESS / distance**2)
+        spring = Spring(
+            correlation, own, pair, target=bound * (1 - distance), stiffness=STIFFNESS / distance**2
+        )
         point = maximise(Penalised(design.likelihood, spring), design.box, design.box.nearest(x)).point
         drop = best.loglik - point.loglik - spring.value(point.x)
         if distance == OTHER_BOUND and drop < DROP:

@@ -6,11 +6,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from itemsplit.data.responses import Responses
-from itemsplit.marginal.contrasts import GroupTest
 from itemsplit.marginal.likelihood import Likelihood, Point
 from itemsplit.marginal.sample import Sample
 from itemsplit.model.calibration import Calibration
-from itemsplit.model.estimates import Estimate
+from itemsplit.model.estimates import Estimate, GroupTest
 from itemsplit.model.versions import Version
 from itemsplit.prose import fits
 
@@ -161,7 +160,13 @@ class Fit:
 
     def _summary(self) -> fits.Summary:
         return fits.Summary(
-            self.n_responses, self.n_parameters, self.loglik, self.aic, self.bic, self.warnings
+            self.n_responses,
+            self.n_parameters,
+            self.loglik,
+            self.aic,
+            self.bic,
+            self.warnings,
+            self.group_tests,
         )
 
     def __repr__(self) -> str:

@@ -4,6 +4,9 @@
 
 The sum's generating function is the product of the items' own, g_i(w) = sum over k of P(X_i = k) w^k. On the
 roots of unity it gives the sum's distribution, so T and its derivatives are sums of products.
+
+Persons who passed say little of how few others did, and the likelihood can rise all the way to P = 0. So a
+fraction of one person's P is left out of the denominator, which is a weak prior against a small P.
 """
 
 from typing import NamedTuple
@@ -17,8 +20,9 @@ from itemsplit.model.entry import Entry, screened
 from itemsplit.model.parameters import ONE, ZERO
 from itemsplit.model.structure import Slot, Structure
 
-REACH, SPACING = 6.5, 0.16  # of the nodes, in SDs of the trait
+REACH, SPACING = 6.0, 0.18  # of the nodes, in SDs of the trait
 MOST_NODES = 400
+PRIOR_PERSONS = 0.25
 EFFECTS = np.linspace(-5, 5, 21)  # the values of a stable effect, in its SDs
 STEP, WIDE_STEP = 1e-7, 1e-4  # of the first and the second differences of an item's curves
 LEAST_CHANCE = 1e-10  # a sum over the roots is exact to 1e-16, not to so many digits
@@ -60,6 +64,7 @@ class Screening(Penalty):
         data = sample.data
         rows = sample.rows[screened(entry, data.answers[:, 0])[sample.rows]]
         group = np.zeros(len(rows), int) if data.group is None else data.group[rows]
+        self.share = 1 - PRIOR_PERSONS / max(len(rows), 1)
         # By group: the distinct values of 1 and the covariates, and their counts. And each row's place there.
         self.designs: dict[int, tuple[np.ndarray, np.ndarray]] = {}
         self.place = np.full((2, len(data.answers)), -1)
@@ -67,14 +72,17 @@ class Screening(Penalty):
             own = rows[group == g]
             design = sample.regressors(self.trait)[own]
             distinct, place, counts = np.unique(design, axis=0, return_inverse=True, return_counts=True)
-            self.designs[g], self.place[0, own], self.place[1, own] = (distinct, counts), g, place.ravel()
+            self.designs[g] = distinct, counts * self.share
+            self.place[0, own], self.place[1, own] = g, place.ravel()
         self._last: tuple[bytes, dict[int, _Persons]] = b"", {}
 
     def _parameters(self, slot: Slot, group: int) -> list[int]:
         own = slot.slope, *slot.intercepts, slot.stable, *slot.group_drift[group : group + 1]
         return [p for p in own if p > ONE]
 
-    def _function(self, slot: Slot, group: int, x: np.ndarray, theta: np.ndarray, moves: np.ndarray) -> np.ndarray:
+    def _function(
+        self, slot: Slot, group: int, x: np.ndarray, theta: np.ndarray, moves: np.ndarray
+    ) -> np.ndarray:
         """g, by move of the item's parameters, root and node."""
         moved = np.repeat(x[:, None], len(moves), axis=1)
         moved[self._parameters(slot, group)] += moves.T
@@ -130,24 +138,28 @@ class Screening(Penalty):
         return sum((self.designs[g][1] @ own.scores for g, own in self._at(x).items()), np.zeros(x.size))
 
     def add_curvature(self, x: np.ndarray, information: np.ndarray) -> None:
-        """The second derivatives of log P are those of P, over P, less the products of the first."""
-        for g, own in self._at(x).items():
-            (items, means, sd), (design, counts) = self._positions(g), self.designs[g]
-            weights, z, chance = counts[:, None] * own.weights, own.z, own.passing.chance
-            information -= own.scores.T * counts @ own.scores
-            information[np.ix_(items, items)] += self._item_curvature(x, g, own, weights.sum(axis=0))
+        for g in self.designs:
+            self._add_curvature(x, g, information)
 
-            # The normal density's derivatives are Hermite polynomials times itself.
-            first = np.vstack([design.T @ (weights * z), (weights * (z**2 - 1)).sum(axis=0)]) / x[sd]
-            cross = first @ own.passing.gradient.T
-            information[np.ix_([*means, sd], items)] += cross
-            information[np.ix_(items, [*means, sd])] += cross.T
-            polynomials = z**2 - 1, z**3 - 3 * z, z**4 - 5 * z**2 + 2
-            by_means, mixed, by_sd = ((weights * each) @ chance / x[sd] ** 2 for each in polynomials)
-            information[np.ix_(means, means)] += design.T * by_means @ design
-            information[means, sd] += mixed @ design
-            information[sd, means] += mixed @ design
-            information[sd, sd] += by_sd.sum()
+    def _add_curvature(self, x: np.ndarray, g: int, information: np.ndarray) -> None:
+        """The second derivatives of log P are those of P, over P, less the products of the first."""
+        own = self._at(x)[g]
+        (items, means, sd), (design, counts) = self._positions(g), self.designs[g]
+        weights, z, chance = counts[:, None] * own.weights, own.z, own.passing.chance
+        information -= own.scores.T * counts @ own.scores
+        information[np.ix_(items, items)] += self._item_curvature(x, g, own, weights.sum(axis=0))
+
+        # The normal density's derivatives are Hermite polynomials times itself.
+        first = np.vstack([design.T @ (weights * z), (weights * (z**2 - 1)).sum(axis=0)]) / x[sd]
+        cross = first @ own.passing.gradient.T
+        information[np.ix_([*means, sd], items)] += cross
+        information[np.ix_(items, [*means, sd])] += cross.T
+        polynomials = z**2 - 1, z**3 - 3 * z, z**4 - 5 * z**2 + 2
+        by_means, mixed, by_sd = ((weights * each) @ chance / x[sd] ** 2 for each in polynomials)
+        information[np.ix_(means, means)] += design.T * by_means @ design
+        information[means, sd] += mixed @ design
+        information[sd, means] += mixed @ design
+        information[sd, sd] += by_sd.sum()
 
     def _item_curvature(self, x: np.ndarray, group: int, own: _Persons, weights: np.ndarray) -> np.ndarray:
         """The second derivatives of T, summed over the nodes with these weights."""
@@ -157,17 +169,32 @@ class Screening(Penalty):
         for slot, g in zip(self.slots, own.passing.functions, strict=True):
             size = len(self._parameters(slot, group))
             single = WIDE_STEP * np.eye(size + 1, size, -1)
-            moves = (single[:, None] + single).reshape(-1, size)
-            moved = (self._function(slot, group, x, own.theta, moves) * (terms / g)).real.sum(axis=(1, 2))
-            moved = moved.reshape(size + 1, size + 1)
+            (one, other), moved = np.triu_indices(size + 1), np.empty((size + 1, size + 1))
+            there = self._function(slot, group, x, own.theta, single[one] + single[other])
+            moved[one, other] = moved[other, one] = (there * (terms / g)).real.sum(axis=(1, 2))
             block = slice(start, start + size)
             curvature[block, block] = (moved - moved[0] - moved[:, :1] + moved[0, 0])[1:, 1:] / WIDE_STEP**2
             start += size
         return curvature
 
+    def head_start(self, x: np.ndarray, group: int) -> tuple[float, np.ndarray]:
+        """How far the first trait of those who pass lies above the group's mean, and its gradient.
+
+        That is the variance times the derivative of log P by the mean.
+        """
+        if group not in self.designs:
+            return 0.0, np.zeros(x.size)
+        (_, (mean, *_), sd), counts = self._positions(group), self.designs[group][1]
+        curvature = np.zeros((x.size, x.size))
+        self._add_curvature(x, group, curvature)
+        slope = counts @ self._at(x)[group].scores[:, mean] / counts.sum()
+        gradient = x[sd] ** 2 * curvature[mean] / counts.sum()
+        gradient[sd] += 2 * x[sd] * slope
+        return x[sd] ** 2 * slope, gradient
+
     def share_out(self, x: np.ndarray, terms: PersonTerms) -> PersonTerms:
         (group, place), loglik, scores = self.place[:, terms.rows], terms.loglik.copy(), terms.scores.copy()
         for g, own in self._at(x).items():
-            loglik[group == g] -= own.log_chance[place[group == g]]
-            scores[group == g] -= own.scores[place[group == g]]
+            loglik[group == g] -= self.share * own.log_chance[place[group == g]]
+            scores[group == g] -= self.share * own.scores[place[group == g]]
         return PersonTerms(terms.rows, loglik, scores)

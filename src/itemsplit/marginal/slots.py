@@ -87,7 +87,9 @@ def _item(
             group_drift: tuple[int, ...] = ()
             is_pulled = treatment.splits and cell.previous >= 0
             if intercepts:
-                slope = position(Kind.SLOPE, owner(treatment.slope, cell)) if setting.family.has_slopes else ONE
+                slope = (
+                    position(Kind.SLOPE, owner(treatment.slope, cell)) if setting.family.has_slopes else ONE
+                )
                 shift = position(Kind.SHIFT, FIRST) if treatment.shift and is_pulled else ZERO
                 drift = (
                     position(Kind.DRIFT, Place(cell.wave))

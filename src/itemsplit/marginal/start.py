@@ -101,7 +101,9 @@ def _start_graded(x: np.ndarray, design: Design, correlations: np.ndarray) -> No
         pooled = np.pad(counts.sum(axis=0), (0, slots[0].scores[-1]))[list(slots[0].scores)] + 0.5
         below = pooled.cumsum()[:-1]
         mean = counts.sum(axis=1) @ x[[design.trait.means[0][slot.wave] for slot in slots]] / counts.sum()
-        x[list(intercepts)] = np.log(pooled.sum() / below - 1) * math.hypot(1, slope / LOGIT_SCALE) - slope * mean
+        x[list(intercepts)] = (
+            np.log(pooled.sum() / below - 1) * math.hypot(1, slope / LOGIT_SCALE) - slope * mean
+        )
 
 
 def _on_the_known_scale(x: np.ndarray, design: Design) -> np.ndarray:

@@ -2,6 +2,8 @@
 
 from collections.abc import Collection
 
+import numpy as np
+
 from itemsplit.marginal.clusters import Clusters
 from itemsplit.marginal.design import Design
 from itemsplit.marginal.likelihood import score_products
@@ -26,14 +28,29 @@ class Uncertainty:
         linking: Linking | None = None,
     ) -> None:
         self.solution, self.runaways, self.linking = solution, find_runaways(design, solution), linking
-        self.kind, self.clusters = ("cluster", clusters) if kind and clusters else (kind, None)
+        self.clusters = clusters if kind else None
+        self.kind = "cluster" if self.clusters else kind
         self.covariance = solution.inverse if kind else None
+        self.trait_size = len(design.trait.parameters)
         self.undetermined: list[Parameter] = []
         if self.covariance is not None and self.kind != "observed":
             filling = self.clusters.products if self.clusters else score_products
             products = filling(design.likelihood, solution.point)
             design.prior.add_curvature(solution.point.x, products)  # or what a prior holds would seem known
             self.covariance = self.covariance @ products @ self.covariance
+        if self.covariance is not None and design.trait.covariates:
+            self.covariance = self.covariance + self._of_centring(design)
+
+    def _of_centring(self, design: Design) -> np.ndarray:
+        """A change is that at the covariates' means, and another sample would have had other means."""
+        trait, x, rows = design.trait, self.solution.point.x, design.sample.rows
+        effects = x[trait.coefficients] - (0 if design.model.known else x[trait.coefficients][:, :1])
+        moves = design.sample.predictors.values[rows] @ effects / len(rows)  # by person and wave
+        if self.clusters:
+            moves = np.array([np.bincount(self.clusters.of_row[rows], own) for own in moves.T]).T
+        added, means = np.zeros((x.size, x.size)), np.ravel(trait.means)
+        added[np.ix_(means, means)] = np.tile(moves.T @ moves, (len(trait.means), len(trait.means)))
+        return added
 
     def df(self, groups: Collection[int] | None = None) -> float | None:
         return self.clusters.df(groups) if self.clusters else None
@@ -47,7 +64,7 @@ class Uncertainty:
         unit: float = 1,
     ) -> Estimate:
         """`groups` are those that it rests on."""
-        if any(p in self.runaways for p, _ in gradient):
+        if any(p in self.runaways and p < self.trait_size for p, _ in gradient):
             return Estimate()
         # The information shows what the data leave open, even if no standard error is wanted.
         if standard_error(gradient, self.solution.inverse) > UNDETERMINED * unit:

@@ -76,7 +76,9 @@ class Calibration:
 
     def reported_for(self, group: str | None, covariate: str | None = None) -> dict[Parameter, Estimate]:
         """A group's or a covariate's own estimates, or with None those of `population`."""
-        return {p: value for p, value in self.reported.items() if (p.group, p.covariate) == (group, covariate)}
+        return {
+            p: value for p, value in self.reported.items() if (p.group, p.covariate) == (group, covariate)
+        }
 
     def has_scale(self, group: str | None, wave: int) -> bool:
         """Whether a location at this wave is on the first wave's scale, whose origin is not reported."""

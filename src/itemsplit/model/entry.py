@@ -38,8 +38,10 @@ def stated_entry(text: str | int, first: np.ndarray) -> Entry | None:
     if str(text).lower() in ("none", "false"):
         return None
     if not (match := re.fullmatch(r"(\d+)?(?::(\d+)?)?", str(text))) or not any(match.groups()):
-        raise InputError(f"--entry takes a lowest sum (10), a highest (:20), both (10:20) or none, not {text!r}.")
-    entry, sums = Entry(*(end and int(end) for end in match.groups())), _complete_sums(first)
+        raise InputError(
+            f"--entry takes a lowest sum (10), a highest (:20), both (10:20) or none, not {text!r}."
+        )
+    entry, sums = Entry(*(int(end) if end else None for end in match.groups())), _complete_sums(first)
     if (outside := np.count_nonzero(~entry.admits(sums))) > 2.5 * EXCEPTIONS * len(sums):
         raise InputError(
             f"--entry asks for a first sum of {entry}, but {outside:,} of {len(sums):,} persons have another. "
@@ -61,7 +63,9 @@ def apparent_entry(first: np.ndarray) -> Entry | None:
     complete = _complete(first)
     if complete.size == 0:
         return None
-    sums, least, most = (part.sum(axis=-1, dtype=int) for part in (complete, complete.min(0), complete.max(0)))
+    sums, least, most = (
+        part.sum(axis=-1, dtype=int) for part in (complete, complete.min(0), complete.max(0))
+    )
     counts, window = np.bincount(sums - least, minlength=most - least + 1), max(round(WINDOW * sums.std()), 1)
     low, high = _cliff(counts, window), _cliff(counts[::-1], window)
     found = Entry(low and int(least + low), high and int(most - high))

@@ -31,6 +31,16 @@ class Estimate(NamedTuple):
         return self.lower is not None and self.upper is not None and (self.lower > 0 or self.upper < 0)
 
 
+class GroupTest(NamedTuple):
+    """Whether the groups differ at all in their change to one wave, by Wald's test."""
+
+    estimand: str  # such as difference2 or adjusted_difference2
+    statistic: float
+    df: int
+    p: float
+    p_holm: dict[str, float]  # of each group's difference from the reference group, adjusted for their number
+
+
 @lru_cache(maxsize=64)
 def t_quantile(df: float) -> float:
     from scipy.special import stdtrit

@@ -7,6 +7,7 @@ Each element of the sequence is one step, as an array of any shape.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 from itertools import accumulate
 from typing import ClassVar
 
@@ -21,8 +22,9 @@ def _adjacent_weights(logits: Sequence[np.ndarray]) -> list:
     """P(X = k) is proportional to exp(logits[0] + ... + logits[k - 1])."""
     if len(logits) == 1:  # the same rule in a third of the steps
         return [1.0, np.exp(np.minimum(logits[0], LARGEST_EXPONENT))]
-    exponents = np.cumsum([np.zeros_like(logits[0]), *logits], axis=0)
-    return list(np.exp(exponents - exponents.max(axis=0)))
+    exponents: list = [0.0, *accumulate(logits)]
+    highest = reduce(np.maximum, exponents)
+    return [np.exp(exponent - highest) for exponent in exponents]
 
 
 def adjacent_probabilities(logits: Sequence[np.ndarray]) -> np.ndarray:

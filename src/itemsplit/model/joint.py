@@ -19,10 +19,13 @@ SHARE = Parameter(Kind.SHARE)
 # Past 1 the shifts are negative. An estimate that stopped at 1 would be biased where 1 is the truth.
 MOST_SHARE = 1.5
 SMOOTHING = 0.1  # p is half of this at s = 0
-# Weak normal priors. The first keeps the strength of an item finite when nobody changes their answer. The
-# second, around 1/2, gives w a value and a finite variance where there is no dependence to share out.
-STRENGTH_PRIOR, SHARE_PRIOR = 4.0, 1.0
-ALIKE = 0.5  # that of a group's SD or angle around the groups' mean, which keeps a small group's sensible
+# Weak normal priors. The first keeps the strength of an item finite when nobody changes their answer. It is
+# around the items' mean, since to draw them all towards 0 would favour memory, which needs less strength.
+STRENGTH_PRIOR = 4.0
+# This gives w a value and a finite variance where there is no dependence to share out. Its mean is below 1/2,
+# because an estimate can pass 1 but not 0, and so is too high on average.
+SHARE_PRIOR = 0.25, 1.0
+ALIKE = 0.5  # the SD of a group's SD or angle around the groups' mean, which keeps a small group's sensible
 
 
 class Causes(NamedTuple):

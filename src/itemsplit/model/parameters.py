@@ -26,6 +26,8 @@ class Kind(StrEnum):
     CHANGE = "change"  # from the first wave
     DIFFERENCE = "difference"  # in change, from the reference group
     ADJUSTED = "adjusted_difference"  # the same, if the groups' first means differ by chance alone
+    ENTRANT_MEAN = "entrant_mu"  # this and the next are of the persons who passed an entry cut-off
+    ENTRANT_CHANGE = "entrant_change"
     LEVEL = "level"  # a covariate's effect at the first wave
     THRESHOLD = "threshold"
     LOCATION = "location"  # of a person

@@ -176,7 +176,14 @@ def _calibration(content: _Content) -> Calibration:
         )
         for how in content.treatments
     ]
-    trait = normal_trait(len(codebook.waves), codebook.groups, content.trait, content.sampled, content.shared_covariance, content.covariates)
+    trait = normal_trait(
+        len(codebook.waves),
+        codebook.groups,
+        content.trait,
+        content.sampled,
+        content.shared_covariance,
+        content.covariates,
+    )
     model = Model(family_named(content.family), tuple(treatments), trait, content.entry, content.fixed_items)
     index = {entry.parameter: p for p, entry in enumerate(content.parameters)}
     return Calibration(

@@ -112,7 +112,8 @@ class Structure:
     @cached_property
     def known_values(self) -> dict[int, float]:
         """By position in x: the parameters of the known items."""
-        known, values = {each.item: each for each in self.model.known}, {}
+        known = {each.item: each for each in self.model.known}
+        values: dict[int, float] = {}
         for slot in self.fitted if known else ():
             if (item := known.get(self.items[slot.item])) and not slot.version.is_later:
                 values |= dict(zip(slot.intercepts, item.intercepts, strict=True)) | {slot.slope: item.slope}

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 
 from itemsplit.data.names import listing
 from itemsplit.model.calibration import Calibration
-from itemsplit.model.estimates import Estimate
 from itemsplit.model.names import correlation_name
+from itemsplit.model.parameters import Kind, Parameter
 from itemsplit.model.points import expected_sum
+from itemsplit.prose import trial
 from itemsplit.prose.finding import flagged_items, number, stated, unit
+from itemsplit.prose.trial import in_reference, signed
 
 _MEMORY = "memory (an earlier answer pulls the later one)"
 _STABLE = "a stable effect (a person favours an item at every wave)"
@@ -18,7 +20,7 @@ CAUSES = {
     "both": f"The data show both {_MEMORY} and {_STABLE}.",
     "undecided": f"The data cannot decide between {_MEMORY} and {_STABLE}.",
 }
-NOTABLE = 0.1  # a linking error is mentioned if it is this share of the variance
+NOTABLE = 0.4  # a linking error is mentioned if it is this share of the variance
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,69 +33,87 @@ class JointFacts:
     untested: list[str]  # for drift
     linking_error: float
     persons: Mapping[str, int]  # by their change to the last wave: rose, fell or unclear
+    ignoring_entry: Calibration | None
+    entry_was_stated: bool
+    clusters: (
+        tuple[str, int, Calibration] | None
+    )  # an unused column, its levels, and the fit that allows for it
+    overall: Mapping[str, float]
+    p_holm: Mapping[str, float]
+    leavers: list[trial.Leavers]
+    gone: int
+
+    def verdict_on(self, parameter: Parameter, clear: str, doubtful: str, unclear: str) -> str:
+        """A result is doubtful if clusters that the user did not state would overturn it."""
+        if not self.final.reported[parameter].excludes_zero:
+            return unclear
+        return doubtful if self.clusters and not self.clusters[2].reported[parameter].excludes_zero else clear
 
 
 def answer(facts: JointFacts) -> list[str]:
     """The first paragraph is the answer, in two sentences."""
     fit = facts.final
-    paragraphs = [_change(fit), _persons(facts), _dependence(facts), _drift(facts), _correlation(facts)]
+    paragraphs = [
+        _change(facts),
+        trial.unstated_clusters(*facts.clusters) if facts.clusters else "",
+        trial.entry(fit, facts.ignoring_entry, facts.entry_was_stated),
+        _persons(facts),
+        trial.arms(fit, facts.overall, facts.p_holm),
+        trial.covariates(fit),
+        trial.dropout(fit, facts.leavers, facts.gone),
+        _dependence(facts),
+        _drift(facts),
+        _correlation(facts),
+    ]
     if fit.flags:
         troubles = ", ".join(flag.replace("_", " ") for flag in fit.flags)
         paragraphs.append(f"The final fit is flagged ({troubles}). Read its warnings before you quote it.")
     return [paragraph for paragraph in paragraphs if paragraph]
 
 
-def _change(fit: Calibration) -> str:
-    waves, groups = fit.codebook.waves, fit.codebook.groups
-    change, span = fit.population[f"mu{len(waves)}"], f"from wave {waves[0]} to wave {waves[-1]}"
-    who = f" in group {groups[0]}" if groups else ""
+def _change(facts: JointFacts) -> str:
+    fit, waves = facts.final, facts.final.codebook.waves
+    parameter, who = Parameter(Kind.MEAN, wave=len(waves) - 1), in_reference(fit)
+    change, span = fit.reported[parameter], f"from wave {waves[0]} to wave {waves[-1]}"
     if change.estimate is None or change.se is None:
-        return f"The data do not determine the mean change{who} {span}. {_differences(fit)}".strip()
-    verdict = "The change is real" if change.excludes_zero else "There is no clear change"
-    top = sum(len(codes) - 1 for codes in fit.codebook.codes)
-    moved = "rose" if change.estimate > 0 else "fell"
-    size = (
-        f"{moved} by {stated(_signed(change), unit(fit))}, which is about "
-        f"{abs(_points(fit, 0)):.1f} points on the sum score of 0 to {top}"
+        return f"The data do not determine the mean change{who} {span}. {_differences(facts)}".strip()
+    verdict = facts.verdict_on(
+        parameter, "The change is real", "The change is in doubt", "There is no clear change"
     )
-    if groups:
-        return f"{verdict}{who}: {span} its mean {size}. {_differences(fit)}".strip()
-    return f"{verdict} {span}. The mean of all {fit.n_persons:,} persons {size}."
+    top = sum(len(codes) - 1 for codes in fit.codebook.codes)
+    size = (
+        f"{'rose' if change.estimate > 0 else 'fell'} by {stated(signed(change), unit(fit))}, which is about "
+        f"{_points(fit, 0, change.estimate):.1f} points on the sum score of 0 to {top}"
+    )
+    beyond = "beyond regression to the mean, " * bool(fit.model.entry)
+    if who:
+        return f"{verdict}{who}: {span}{', ' + beyond if beyond else ' '}its mean {size}. {_differences(facts)}".strip()
+    return f"{verdict} {span}. {(beyond + 'the').capitalize()} mean of all {fit.n_persons:,} persons {size}."
 
 
-def _differences(fit: Calibration) -> str:
+def _differences(facts: JointFacts) -> str:
     """Each other group's change against the reference group's: in a trial, the treatment effect."""
-    clauses = []
-    for g, (group, estimates) in list(enumerate(fit.groups.items()))[1:]:
-        difference = estimates[f"difference{len(fit.codebook.waves)}"]
+    fit, last, clauses = facts.final, len(facts.final.codebook.waves) - 1, []
+    for g, group in list(enumerate(fit.codebook.groups))[1:]:
+        parameter = Parameter(Kind.DIFFERENCE, wave=last, group=group)
+        difference = fit.reported[parameter]
         if difference.estimate is None or not difference.se:
-            own = estimates[f"change{len(fit.codebook.waves)}"]
+            own = fit.reported[parameter._replace(kind=Kind.CHANGE)]
             alone = f", though its own change is {stated(own, unit(fit))}" if own.se else ""
             clauses.append(f"group {group} cannot be compared{alone}")
             continue
-        side, clear = (
-            "higher" if difference.estimate > 0 else "lower",
-            "a clear" if difference.excludes_zero else "no clear",
-        )
-        points = _points(fit, g, by=difference.estimate)
         clauses.append(
-            f"the change of group {group} is {side} by {stated(_signed(difference), unit(fit))}, or about "
-            f"{abs(points):.1f} points, which is {clear} difference"
+            f"the change of group {group} is {'higher' if difference.estimate > 0 else 'lower'} by "
+            f"{stated(signed(difference), unit(fit))}, or about {_points(fit, g, difference.estimate):.1f} points, "
+            f"which is {facts.verdict_on(parameter, 'a clear', 'a doubtful', 'no clear')} difference"
         )
     return f"Against group {fit.codebook.groups[0]}, {'; '.join(clauses)}." if clauses else ""
 
 
-def _signed(value: Estimate) -> Estimate:
-    """In the direction that the sentence names."""
-    if value.estimate is None or value.estimate > 0 or value.lower is None or value.upper is None:
-        return value
-    return Estimate(-value.estimate, value.se, -value.upper, -value.lower)
-
-
-def _points(fit: Calibration, group: int, by: float | None = None) -> float:
-    """What a rise `by` this much adds to the group's sum at the last wave. By default, its own change."""
-    first, *_, last = fit.x[fit.model.trait.means[group]]
-    return expected_sum(fit, last) - expected_sum(fit, first if by is None else last - by)
+def _points(fit: Calibration, group: int, rise: float) -> float:
+    """The size of what this rise has added to the group's sum at the last wave."""
+    last = trial.level_of(fit, group, len(fit.codebook.waves) - 1)
+    return abs(expected_sum(fit, last) - expected_sum(fit, last - rise))
 
 
 def _persons(facts: JointFacts) -> str:
@@ -118,11 +138,9 @@ def _dependence(facts: JointFacts) -> str:
     name = f"mu{len(facts.final.codebook.waves)}"
     if (naive := facts.unsplit.population[name]).estimate is None:
         return text
-    who = f" in group {facts.final.codebook.groups[0]}" if facts.final.groups else ""
-    moved = "a rise" if naive.estimate > 0 else "a fall"
     return (
         f"{text} The answer above allows for memory and stable effects on every item. "
-        f"A model that ignores them gives {moved}{who} of {stated(_signed(naive))}."
+        f"A model that ignores them gives {trial.moved(naive)}{in_reference(facts.final)}."
     )
 
 
@@ -133,6 +151,12 @@ def _drift(facts: JointFacts) -> str:
     text = flagged_items(facts.drifting, total, "drifts between waves", "drift between waves")
     if facts.drifting:
         text += " The change rests on the others."
+    if len(fit.codebook.groups) > 1:
+        how = "otherwise in some group than the other items do"
+        text += " " + flagged_items(list(fit.group_drift), total, f"changes {how}", f"change {how}")
+        text += " That is a response shift, and the groups are compared on the others." * bool(
+            fit.group_drift
+        )
     if facts.untested:
         text += f" These could not be tested: {listing(facts.untested)}."
     if (se := fit.population[f"mu{len(fit.codebook.waves)}"].se) and facts.linking_error**2 > NOTABLE * se**2:
@@ -149,7 +173,8 @@ def _correlation(facts: JointFacts) -> str:
     rho, naive = facts.final.population[name], facts.unsplit.population[name]
     if rho.estimate is None:
         return ""
-    text = f"The latent correlation rho between waves {waves[0]} and {waves[-1]} is {stated(rho)}."
+    where = "" if facts.final.model.trait.shared else in_reference(facts.final)
+    text = f"The latent correlation rho between waves {waves[0]} and {waves[-1]} is {stated(rho)}{where}."
     if facts.verdict != "none" and naive.estimate is not None:
         text += f" Ignoring the dependence gives {number(naive.estimate)}."
     return text

@@ -130,7 +130,12 @@ def _persons(facts: Facts) -> str:
 
 
 def unit(fit: Calibration) -> str:
-    return "baseline SDs" if fit.model.family.has_slopes else "logits"
+    model = fit.model
+    if not model.family.has_slopes:
+        return "logits"
+    if model.known:
+        return "units of the known items"
+    return "residual SDs" if model.trait.covariates else "population SDs" if model.entry else "baseline SDs"
 
 
 def stated(value: Estimate, unit: str = "") -> str:

@@ -5,13 +5,13 @@ from html import escape
 from typing import NamedTuple
 
 from itemsplit.model.calibration import Calibration
-from itemsplit.model.estimates import Estimate
+from itemsplit.model.estimates import Estimate, GroupTest
 
 TRAITS = {
-    "free": "",
-    "markov": ", Markov trait",
-    "level": ", trait with a stable level and a Markov part",
-    "growth": ", trait with linear growth",
+    "free": "any correlations between the waves",
+    "markov": "Markov correlations",
+    "level": "a stable level and a Markov part",
+    "growth": "a straight line for each person, and noise at each wave",
 }
 
 
@@ -24,6 +24,7 @@ class Summary(NamedTuple):
     aic: float
     bic: float
     warnings: Sequence[str]
+    group_tests: Sequence[GroupTest]
 
 
 def as_text(calibration: Calibration, summary: Summary) -> str:
@@ -38,7 +39,7 @@ def as_html(calibration: Calibration, summary: Summary) -> str:
 
 def _head(calibration: Calibration, summary: Summary) -> list[str]:
     model, forms = calibration.model, calibration.split_forms
-    trait = TRAITS[model.trait.name]
+    trait = "" if model.trait.name == "free" else f", trait with {TRAITS[model.trait.name]}"
     lines = [
         f"Longitudinal {model.family.title} model{trait}. Status: {calibration.status}",
         f"{calibration.n_persons:,} persons, {summary.n_responses:,} answers, "
@@ -49,16 +50,28 @@ def _head(calibration: Calibration, summary: Summary) -> list[str]:
         lines.append(f"Split ({form}): {', '.join(item for item, own in forms.items() if own == form)}")
     if calibration.drift:
         lines.append(f"Drifting: {', '.join(calibration.drift)}")
+    lists = {"Differing by group": calibration.group_drift, "Fixed": [each.item for each in model.known]}
+    lines += [f"{label}: {', '.join(items)}" for label, items in lists.items() if items]
+    if model.entry:
+        lines.append(f"Conditional on a first sum score of {model.entry}")
+    lines += [
+        f"All groups, {test.estimand}: Wald {test.statistic:.2f} on {test.df} df, p = {test.p:.4f}"
+        for test in summary.group_tests
+        if test.df > 1
+    ]
     return lines + [f"! {warning}" for warning in summary.warnings]
 
 
 def _population(calibration: Calibration, style: str) -> str:
-    named = [(f"{p} [{p.group}]" if p.group else str(p), value) for p, value in calibration.reported.items()]
+    named = [
+        (f"{p} [{owner}]" if (owner := p.group or p.covariate) else str(p), value)
+        for p, value in calibration.reported.items()
+    ]
     named += [(f"d of {item}", d) for item, d in calibration.shifts.items()]
     named += [(f"stable SD of {item}", sd) for item, sd in calibration.stable.items()]
     named += [("stable share", calibration.stable_share)] if calibration.strengths else []
     rows = [[name, *map(_number, value)] for name, value in named]
-    se = "Sandwich SE" if calibration.se == "sandwich" else "SE"
+    se = {"sandwich": "Sandwich SE", "cluster": "Cluster SE"}.get(calibration.se or "", "SE")
     return _table(rows, ["Parameter", "Estimate", se, "2.5%", "97.5%"], style)
 
 

@@ -56,6 +56,7 @@ def read(
     covariates: Listed = None,
     cluster: str | None = None,
     merge: Merges = None,
+    single_wave: bool = False,
     waves: Listed = None,
     columns: wide.WaveColumns | None = None,
     codes: Listed = None,
@@ -76,6 +77,7 @@ def read(
     covariates columns that predict level and change, with one value for each person
     cluster    the column of sites, classes or therapists
     merge      neighbouring answers that get one score: `"2,3"`, for some items `"q5:2,3"`, or a list of these
+    single_wave  the file has one wave, with a row for each person and a column for each item
     waves      the waves to use, earliest first
     columns    for each wave the list of its columns, where their names follow no rule
     codes      the answers from lowest to highest, or several such lists
@@ -85,6 +87,10 @@ def read(
     """
     if wave is not None and columns:
         raise InputError("--wave is for a long file and --columns for a wide one. Give only one of them.")
+    if single_wave and (wave or columns or waves):
+        raise InputError(
+            "--single-wave is for a file without waves. Choose one of several with --waves alone."
+        )
     if reference is not None and group is None:
         raise InputError("--reference names a group, so it needs --group.")
     table, ids = open_table(source, id, sheet, encoding, MAX_PERSONS * (1 if wave is None else MAX_WAVES))
@@ -101,7 +107,12 @@ def read(
     taken = [*ids, *named]
     free = _free_columns(table, taken)
 
-    if wave_column is None:
+    if single_wave:
+        persons, rows, order = find_persons(table, ids), None, ["t1"]
+        require_one_row_each(persons, "With --single-wave each person has one row. ")
+        found = _column_items(table, wanted, free, order[0])
+        found = found if wanted else pick_items(found, absent, lambda _: False)
+    elif wave_column is None:
         persons, rows = find_persons(table, ids), None
         require_one_row_each(persons, long.long_file_advice(table))
         if columns:
@@ -217,12 +228,14 @@ def _free_columns(table: RawTable, taken: Sequence[RawColumn]) -> list[RawColumn
     return free
 
 
-def _column_items(table: RawTable, wanted: Sequence[str], free: Sequence[RawColumn]) -> list[Item]:
+def _column_items(
+    table: RawTable, wanted: Sequence[str], free: Sequence[RawColumn], wave: str = ""
+) -> list[Item]:
     if wanted:
         free = table.find(wanted, "--items")
     elif twice := repeated(fold(column.name) for column in free):
         raise InputError(f"Several columns are named {twice!r}. Rename them, or list the items with --items.")
-    return [Item(column.name, {"": column}) for column in free]
+    return [Item(column.name, {wave: column}) for column in free]
 
 
 def _code_lists(codes: Listed) -> list[list[str]]:

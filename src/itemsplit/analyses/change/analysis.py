@@ -1,6 +1,6 @@
 """Is the measured change real? By the joint model, or by the procedure of Olsbjerg and Christensen (2015)."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -8,23 +8,28 @@ import pandas as pd
 
 from itemsplit.analyses.change.individuals import agreement, both_models, directions, summary
 from itemsplit.analyses.change.joint_model import Cause, JointModel
+from itemsplit.analyses.change.scale import ScaleCheck, judge_scale
 from itemsplit.analyses.change.selection import Selection, select, select_jointly
 from itemsplit.analyses.change.separate_waves import WaveComparison, compare_sample_waves, item_stability
+from itemsplit.analyses.change.threats import UnstatedClusters, leavers, unstated_clusters
 from itemsplit.data.responses import Responses
 from itemsplit.errors import require_choice
+from itemsplit.inference.comparison import LikelihoodRatio
 from itemsplit.inference.item_tests import ItemTest, by_name, one_wave_scan, without_splits
 from itemsplit.inference.persons import METHODS, quantities
+from itemsplit.inference.trait_structures import structure_tests
 from itemsplit.marginal.design import Design
 from itemsplit.marginal.fitting import fit_design
 from itemsplit.marginal.results import Fit
 from itemsplit.marginal.sample import Sample
 from itemsplit.model.estimates import Estimate
-from itemsplit.model.model import Model
+from itemsplit.model.parameters import Kind
 from itemsplit.model.treatments import ANCHOR, DRIFT, SPLIT_FORMS
 from itemsplit.parallel import serial_blas
 from itemsplit.progress import working
 from itemsplit.prose.answer import JointFacts, answer
 from itemsplit.prose.finding import Facts, finding
+from itemsplit.prose.trial import Leavers
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -37,6 +42,12 @@ class Analysis:
     unsplit: Fit  # Table 5, with `final`
     joint: JointModel | None  # this and the next are absent under the paper's procedure
     split_only: Fit | None  # the clearly dependent items split by a shift, and no stable effects
+    ignoring_entry: Fit | None  # the final model without its entry cut-off, if it has one
+    entry_was_stated: bool
+    unstated_clusters: UnstatedClusters | None
+    leavers: list[Leavers]
+    structures: dict[str, LikelihoodRatio]  # tests of simpler correlations against the free ones
+    scale: ScaleCheck
     assumption: str | None  # the alternative that scores persons, where too few anchors remain
     scores: str
     persons: pd.DataFrame
@@ -84,20 +95,36 @@ class Analysis:
     @cached_property
     def finding(self) -> list[str]:
         """The answer in plain words, as paragraphs."""
-        if self.joint:
-            last = self.directions[self.directions["wave"] == len(self.data.waves)]
-            return answer(
-                JointFacts(
-                    final=self.final.calibration,
-                    unsplit=self.unsplit.calibration,
-                    verdict=self.cause.verdict,
-                    dependent=self.split,
-                    drifting=self.drift,
-                    untested=[item for item, test in self.selection.drift_tests.items() if not test.df],
-                    linking_error=self.joint.linking_error,
-                    persons=last[["rose", "fell", "unclear"]].sum().to_dict(),
-                )
-            )
+        return [
+            *(answer(self._joint_facts(self.joint)) if self.joint else self._papers_finding()),
+            *self.scale.remarks,
+        ]
+
+    def _joint_facts(self, joint: JointModel) -> JointFacts:
+        last, sample = len(self.data.waves), self.final.evidence.sample
+        tests, clusters = {test.estimand: test for test in self.final.group_tests}, self.unstated_clusters
+        adjusted = tests.get(f"adjusted_difference{last}")
+        return JointFacts(
+            final=self.final.calibration,
+            unsplit=self.unsplit.calibration,
+            verdict=self.cause.verdict,
+            dependent=self.split,
+            drifting=self.drift,
+            untested=[item for item, test in self.selection.drift_tests.items() if not test.df],
+            linking_error=joint.linking_error,
+            persons=self.directions[self.directions["wave"] == last][["rose", "fell", "unclear"]]
+            .sum()
+            .to_dict(),
+            ignoring_entry=self.ignoring_entry.calibration if self.ignoring_entry else None,
+            entry_was_stated=self.entry_was_stated,
+            clusters=clusters and (clusters.column, clusters.n_clusters, clusters.fit.calibration),
+            overall={name: test.p for name, test in tests.items()},
+            p_holm=adjusted.p_holm if adjusted else {},
+            leavers=self.leavers,
+            gone=int((self.data.answers[sample.rows, -1].max(axis=1) < 0).sum()),
+        )
+
+    def _papers_finding(self) -> list[str]:
         facts = Facts(
             final=self.final.calibration,
             unsplit=self.unsplit.calibration,
@@ -115,16 +142,22 @@ class Analysis:
 
     def to_dict(self) -> dict[str, Any]:
         """What `analysis.json` holds."""
-        selection = self.selection
+        selection, clusters = self.selection, self.unstated_clusters
         return {
             "format_version": 2,
             "finding": self.finding,
             "split": self.split,
             "drift": self.drift,
+            "group_drift": selection.group_drift,
             "anchors": selection.model.anchors,
             "unsplit": self.unsplit.to_dict(),
             "final": self.final.to_dict(),
             "split_only": self.split_only and self.split_only.to_dict(),
+            "ignoring_entry": self.ignoring_entry and self.ignoring_entry.to_dict(),
+            "unstated_clusters": clusters and clusters._asdict() | {"fit": clusters.fit.to_dict()},
+            "leavers": [each._asdict() for each in self.leavers],
+            "structure_tests": {name: test._asdict() for name, test in self.structures.items()},
+            "scale": self.scale.to_dict(),
             "cause": {"verdict": self.cause.verdict, "stable_share": self.cause.stable_share._asdict()},
             "linking_error": self.joint and self.joint.linking_error,
             "alternatives": {name: fit.to_dict() for name, fit in self.alternatives.items()},
@@ -141,6 +174,7 @@ class Analysis:
             ],
             "dependence_tests": _plain(selection.dependence, with_size=True),
             "drift_tests": _plain(selection.drift_tests, with_size=False),
+            "group_drift_tests": _plain(selection.group_drift_tests, with_size=False),
             "one_wave_drift_tests": _plain(self.one_wave_drift, with_size=False),
             "scores": {"method": self.scores, "assumption": self.assumption},
             "directions": self.directions.to_dict("records"),
@@ -151,7 +185,7 @@ class Analysis:
 @working("Analysing")
 def analyze(
     data: Responses | Any,
-    model: str = "2pl",
+    model: str | None = None,
     *,
     scores: str = "wle",
     **options: Any,
@@ -167,13 +201,13 @@ def analyze(
     scores
         How persons are scored: "wle", "ml" (the paper's) or "eap".
     options
-        trait and complete_cases, as in `fit`.
+        trait, complete_cases, shared_covariance and entry, as in `fit`.
         alpha and seed: see `selection.Procedure`.
         test, drift_test or one_pass: any of these chooses the paper's procedure, which splits flagged items.
     """
     require_choice("scoring method", scores, METHODS)
     options = {name: value for name, value in options.items() if value is not None}
-    joint = split_only = None
+    joint = None
     if options.keys() & {"test", "drift_test"} or options.get("one_pass"):
         selection = select(data, model, sizes=True, **options)
     else:
@@ -183,15 +217,14 @@ def analyze(
     with serial_blas():
         anchored = final.calibration.model.treating(dict.fromkeys(range(len(data.items)), ANCHOR))
         unsplit = alternatives.get("unsplit") or fit_design(Design(sample, anchored))
-        if joint:
-            split_only = (
-                _split_only(sample, anchored, joint) if selection.split or selection.drift else unsplit
-            )
+        split_only = _split_only(sample, unsplit, joint) if joint else None
+        ignoring_entry = _ignoring_entry(joint) if joint and anchored.entry else None
+        clusters = unstated_clusters(joint) if joint else None
         one_wave = selection.drift_tests
         if selection.procedure.drift_test != "one_wave":
             scan = one_wave_scan(sample, selection.procedure.seed)
             one_wave = by_name(data, scan.drift(without_splits(anchored)))
-    waves = compare_sample_waves(sample, anchored.family)
+    waves = compare_sample_waves(sample, anchored.family, anchored.entry)
 
     assumption = None
     if alternatives:  # the shift ties every split item to wave 1; without any, only anchors can
@@ -202,12 +235,18 @@ def analyze(
     return Analysis(
         data=data,
         waves=waves,
-        stability=item_stability(waves, model),
+        stability=item_stability(waves, anchored.family.name),
         selection=selection,
         one_wave_drift=one_wave,
         unsplit=unsplit,
         joint=joint,
         split_only=split_only,
+        ignoring_entry=ignoring_entry,
+        entry_was_stated="entry" in options,
+        unstated_clusters=clusters,
+        leavers=leavers(sample, final.calibration) if joint else [],
+        structures=structure_tests(final.calibration),
+        scale=judge_scale(waves, data.waves),
         assumption=assumption,
         scores=scores,
         persons=persons,
@@ -217,10 +256,15 @@ def analyze(
     )
 
 
-def _split_only(sample: Sample, unsplit: Model, joint: JointModel) -> Fit:
-    forms = dict.fromkeys(joint.drifting, DRIFT)
+def _split_only(sample: Sample, unsplit: Fit, joint: JointModel) -> Fit:
+    forms = dict.fromkeys(joint.anchoring.items(Kind.DRIFT), DRIFT)
     forms |= {i: SPLIT_FORMS["shifted" if i in forms else "symmetric"] for i in joint.dependent}
-    return fit_design(Design(sample, unsplit.treating(forms)))
+    return fit_design(Design(sample, unsplit.calibration.model.treating(forms))) if forms else unsplit
+
+
+def _ignoring_entry(joint: JointModel) -> Fit:
+    design = joint.best.design
+    return fit_design(Design(design.sample, replace(design.model, entry=None)))
 
 
 def _plain(tests: dict[str, ItemTest], with_size: bool) -> dict[str, dict]:

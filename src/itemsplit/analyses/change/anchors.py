@@ -81,7 +81,9 @@ def find_anchors(sample: Sample, base: Model, alpha: float) -> Anchoring:
     larger = freeing({Fault(kind, i) for kind in kinds for i in items})
     while True:
         extension = Extension(best.design, best.solution.point, larger)
-        offsets = {Fault(kind, i): offsets_of(extension, kind, sample.data.items[i]) for kind in kinds for i in items}
+        offsets = {
+            Fault(kind, i): offsets_of(extension, kind, sample.data.items[i]) for kind in kinds for i in items
+        }
         more, ratios = _more_faults(extension, offsets, {fault: ratios[fault] for fault in freed}, alpha)
         if not more:
             return Anchoring(best, extension, freed, _adjusted(ratios))
@@ -132,7 +134,10 @@ def _more_faults(
         flagged = [
             fault
             for fault, test in _adjusted(found).items()
-            if test.p_adjusted <= alpha and fault not in earlier and fault not in freed and has_room(fault.kind)
+            if test.p_adjusted <= alpha
+            and fault not in earlier
+            and fault not in freed
+            and has_room(fault.kind)
         ]
         if not flagged:
             return freed, found

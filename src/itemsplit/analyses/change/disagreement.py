@@ -39,7 +39,9 @@ def linking_of(anchoring: Anchoring) -> Linking:
     for t in range(1, trait.waves):
         links.append(_link(anchoring, Parameter(Kind.DRIFT, wave=t), [own[t] for own in trait.means]))
         for g, group in list(enumerate(trait.groups))[1:]:
-            links.append(_link(anchoring, Parameter(Kind.GROUP_DRIFT, wave=t, group=group), [trait.means[g][t]]))
+            links.append(
+                _link(anchoring, Parameter(Kind.GROUP_DRIFT, wave=t, group=group), [trait.means[g][t]])
+            )
     return Linking([link for link in links if link])
 
 
@@ -76,10 +78,14 @@ def _implied(anchoring: Anchoring, offset: Parameter, slope: float) -> Implied |
     if not weights.any():
         return None
     # When the item is freed, the model's change moves to that of the other items.
-    changes = [extension.response[means[offset.wave or 0]] - extension.response[means[0]] for means in trait.means]
+    changes = [
+        extension.response[means[offset.wave or 0]] - extension.response[means[0]] for means in trait.means
+    ]
     moves = changes[trait.groups.index(offset.group)] - changes[0] if offset.group else changes[0]
     covariance, combined = extension.covariance(extension.precision, own)[0], moves[own] - weights
-    return Implied(combined @ covariance @ extension.score[own], -combined @ covariance @ weights, is_anchor=True)
+    return Implied(
+        combined @ covariance @ extension.score[own], -combined @ covariance @ weights, is_anchor=True
+    )
 
 
 def posterior(distance: np.ndarray, variance: np.ndarray, no_drift: float) -> tuple[np.ndarray, np.ndarray]:
@@ -94,7 +100,9 @@ def posterior(distance: np.ndarray, variance: np.ndarray, no_drift: float) -> tu
         return np.exp(-((distance - errors[:, None] - mean) ** 2) / total / 2) / np.sqrt(total)
 
     drifts = share * density(mean, sd)
-    either = (1 - STRAY) * (drifts + (1 - share) * density(0.0, 0.0)) + STRAY * density(0.0, STRAY_SD) + 1e-300
+    either = (
+        (1 - STRAY) * (drifts + (1 - share) * density(0.0, 0.0)) + STRAY * density(0.0, STRAY_SD) + 1e-300
+    )
     is_minority = ((drifts / either).mean(axis=2) < 0.5) | (share[:, :, 0] == 1)
     loglik = np.log(either).sum(axis=2) + np.log(prior[:, :, 0] * np.cosh(steps))
     return errors, softmax(logsumexp(np.where(is_minority, loglik, -np.inf), axis=0))

@@ -16,6 +16,7 @@ from itemsplit.marginal.clusters import Clusters
 from itemsplit.marginal.design import Design
 from itemsplit.marginal.fitting import fit_design
 from itemsplit.marginal.linking import Linking
+from itemsplit.marginal.maximise import maximise
 from itemsplit.marginal.results import Fit
 from itemsplit.marginal.sample import Sample
 from itemsplit.marginal.solution import concluded
@@ -25,6 +26,7 @@ from itemsplit.model.parameters import Kind, Parameter
 from itemsplit.model.treatments import JOINT
 
 CLEAR_CAUSE = 1.644854  # SEs by which the stable share must differ from 0, or from 1: one-sided at 5%
+WELL_KNOWN, BORDER = 0.07, (0.7, 4.0)  # an SE of the share; and the range of z in which Wald's test may err
 STRONG = 1.5  # beyond this a strength's likelihood can be flat, so that Wald's test loses its power
 COPIED = 50  # so many answers that all repeat are no chance
 
@@ -57,13 +59,15 @@ def joint_model(sample: Sample, unsplit: Model, alpha: float = 0.05) -> JointMod
     if unsplit.trait.waves < 2:
         raise InputError("Dependence and drift need two waves, and the data have one.")
     _require_two_answers(sample.data)
-    anchoring = find_anchors(sample, unsplit.treating(dict.fromkeys(range(len(unsplit.treatments)), JOINT)), alpha)
+    anchoring = find_anchors(
+        sample, unsplit.treating(dict.fromkeys(range(len(unsplit.treatments)), JOINT)), alpha
+    )
     design, linking = anchoring.best.design, linking_of(anchoring)
     best = Best(design, concluded(design, anchoring.best.solution, anchoring.extension.null_information))
     fit = fit_design(design, "observed", best.solution, linking)
     dependence = _dependence(best, alpha)
     dependent = [i for i, test in dependence.items() if test.p_adjusted <= alpha]
-    verdict = _cause(best, any_item=bool(dependent))
+    verdict = _cause(best, anchoring.extension.null_information, any_item=bool(dependent))
     return JointModel(
         fit=fit,
         cause=Cause(verdict, Estimate() if verdict == "none" else fit.stable_share),
@@ -92,7 +96,9 @@ def _dependence(best: Best, alpha: float) -> dict[int, ItemTest]:
     items, sizes, tests = design.structure.items, {}, {}
     for i, item in enumerate(items):
         p = design.structure.index.get(Parameter(Kind.STRENGTH, item))
-        value, se, *_ = sizes[i] = Estimate() if p is None else delta_method(point.x.item(p), [(p, 1.0)], inverse)
+        value, se, *_ = sizes[i] = (
+            Estimate() if p is None else delta_method(point.x.item(p), [(p, 1.0)], inverse)
+        )
         tests[i] = chi_square((value / se) ** 2 / 2, 1) if value and se else chi_square(0, 0)
         if (value or 0) > STRONG and tests[i].p > alpha / len(items):
             independent = design.model.treatments[i]._replace(shift=False, stable=False, joint=False)
@@ -100,7 +106,7 @@ def _dependence(best: Best, alpha: float) -> dict[int, ItemTest]:
     return {i: test._replace(size=sizes[i]) for i, test in adjusted(tests).items()}
 
 
-def _cause(best: Best, any_item: bool) -> str:
+def _cause(best: Best, information: np.ndarray, any_item: bool) -> str:
     """Dependence may be clear in no one item, and still in all together."""
     causes, (point, _, _, inverse) = best.design.causes, best.solution
     if causes is None or inverse is None:
@@ -109,8 +115,19 @@ def _cause(best: Best, any_item: bool) -> str:
     pooled_se = standard_error(list(zip(causes.strengths, weights.tolist(), strict=True)), inverse)
     if not any_item and abs(weights @ point.x[causes.strengths]) < Z95 * pooled_se:
         return "none"
-    share, se = min(point.x[causes.share], 1), standard_error([(causes.share, 1.0)], inverse)
-    has_stable, has_memory = (distance > CLEAR_CAUSE * se for distance in (share, 1 - share))
+    share, se = point.x[causes.share], standard_error([(causes.share, 1.0)], inverse)
+
+    def is_clear(end: float, distance: float) -> bool:
+        """Where the share is poorly known its SE depends on it, and only a likelihood ratio keeps its level."""
+        if se < WELL_KNOWN or not BORDER[0] < distance / se < BORDER[1]:
+            return distance > CLEAR_CAUSE * se
+        likelihood, box = best.design.likelihood, best.design.box.fixing(causes.share, end)
+        held = maximise(
+            likelihood, box, box.nearest(point.x), point.rule, information=information.copy(), checked=True
+        )
+        return 2 * (likelihood.at(point.x, held.point.rule).loglik - held.point.loglik) > CLEAR_CAUSE**2
+
+    has_stable, has_memory = is_clear(0, share), is_clear(1, 1 - share)
     if has_stable and has_memory:
         return "both"
     return "stable" if has_stable else "memory" if has_memory else "undecided"

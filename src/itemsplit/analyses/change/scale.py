@@ -6,7 +6,7 @@ A finding is serious if it is both large and beyond chance.
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
@@ -28,7 +28,6 @@ from itemsplit.inference.scale.structure import (
 )
 from itemsplit.inference.scale.wave import FEWEST_PERSONS, Wave
 from itemsplit.marginal.options import FitOptions
-from itemsplit.model.families import Family
 from itemsplit.parallel import serial_blas
 from itemsplit.prose import scale as prose
 
@@ -78,23 +77,29 @@ class ScaleCheck:
         return "\n".join([*(self.remarks or [prose.NOTHING_SERIOUS]), *prose.not_judged(self.unjudged)])
 
 
-def check_scale(data: Responses | Any, model: str = "2pl", **options: Any) -> ScaleCheck:
+def check_scale(data: Responses | Any, model: str | None = None, **options: Any) -> ScaleCheck:
     """Reliability, targeting, item fit, categories, dependent pairs and a check of one dimension, by wave.
 
     The `options` are those of `fit`, such as `complete_cases`.
     """
-    sample, stated = FitOptions(**options).prepare(data, model)
-    return judge_scale(compare_sample_waves(sample, stated.family), stated.family, sample.data.waves)
+    settings = replace(FitOptions(**options), shared_covariance=True)
+    sample, stated = settings.prepare(data, model)
+    entry = settings.entry_of(sample)
+    return judge_scale(compare_sample_waves(sample, stated.family, entry), sample.data.waves)
 
 
-def judge_scale(comparisons: list[WaveComparison], family: Family, waves: Sequence[str] = ()) -> ScaleCheck:
+def judge_scale(comparisons: list[WaveComparison], waves: Sequence[str] = ()) -> ScaleCheck:
     """`waves` names all waves, so that one without a fit can be reported as not judged."""
-    fits = {each.wave: each.two_pl if family.has_slopes else each.rasch for each in comparisons}
+    fits = {each.wave: each.own for each in comparisons}
     rows: dict[str, list[tuple]] = {table: [] for table in COLUMNS}
     with serial_blas():
         for name in waves or fits:
             if name not in fits:
                 rows["unjudged"].append((name, "the scale", "no item's answers vary"))
+            elif fits[name].calibration.model.entry:
+                rows["unjudged"].append(
+                    (name, "the scale", "the entry cut-off distorts the items' correlations")
+                )
             elif fits[name].n_persons < FEWEST_PERSONS:
                 rows["unjudged"].append((name, "the scale", f"fewer than {FEWEST_PERSONS} persons answered"))
             else:

@@ -21,7 +21,6 @@ from itemsplit.inference.item_tests import (
 )
 from itemsplit.marginal.options import FitOptions
 from itemsplit.marginal.results import Fit
-from itemsplit.model.entry import apparent_entry
 from itemsplit.model.model import Model
 from itemsplit.model.parameters import Kind
 from itemsplit.model.treatments import DRIFT
@@ -154,14 +153,15 @@ def select(
 
 
 @working("Fitting the joint model")
-def select_jointly(data: Responses | Any, model: str | None = None, **options: Any) -> tuple[JointModel, Selection]:
+def select_jointly(
+    data: Responses | Any, model: str | None = None, **options: Any
+) -> tuple[JointModel, Selection]:
     """The joint model, and what it says of the items in the form that `select` gives."""
     rules = _take_procedure(options)
     settings = FitOptions(**options)
     sample, unsplit = settings.prepare(data, model)
-    entry = apparent_entry(sample.first_wave) if settings.entry is None else unsplit.entry
     # The fits that go beside it need be no more exact than it is.
-    unsplit = replace(unsplit, trait=replace(unsplit.trait, sampled=True), entry=entry)
+    unsplit = replace(unsplit, trait=replace(unsplit.trait, sampled=True), entry=settings.entry_of(sample))
     with serial_blas():
         joint = joint_model(sample, unsplit, rules.alpha)
     anchoring, data = joint.anchoring, sample.data

@@ -25,6 +25,7 @@ class WaveComparison:
     rasch: Fit  # or the partial credit model
     two_pl: Fit  # or its generalization
     test: LikelihoodRatio
+    own: Fit  # under the user's family, which is one of those two unless it is graded
 
 
 def compare_waves(data: Responses | Any, model: str | None = None, **options: Any) -> list[WaveComparison]:
@@ -32,7 +33,7 @@ def compare_waves(data: Responses | Any, model: str | None = None, **options: An
 
     The `options` are those of `fit`, such as `complete_cases`.
     """
-    sample, stated = FitOptions(**options | {"shared_covariance": True}).prepare(data, model)
+    sample, stated = replace(FitOptions(**options), shared_covariance=True).prepare(data, model)
     return compare_sample_waves(sample, stated.family, stated.entry)
 
 
@@ -46,9 +47,15 @@ def compare_sample_waves(sample: Sample, family: Family, entry: Entry | None) ->
         answers = data.answers[:, [t]]
         answers[unused] = MISSING
         alone = replace(data, answers=answers, waves=(data.waves[t],), covariates={}, cluster=None)
-        options = {"shared_covariance": True, "entry": entry.option if entry and t == 0 else "none"}
+        options: dict[str, Any] = {
+            "shared_covariance": True,
+            "entry": entry.option if entry and t == 0 else "none",
+        }
         equal, free = (fit(alone, family.variant(has_slopes=has).name, **options) for has in (False, True))
-        comparisons.append(WaveComparison(data.waves[t], equal, free, ratio(equal, free)))
+        own = (
+            fit(alone, family.name, **options) if family.cumulative else free if family.has_slopes else equal
+        )
+        comparisons.append(WaveComparison(data.waves[t], equal, free, ratio(equal, free), own))
     return comparisons
 
 

@@ -36,7 +36,7 @@ class Wave:
         group = np.zeros(len(rows), int) if data.group is None else data.group[rows]
         present, group = np.unique(group, return_inverse=True)
 
-        means, sd = x[[model.trait.means[g][0] for g in present]], x[model.trait.sds[0]]
+        means, sd = x[[model.trait.means[g][0] for g in present]], x[model.trait.sds[0][0]]
         # A score's variance is at most a quarter of its squared range, so no posterior is narrower than this.
         most_information = sum((x[slot.slope] * sd * np.ptp(slot.scores)) ** 2 / 4 for slot in slots)
         spacing = sd * min(WIDEST_SPACING, (1 + most_information) ** -0.5)

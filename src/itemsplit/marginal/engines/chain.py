@@ -102,7 +102,8 @@ class ChainEngine:
         def expect(task: tuple[int, Part]) -> Expectation:
             return expectation(x, layout, *task[1], z, initial, weights[task[1].group])
 
-        loglik, groups, owned, means = 0.0, {}, {}, []
+        loglik, groups, means = 0.0, {}, []
+        owned: dict[int, Expectation] = {}
         for (g, part), result in zip(tasks, thread_map(expect, tasks), strict=True):
             loglik += result.loglik
             means.append(result.means)
@@ -223,7 +224,9 @@ class ChainEngine:
 
         return thread_map(apply, self.parts)
 
-    def _logliks(self, x: np.ndarray, layout: Layout, weights: np.ndarray, part: Part, grid: Grid) -> np.ndarray:
+    def _logliks(
+        self, x: np.ndarray, layout: Layout, weights: np.ndarray, part: Part, grid: Grid
+    ) -> np.ndarray:
         return person_logliks(x, layout, part.group, part.start, part.stop, grid.z, grid.normal, weights)
 
     def _differenced(self, group: int) -> list[int]:
@@ -240,7 +243,9 @@ class ChainEngine:
         per_person = point.x.size * self.trait.waves * max(degree, 1)
         block = LANES * max(2, min(MOST_LANES, BLOCK_VALUES // per_person))
         for start in range(part.start, part.stop, block):
-            yield self._expansion(point, part._replace(start=start, stop=min(start + block, part.stop)), degree)
+            yield self._expansion(
+                point, part._replace(start=start, stop=min(start + block, part.stop)), degree
+            )
 
     def _expansion(self, point: Point, part: Part, degree: int) -> np.ndarray:
         (group, start, stop, _), grid, state = part, point.rule, point.state

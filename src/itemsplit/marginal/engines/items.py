@@ -59,7 +59,10 @@ class Items:
                 self.table[i, slot.wave, slot.after, 1 + y, score * self.is_graded] = s * SCORES + score
 
         n_rows = max(map(len, rows))
-        self.links = Links(n_rows, top, variance_row, *by_role, intercept_row, shift_weight)
+        slope_row, shift_row, drift_row = by_role
+        self.links = Links(
+            n_rows, top, variance_row, slope_row, shift_row, drift_row, intercept_row, shift_weight
+        )
         item, number, *positions = np.array(sums).T
         self.places, self.common, self.by_group = item * n_rows + number, positions[0], positions[1:]
         self.waves = (self.table >= 0).any(axis=(2, 3, 4)).sum(axis=1)  # at which each item is asked

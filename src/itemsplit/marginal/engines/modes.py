@@ -69,7 +69,7 @@ def _weight(
 
 def is_seen(codes: np.ndarray, waves: int) -> np.ndarray:
     """By person and wave: whether there is an answer that the model uses."""
-    return (codes.reshape(*codes.shape[:2], waves, -1) >= 0).any(axis=(1, 3))
+    return codes.reshape(*codes.shape[:2], waves, -1).max(axis=(1, 3)) >= 0
 
 
 def _extremes(items: Items, values: Values, codes: np.ndarray, waves: int) -> list[np.ndarray]:

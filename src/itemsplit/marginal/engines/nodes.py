@@ -39,7 +39,9 @@ class NodeEngine(ABC):
         self.answers = np.ascontiguousarray(sample.data.answers[self.rows].transpose(0, 2, 1))
         # The origin is fixed, and with slopes so is the unit, unless known items set them.
         origin, unit = self.trait.means[0][0], self.trait.sds[0][: structure.model.family.has_slopes]
-        self.fixed = set() if structure.model.known else set(unit if self.trait.covariates else [origin, *unit])
+        self.fixed = (
+            set() if structure.model.known else set(unit if self.trait.covariates else [origin, *unit])
+        )
 
     @abstractmethod
     def gradients(self, x: np.ndarray, rule: Any, group: int) -> np.ndarray:
@@ -95,7 +97,9 @@ class NodeEngine(ABC):
         trait, here = self.trait, self.gradients(point.x, point.rule, group)
         information = np.zeros((len(trait.parameters), self.size))
         # A coefficient moves each person's mean by their covariate.
-        moves = [[p, *(by_wave[t] for by_wave in trait.coefficients)] for t, p in enumerate(trait.means[group])]
+        moves = [
+            [p, *(by_wave[t] for by_wave in trait.coefficients)] for t, p in enumerate(trait.means[group])
+        ]
         moves += [[p] for p in [*trait.sds[group], *range(self.size)[trait.angles[group]]]]
         for own in (own for own in moves if own[0] not in self.fixed):
             x = point.x.copy()

@@ -128,7 +128,9 @@ class PlaneEngine(NodeEngine):
         means, sds = x[self.trait.means[group], None], x[self.trait.sds[group], None]
         return means + sds * self._axes(x, group)[0] @ rule.z
 
-    def _tables(self, x: np.ndarray, rule: Lattice, group: int, values: Values) -> tuple[np.ndarray, np.ndarray]:
+    def _tables(
+        self, x: np.ndarray, rule: Lattice, group: int, values: Values
+    ) -> tuple[np.ndarray, np.ndarray]:
         cells = self.cells[group]
         return cell_tables(self.items.links, values, cells.item, cells.codes, self._theta(x, rule, group))
 
@@ -154,8 +156,8 @@ class PlaneEngine(NodeEngine):
 
     def at(self, x: np.ndarray, rule: Lattice) -> Point:
         tables = {group: self._of_group(x, rule, group) for group in self.groups}
-        loglik, gradients = (sum([own[k] for own in tables.values()]) for k in range(2))
-        return Point(x, rule, loglik, gradients[0], tables)
+        gradient = np.concatenate([own.gradient for own in tables.values()]).sum(axis=0)
+        return Point(x, rule, sum([own.loglik for own in tables.values()]), gradient, tables)
 
     def gradients(self, x: np.ndarray, rule: Lattice, group: int) -> np.ndarray:
         return self._of_group(x, rule, group).gradient

@@ -29,7 +29,7 @@ from itemsplit.parallel import thread_map
 
 FEWEST_POINTS, MOST_POINTS = 32, 4096
 MANY_WAVES = 8
-PERSONS_PER_PARAMETER = 8  # with fewer, the outer product of their scores is too rough to steer by
+PERSONS_PER_PARAMETER = 3  # with fewer, the outer product of their scores is too rough to steer by
 ERROR = 0.1  # the most that doubling the points may move any estimate, in its standard errors
 SCORING_POINTS = 1024
 FINENESS = 0.35  # of the values of u under the fewest points. It rises with them, so one check covers both
@@ -134,13 +134,17 @@ class PointsEngine(NodeEngine):
 
     def at(self, x: np.ndarray, rule: Sites) -> Point:
         point = Point(x, rule, 0.0, np.zeros(self.size), None)
-        for loglik, gradient in self.map_persons(point, lambda own: (own.loglik.sum(), own.scores.sum(axis=0))):
+        for loglik, gradient in self.map_persons(
+            point, lambda own: (own.loglik.sum(), own.scores.sum(axis=0))
+        ):
             point.loglik += float(loglik)
             point.gradient += gradient
         return point
 
     def gradients(self, x: np.ndarray, rule: Sites, group: int) -> np.ndarray:
-        return reduce(iadd, self._map(x, rule, [group], lambda own, block: self.regressors[block].T @ own.scores))
+        return reduce(
+            iadd, self._map(x, rule, [group], lambda own, block: self.regressors[block].T @ own.scores)
+        )
 
     def information(self, point: Point, precision: Precision = Precision.FULL) -> np.ndarray:
         """A standard error needs far fewer points than an estimate does, and a step fewer still."""
@@ -150,7 +154,9 @@ class PointsEngine(NodeEngine):
             if len(self.rows) < PERSONS_PER_PARAMETER * self.size:
                 precision = Precision.CAREFUL
         effects = np.minimum(point.rule.effects, self.items.effects_needed(point.x, _fineness(2 * nodes)))
-        return super().information(replace(point, rule=replace(point.rule, nodes=nodes, effects=effects)), precision)
+        return super().information(
+            replace(point, rule=replace(point.rule, nodes=nodes, effects=effects)), precision
+        )
 
     def louis(self, point: Point, group: int, moved: list[Values]) -> tuple[np.ndarray, np.ndarray]:
         rule, here = point.rule, self.values(point.x, point.rule, group)
@@ -178,7 +184,10 @@ class PointsEngine(NodeEngine):
 
         def fit(block: slice) -> None:
             group, answers = self.group[block.start], self.answers[block]
-            mean, covariance = self.regressors[block] @ x[self._in_mean(group)], self.trait.covariance(x, group)
+            mean, covariance = (
+                self.regressors[block] @ x[self._in_mean(group)],
+                self.trait.covariance(x, group),
+            )
             values = self.values(x, rule, group)
             at_mode = rule.precision[block], rule.pull[block] = site_at_mode(
                 self.items.links, values, self.items.codes(answers), mean, covariance
@@ -190,7 +199,12 @@ class PointsEngine(NodeEngine):
             before = self._terms(values, placed, block)
             weights, seen = (placed.base + before.posterior) / 2, answers.max(axis=1) >= 0
             rule.precision[block], rule.pull[block] = site_by_regression(
-                placed.theta, before.by_theta, weights, at_mode[0], seen, RIDGE * np.diag(covariance.diagonal())
+                placed.theta,
+                before.by_theta,
+                weights,
+                at_mode[0],
+                seen,
+                RIDGE * np.diag(covariance.diagonal()),
             )
             after = self._terms(values, self._place(x, trial, block), block)
             is_worse = ~(

@@ -25,7 +25,8 @@ def site_at_mode(
         precision[active], pull[active] = curvature, gradient + times(curvature, theta[active])
         # The mode under this site, without inverting a covariance that may be singular.
         towards = np.linalg.solve(
-            np.eye(waves) + curvature @ covariance, (pull[active] - times(curvature, mean[active]))[:, :, None]
+            np.eye(waves) + curvature @ covariance,
+            (pull[active] - times(curvature, mean[active]))[:, :, None],
         )
         step = mean[active] + towards[:, :, 0] @ covariance - theta[active]
         length = np.abs(step / sds).max(axis=1)

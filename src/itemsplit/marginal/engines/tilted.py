@@ -68,7 +68,7 @@ class TiltedChain(ChainEngine):
             gradient[self.trait.sds[g]] -= (by_means * means).sum(axis=1) / sds
             jacobian = self.trait.correlation.jacobian(x[self.trait.angles[g]])
             gradient[self.trait.angles[g]] -= (jacobian * ((by_means + tilt / 2) @ tilt.T)).sum(axis=(1, 2))
-        point.gradient = sum(point.state.gradients.values())
+        point.gradient = np.sum(list(point.state.gradients.values()), axis=0)
         return point
 
     def _needed_grid(self, x: np.ndarray, wave_information: np.ndarray, slot_information: float) -> Grid:
@@ -87,13 +87,19 @@ class TiltedChain(ChainEngine):
     def _differenced(self, group: int) -> list[int]:
         return self.trait.sds[group] + super()._differenced(group)
 
-    def _logliks(self, x: np.ndarray, layout: Layout, weights: np.ndarray, part: Part, grid: Grid) -> np.ndarray:
+    def _logliks(
+        self, x: np.ndarray, layout: Layout, weights: np.ndarray, part: Part, grid: Grid
+    ) -> np.ndarray:
         moved = self._moves(x, part)
         return super()._logliks(x, layout, weights, part, grid) - (moved.tilt * moved.means).sum(axis=0) / 2
 
     def _expansion(self, point: Point, part: Part, degree: int) -> np.ndarray:
         """A coefficient's score is its covariate times R^-1 (z - d) / SD."""
-        factor, moved, size = super()._expansion(point, part, degree), self._moves(point.x, part), point.x.size
+        factor, moved, size = (
+            super()._expansion(point, part, degree),
+            self._moves(point.x, part),
+            point.x.size,
+        )
         by_mean = (moved.precision @ factor[size:] - (0 if degree else moved.tilt)) / moved.sds[:, None]
         values = np.tile(self.values[:, part.start : part.stop], factor.shape[1] // (part.stop - part.start))
         factor[self.coefficients] = values[:, None] * by_mean
@@ -134,7 +140,11 @@ class CovariateEngine:
         return self._for(rule).at(x, rule)
 
     def finer_rule(self, trial: Point) -> Rule | None:
-        return self.points.first_rule(trial.x) if self._is_lost(trial) else self._for(trial.rule).finer_rule(trial)
+        return (
+            self.points.first_rule(trial.x)
+            if self._is_lost(trial)
+            else self._for(trial.rule).finer_rule(trial)
+        )
 
     def check(self, x: np.ndarray, rule: Rule, expected: float) -> Check:
         return self._for(rule).check(x, rule, expected)

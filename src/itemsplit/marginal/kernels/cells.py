@@ -181,9 +181,15 @@ def _cell(
             for j in range(0, effects, 2):  # two at a time, since to store a sum costs more than to add to it
                 after = min(j + 1, effects - 1)
                 one, u = values.weight[s, y] * values.pull[i, j, y], values.effect[i, j]
-                other, v = values.weight[s, y] * values.pull[i, after, y] * (after - j), values.effect[i, after]
+                other, v = (
+                    values.weight[s, y] * values.pull[i, after, y] * (after - j),
+                    values.effect[i, after],
+                )
                 for k in range(nodes):
-                    first, second = one * inverse[m, j, k] * joint[j, k], other * inverse[m, after, k] * joint[after, k]
+                    first, second = (
+                        one * inverse[m, j, k] * joint[j, k],
+                        other * inverse[m, after, k] * joint[after, k],
+                    )
                     total[k] += first + second
                     moment[k] += u * first + v * second
             intercept, shift, weight = links.intercept_row[s, y], links.shift_row[s], links.shift_weight[s, y]
@@ -289,7 +295,9 @@ def _empty_terms(links: Links, persons: int, waves: int, nodes: int, with_spread
 
 
 @inner_kernel
-def _add_person(cells: np.ndarray, rows: np.ndarray, terms: Terms, n: int, used: int, work: np.ndarray) -> int:
+def _add_person(
+    cells: np.ndarray, rows: np.ndarray, terms: Terms, n: int, used: int, work: np.ndarray
+) -> int:
     """From their posterior. `used` counts the columns of the spread, and the new count is returned."""
     posterior, scores, by_theta = terms.posterior[n], terms.scores[n], terms.by_theta[n]
     first_wave = scores.shape[1]
@@ -320,7 +328,12 @@ def _add_person(cells: np.ndarray, rows: np.ndarray, terms: Terms, n: int, used:
 
 @kernel
 def on_shared_nodes(
-    links: Links, cells: np.ndarray, logf: np.ndarray, rows: np.ndarray, log_weight: np.ndarray, with_spread: bool
+    links: Links,
+    cells: np.ndarray,
+    logf: np.ndarray,
+    rows: np.ndarray,
+    log_weight: np.ndarray,
+    with_spread: bool,
 ) -> tuple[Terms, int]:
     """Also the number of the spread's columns that are used. `cells` is by person and item."""
     waves, nodes = rows.shape[1] - links.n_rows, log_weight.size

@@ -45,7 +45,13 @@ def slot_scores(by_item: np.ndarray, slots: SlotTable) -> np.ndarray:
     """`Layout.scores`."""
     scores = np.empty((slots.wave.size, by_item.shape[2]), np.int8)
     for s in range(len(scores)):
-        t, i, lowest, highest, top = slots.wave[s], slots.item[s], slots.lowest[s], slots.highest[s], slots.top[s]
+        t, i, lowest, highest, top = (
+            slots.wave[s],
+            slots.item[s],
+            slots.lowest[s],
+            slots.highest[s],
+            slots.top[s],
+        )
         least = most = slots.previous[s]  # of the previous answer
         if slots.previous[s] == ANY:
             least, most = -1, HIGHEST

@@ -36,6 +36,8 @@ def waves_table(analysis: Analysis) -> Table:
         "item scored from 0 and as it was at the first wave. A person rose or fell if their change is "
         "significant at 5%."
     ]
+    if fit.model.entry:
+        notes.append("The means are the admitted persons'. That of the population which was screened is 0.")
     return Table("The mean and the persons at each wave", columns, blocks, notes)
 
 
@@ -62,7 +64,8 @@ def means_figure(analysis: Analysis) -> Figure:
 
 def _means(fit: Calibration, group: str | None) -> list[Estimate]:
     waves = range(len(fit.codebook.waves))
-    return [fit.reported.get(Parameter(Kind.MEAN, wave=t, group=group), ORIGIN) for t in waves]
+    kind = Kind.ENTRANT_MEAN if fit.model.entry else Kind.MEAN
+    return [fit.reported.get(Parameter(kind, wave=t, group=group), ORIGIN) for t in waves]
 
 
 def _or_nan(value: float | None) -> float:

@@ -9,18 +9,13 @@ from itemsplit.atomic import Content
 from itemsplit.outputs.folder import Folder
 from itemsplit.progress import working
 from itemsplit.prose.finding import ASSUMPTIONS
+from itemsplit.prose.fits import TRAITS
 from itemsplit.report import figure, page
-from itemsplit.report.analysis import figures, overview, tables
+from itemsplit.report.analysis import figures, overview, scale, tables, trial
 from itemsplit.report.analysis.files import STEP
 from itemsplit.report.frames import as_csv
 
 LISTED = 50  # of the persons on whom the models disagree
-TRAITS = {
-    "free": "with any correlations between the waves",
-    "markov": "and Markov over the waves",
-    "level": "with a stable level and a Markov part",
-    "growth": "and follows a straight line in each person, with noise at each wave",
-}
 
 
 def write_analysis(analysis: Analysis, folder: str | Path, title: str | None = None) -> Path:
@@ -49,7 +44,9 @@ def files_of(analysis: Analysis, title: str | None) -> dict[str, Content]:
         made["table3"] = tables.table3(analysis)
     if analysis.alternatives:
         made["assumptions"] = tables.assumptions_table(analysis)
+    made |= trial.tables(analysis) | scale.scale_tables(analysis.scale)
     drawn = {
+        "targeting": scale.targeting_figure(analysis.scale),
         "means": overview.means_figure(analysis),
         "figure2": figures.stability_figure(analysis, "threshold"),
         "figure3": figures.stability_figure(analysis, "slope"),
@@ -77,6 +74,7 @@ def files_of(analysis: Analysis, title: str | None) -> dict[str, Content]:
         trait=TRAITS[analysis.final.trait],
         assumption=ASSUMPTIONS.get(analysis.assumption or ""),
         tables=made,
+        scale=scale.scale_context(analysis.scale),
         images=images,
         forms=forms,
         own_slope=OWN_SLOPE,

@@ -46,7 +46,7 @@ def table3(analysis: Analysis) -> Table:
             for group in ("Equal slopes", "Free slopes")
             for name in ("Log-likelihood", "BIC")
         ),
-        *_test_columns("Likelihood ratio", "LR", adjusted=False),
+        *columns_of_test("Likelihood ratio", "LR", adjusted=False),
     ]
     rows: list[list[Cell]] = [
         [w.wave, w.rasch.n_persons, w.rasch.loglik, w.rasch.bic, w.two_pl.loglik, w.two_pl.bic, *w.test]
@@ -73,7 +73,7 @@ def table4(analysis: Analysis) -> Table:
         Column("Slope", "First wave", 2),
         Column("Location", "First wave", 2),
         *(Column(f"After {score}", "Later location", 2) for score in previous),
-        *_test_columns("Test of dependence", "Wald" if analysis.joint else "LR"),
+        *columns_of_test("Test of dependence", "Wald" if analysis.joint else "LR"),
         Column("Strength" if analysis.joint else "Shift", "Size", 2),
         Column("95% interval", "Size", 2),
         Column("Finding"),
@@ -85,7 +85,7 @@ def table4(analysis: Analysis) -> Table:
         later = [
             getattr(fit.versions.get(Place(1, score).name(item)), "location", None) for score in previous
         ]
-        cells = *first, *later, *_test_cells(test), size.estimate, Interval(size.lower, size.upper)
+        cells = *first, *later, *cells_of_test(test), size.estimate, Interval(size.lower, size.upper)
         rows.append([*_item_cells(analysis, item), *cells, _item_finding(analysis, item)])
     notes = [
         STRENGTH if analysis.joint else SHIFT,
@@ -104,11 +104,11 @@ def drift_table(analysis: Analysis) -> Table:
         kinds = {"All answers": analysis.selection.drift_tests} | kinds
     columns = [
         Column("Item"),
-        *(column for kind in kinds for column in _test_columns(kind, statistics.get(kind, "LR"))),
+        *(column for kind in kinds for column in columns_of_test(kind, statistics.get(kind, "LR"))),
         Column("Finding"),
     ]
     rows: list[list[Cell]] = [
-        [item, *(cell for tests in kinds.values() for cell in _test_cells(tests.get(item)))]
+        [item, *(cell for tests in kinds.values() for cell in cells_of_test(tests.get(item)))]
         for item in analysis.data.items
     ]
     for row in rows:
@@ -137,7 +137,7 @@ def table5(analysis: Analysis) -> Table:
         ]
     if analysis.alternatives:
         notes.append("Too few anchors remain for a mean change under the final model.")
-    return _population_table("The population under the unsplit and the final model", fits, notes)
+    return population_table("The population under the unsplit and the final model", fits, notes)
 
 
 def assumptions_table(analysis: Analysis) -> Table:
@@ -146,7 +146,7 @@ def assumptions_table(analysis: Analysis) -> Table:
     least = analysis.alternatives["least_dependent_anchors"]
     anchors = [item for item in least.data.items if item not in least.split + least.drift]
     notes.append(f"The least dependent anchors are {', '.join(anchors)}.")
-    return _population_table("The mean change under each assumption", fits, notes)
+    return population_table("The mean change under each assumption", fits, notes)
 
 
 def table6(analysis: Analysis) -> Table:
@@ -209,7 +209,7 @@ def version_label(version: Version, fit: Fit) -> str:
     return f"wave {waves[version.wave - 1]}{after}"
 
 
-def _population_table(caption: str, fits: dict[str, Fit], notes: list[str]) -> Table:
+def population_table(caption: str, fits: dict[str, Fit], notes: list[str]) -> Table:
     brief = len(fits) > 2  # three fits with their standard errors would not fit across a page
     columns = [Column("Parameter")]
     for name in fits:
@@ -220,7 +220,7 @@ def _population_table(caption: str, fits: dict[str, Fit], notes: list[str]) -> T
         rows: list[list[Cell]] = []
         for parameter in first.calibration.reported_for(group):
             row: list[Cell] = [_label(parameter, first.data.waves)]
-            for value in (fit.calibration.reported[parameter] for fit in fits.values()):
+            for value in (fit.calibration.reported.get(parameter, Estimate()) for fit in fits.values()):
                 row += [value.estimate if brief else _with_se(value), Interval(value.lower, value.upper)]
             rows.append(row)
         return Block(rows, "" if group is None else f"Group {group}")
@@ -242,7 +242,7 @@ def _population_table(caption: str, fits: dict[str, Fit], notes: list[str]) -> T
             "Splitting leaves out answers that have no previous one, so the log-likelihoods do not compare.",
         ]
     if first.groups:
-        notes = [*notes, f"The first rows' means are those of the reference group, {first.data.groups[0]}."]
+        notes = [*notes, f"The first rows are those of the reference group, {first.data.groups[0]}."]
     notes = [
         *notes,
         *(f"{name}: flagged as {_words(fit.status)}." for name, fit in fits.items() if fit.flags),
@@ -259,6 +259,9 @@ def _label(parameter: Parameter, waves: tuple[str, ...]) -> str:
         Kind.LOCATION: "Location at wave {}",
         Kind.CHANGE: "Change to wave {}",
         Kind.DIFFERENCE: "Difference in change to wave {}",
+        Kind.ADJUSTED: "Adjusted difference at wave {}",
+        Kind.ENTRANT_MEAN: "Admitted persons' mean, wave {}",
+        Kind.ENTRANT_CHANGE: "Admitted persons' change to wave {}",
     }[parameter.kind]
     return phrase.format(*(waves[t] for t in (parameter.earlier, parameter.wave) if t is not None))
 
@@ -273,15 +276,16 @@ def _item_cells(analysis: Analysis, item: str) -> list[Cell]:
 
 def _item_finding(analysis: Analysis, item: str) -> str:
     found = {"dependent" if analysis.joint else "split": analysis.split, "drifts": analysis.drift}
+    found["differs by group"] = analysis.selection.group_drift
     return ", ".join(word for word, items in found.items() if item in items)
 
 
-def _test_columns(group: str, statistic: str, adjusted: bool = True) -> list[Column]:
+def columns_of_test(group: str, statistic: str, adjusted: bool = True) -> list[Column]:
     columns = [Column(statistic, group, 1), Column("df", group), Column("p", group, p_value=True)]
     return [*columns, Column("Adj. p", group, p_value=True)] if adjusted else columns
 
 
-def _test_cells(test: ItemTest | None) -> list[Cell]:
+def cells_of_test(test: ItemTest | None) -> list[Cell]:
     return [test.statistic, test.df, test.p, test.p_adjusted] if test and test.df else [None] * 4
 
 

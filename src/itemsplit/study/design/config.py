@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 from pydantic_core import PydanticCustomError
@@ -19,7 +19,7 @@ from itemsplit.errors import InputError, did_you_mean
 from itemsplit.model.families import FAMILIES, Family
 from itemsplit.study.design import catalogue, sources, yamlfile
 from itemsplit.study.design.catalogue import Function
-from itemsplit.study.design.setups import Checked, LongitudinalSetup, Setup, plain
+from itemsplit.study.design.setups import Checked, LongitudinalSetup, Setup, fitted_model, plain
 
 FOLDERS = re.compile(r"""(?<![^\s"'(\[=])/(?:[^\s"'/]+/)+""")  # of an absolute path in a text
 MAX_SETUPS = 10_000
@@ -51,7 +51,7 @@ class ListedAnalysis(Checked):
 
     file: str | None = None
     simulate: dict[str, Any] | None = None
-    model: Model = "2pl"
+    model: Model | None = None
     title: Annotated[str, Text] | None = None
     options: dict[str, Any] = Field({})  # further options of the command, without their dashes
 
@@ -67,7 +67,7 @@ class Settings(Checked):
     max_replications: Replications | None = None
     generator: str = "longitudinal"
     setups: Annotated[list[dict[str, Any]], Listed] = Field([{}], min_length=1)
-    model: Annotated[list[Model], Listed] = Field(["2pl"], min_length=1)
+    model: Annotated[list[Model | Literal["generating"]], Listed] = Field(["2pl"], min_length=1)
     methods: Annotated[list[str], Listed] = Field(["unsplit", "split"], min_length=1)
     item_parameters: bool = False
     inputs: Annotated[list[str], Listed] = Field([])  # files that a user's functions read
@@ -294,7 +294,9 @@ def _check_methods(study: Study) -> None:
         if study.generator.family not in (None, method.family):
             raise InputError(f"methods: {method.name} needs `generator: {method.family}`.")
         for model, condition in product(study.settings.model, study.conditions):
-            if problem := next(_impossible(method, FAMILIES[model], condition.setup), None):
+            if problem := next(
+                _impossible(method, FAMILIES[fitted_model(model, condition.setup)], condition.setup), None
+            ):
                 raise InputError(problem)
 
 

@@ -9,6 +9,7 @@ from itemsplit.errors import InputError, did_you_mean
 
 MAX_ANSWERS = 1_000_000_000  # in one data set
 ARMS = "control", "treated"
+GENERATING = "generating"  # as a config's model: in each setup, its own `item_model`
 
 Logit = Annotated[float, Field(ge=-10, le=10)]
 Scale = Annotated[float, Field(gt=0, le=10)]
@@ -221,7 +222,13 @@ class LongitudinalSetup(Setup):
     @property
     def is_like_paper(self) -> bool:
         """Whether it has the paper's kind of dependence, and no other fault."""
-        faults = self.trait_dependence, self.drifting_items, self.entry, self.n_arm_drifting, self.dropout_trait
+        faults = (
+            self.trait_dependence,
+            self.drifting_items,
+            self.entry,
+            self.n_arm_drifting,
+            self.dropout_trait,
+        )
         return self.n_dependent > 0 and self.shift > 0 and not any(faults)
 
     def covariance(self, s: int, t: int, arm: int = 0) -> float:
@@ -289,3 +296,12 @@ class TreeSetup(Setup):
                 f"n_dif: must be below the {self.items} items, or the groups differ in ability only."
             )
         return self
+
+
+def fitted_model(model: str, setup: Setup | None) -> str:
+    """The name of the family that a config's `model` means in a setup."""
+    if model != GENERATING:
+        return model
+    if not isinstance(setup, LongitudinalSetup):
+        raise InputError(f"model: {GENERATING} needs the generator `longitudinal`. Name a model.")
+    return setup.item_model

@@ -13,7 +13,9 @@ REACH, HALVINGS = 30.0, 30
 
 
 def locations(setup: LongitudinalSetup) -> np.ndarray:
-    return np.array(setup.locations) + (_difficulty(setup.model_dump_json(exclude_defaults=True)) if setup.floor else 0)
+    return np.array(setup.locations) + (
+        _difficulty(setup.model_dump_json(exclude_defaults=True)) if setup.floor else 0
+    )
 
 
 @lru_cache(maxsize=256)

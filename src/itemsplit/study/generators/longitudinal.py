@@ -59,7 +59,9 @@ class _Persons(NamedTuple):
 # Nothing is drawn for a key that is not in use, so a new key leaves the other setups their data sets.
 
 
-def _responses(setup: LongitudinalSetup, rng: np.random.Generator, known: LongitudinalSetup | None = None) -> Responses:
+def _responses(
+    setup: LongitudinalSetup, rng: np.random.Generator, known: LongitudinalSetup | None = None
+) -> Responses:
     # Arms and clusters take the persons in turn. With clusters, the arms take those in turn.
     place = np.arange(setup.persons)
     cluster = place % setup.clusters if setup.clusters else place
@@ -110,7 +112,9 @@ def _trait(setup: LongitudinalSetup, count: int, rng: np.random.Generator) -> It
         yield wave * growth + (setup.sigma if wave else 1) * (level + np.sqrt(1 - setup.level) * z)
 
 
-def _draw(setup: LongitudinalSetup, arm: np.ndarray, shared: np.ndarray | None, rng: np.random.Generator) -> _Persons:
+def _draw(
+    setup: LongitudinalSetup, arm: np.ndarray, shared: np.ndarray | None, rng: np.random.Generator
+) -> _Persons:
     """`shared` is the trait of each person's cluster."""
     count, dependent, family = len(arm), setup.dependent_items, family_named(setup.item_model)
     slopes, locations = np.array(setup.slope_of_items), floor.locations(setup)
@@ -121,7 +125,9 @@ def _draw(setup: LongitudinalSetup, arm: np.ndarray, shared: np.ndarray | None, 
     level = setup.covariate_level * covariates.sum(axis=1)
     change = setup.mu + effect + setup.covariate_change * covariates.sum(axis=1)
 
-    persons = _Persons(np.empty((count, setup.waves, setup.items), np.int8), np.empty((count, setup.waves)), covariates)
+    persons = _Persons(
+        np.empty((count, setup.waves, setup.items), np.int8), np.empty((count, setup.waves)), covariates
+    )
     for wave, own in enumerate(_trait(setup, count, rng)):
         if shared is not None:
             own = np.sqrt(1 - setup.icc) * own + np.sqrt(setup.icc) * shared[:, wave]
@@ -133,7 +139,9 @@ def _draw(setup: LongitudinalSetup, arm: np.ndarray, shared: np.ndarray | None, 
             if wave:
                 distance[:, setup.drifting_items] -= setup.drift
                 distance[:, setup.arm_drifting_items] -= setup.arm_drift * arm[:, None]
-                distance[:, dependent] += setup.shift * shift_sign(score, persons.answers[:, wave - 1, dependent])
+                distance[:, dependent] += setup.shift * shift_sign(
+                    score, persons.answers[:, wave - 1, dependent]
+                )
             logits.append(slopes * distance)
         persons.answers[:, wave] = family.draw(logits, rng)
     return persons

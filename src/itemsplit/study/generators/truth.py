@@ -8,7 +8,7 @@ from itertools import combinations
 from itemsplit.model.families import family_named
 from itemsplit.model.names import correlation_name
 from itemsplit.model.treatments import shift_sign
-from itemsplit.study.design.setups import ARMS, LongitudinalSetup, Setup
+from itemsplit.study.design.setups import ARMS, LongitudinalSetup, Setup, fitted_model
 from itemsplit.study.generators import floor
 
 ITEM_PARAMETER = re.compile(r"item(\d+)(?:_t(\d+))?(?:_prev(\d+))?_(?:slope|threshold(\d+))")
@@ -18,6 +18,7 @@ def true_value(setup: Setup | None, model: str, estimand: str) -> float:
     """NaN where there is none."""
     if not isinstance(setup, LongitudinalSetup):
         return math.nan
+    model = fitted_model(model, setup)
     return (population(setup, model) | of_items(setup, model, [estimand])).get(estimand, math.nan)
 
 

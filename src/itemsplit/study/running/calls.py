@@ -18,6 +18,7 @@ from itemsplit.errors import InputError, WorkError
 from itemsplit.study.design import sources
 from itemsplit.study.design.catalogue import Function
 from itemsplit.study.design.config import Condition, Study
+from itemsplit.study.design.setups import fitted_model
 from itemsplit.study.generators import own, truth
 from itemsplit.study.generators.datasets import DataSet, stream
 from itemsplit.study.methods import outcomes
@@ -64,6 +65,7 @@ class Caller:
     ) -> Attempt:
         """A fit that fails is a row with its reason. It is never dropped or redrawn."""
         call = f"methods: {method.name}, in replication {replication} of {condition.labels},"
+        model = fitted_model(model, condition.setup)
         if data.setup:
             data = replace(data, truth=truth.population(data.setup, model) | dict(data.truth))
         result = error = None

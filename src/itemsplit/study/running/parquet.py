@@ -95,7 +95,7 @@ def get_data(shelf: Shelf, wanted: range) -> dict[int, DataSet]:
             if replication in wanted:
                 answers = by_column[:, start:end].T.reshape(each["persons"], facts["waves"], -1)
                 own = {name: values[start:end] for name, values in columns.items()}
-                by_person = {
+                by_person: dict[str, Any] = {
                     "groups": tuple(each.get("groups", ())),
                     "group": own.get("arm"),
                     "cluster": own.get("cluster"),

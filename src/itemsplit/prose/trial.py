@@ -1,0 +1,158 @@
+"""The paragraphs of a finding that concern a study's design: entry, clusters, arms, covariates and drop-out."""
+
+import shlex
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from itemsplit.data.names import listing
+from itemsplit.model.calibration import Calibration
+from itemsplit.model.estimates import Estimate
+from itemsplit.model.parameters import Kind, Parameter
+from itemsplit.prose.finding import number, stated, unit
+
+
+class Leavers(NamedTuple):
+    """How far from their predicted level those who left may have ended, while a contrast stays unclear."""
+
+    contrast: int  # the group whose change it is, or beyond the first its difference in change
+    group: int  # whose leavers
+    gone: int
+    persons: int
+    lowest: float
+    highest: float
+
+    @property
+    def is_clear(self) -> bool:
+        return self.lowest > 0 or self.highest < 0
+
+
+def moved(value: Estimate, unit: str = "") -> str:
+    """a fall of 0.30 (95% interval 0.20 to 0.40)."""
+    return f"{'a rise' if (value.estimate or 0) > 0 else 'a fall'} of {stated(signed(value), unit)}"
+
+
+def signed(value: Estimate) -> Estimate:
+    """In the direction that the sentence names."""
+    if value.estimate is None or value.estimate > 0:
+        return value
+    if value.lower is None or value.upper is None:
+        return Estimate(-value.estimate)
+    return Estimate(-value.estimate, value.se, -value.upper, -value.lower)
+
+
+def in_reference(fit: Calibration) -> str:
+    return f" in group {fit.codebook.groups[0]}" if fit.codebook.groups else ""
+
+
+def entry(fit: Calibration, ignoring: Calibration | None, was_stated: bool) -> str:
+    if not (cutoff := fit.model.entry):
+        return ""
+    waves = fit.codebook.waves
+    text = (
+        f"Persons {'were' if was_stated else 'seem to have been'} admitted by a sum score of {cutoff} at wave "
+        f"{waves[0]}, with items scored from 0. Persons who are chosen so move back towards the average by "
+        "themselves. The change above is what goes beyond that, in the population that was screened."
+    )
+    own = fit.population[f"entrant_change{len(waves)}"]
+    if own.se:
+        text += f" The admitted persons{in_reference(fit)} themselves show {moved(own)}, free of measurement error."
+    if ignoring and (naive := ignoring.population[f"mu{len(waves)}"]).se:
+        text += f" A model that ignores the cut-off gives {moved(naive, unit(ignoring))}."
+    if fit.codebook.groups:
+        text += " The groups are compared among the admitted persons."
+    text += " The counts of persons who rose and fell do not allow for the cut-off."
+    return text if was_stated else f"{text} If there was none, say --entry none."
+
+
+def unstated_clusters(column: str, count: int, clustered: Calibration) -> str:
+    last = len(clustered.codebook.waves)
+    results = [f"the change{in_reference(clustered)} is {moved(clustered.population[f'mu{last}'])}"]
+    results += [
+        f"group {group} differs by {stated(own[f'difference{last}'])}"
+        for group, own in list(clustered.groups.items())[1:]
+        if own[f"difference{last}"].se
+    ]
+    return (
+        f"The column {column} puts the persons in {count} sets whose change clearly differs. If those are classes, "
+        f"sites or the like, the intervals above are too narrow: add --cluster {shlex.quote(column)}. "
+        f"With that, {'; '.join(results)}."
+    )
+
+
+def arms(fit: Calibration, overall: Mapping[str, float], p_holm: Mapping[str, float]) -> str:
+    """`overall` has the p of each test of all groups, and `p_holm` those of the adjusted differences."""
+    groups, last = fit.codebook.groups, len(fit.codebook.waves)
+    adjusted = {group: fit.groups[group][f"adjusted_difference{last}"] for group in p_holm}
+    if not adjusted:
+        return ""
+    text = "If the groups were randomised, it is more precise to adjust for their chance differences at baseline."
+    if len(groups) == 2:
+        return f"{text} The change of group {groups[1]} then differs by {stated(adjusted[groups[1]], unit(fit))}."
+    p = overall[f"adjusted_difference{last}"]
+    each = [f"{group} by {stated(value)}, {_p(p_holm[group])}" for group, value in adjusted.items()]
+    return (
+        f"{text} The groups then {'differ' if p <= 0.05 else 'do not clearly differ'} in their change ({_p(p)}). "
+        f"From group {groups[0]}, these differ: {'; '.join(each)}. Those p-values allow for the "
+        f"{len(adjusted)} comparisons, by Holm's method."
+    )
+
+
+def _p(p: float) -> str:
+    return "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
+
+
+def covariates(fit: Calibration) -> str:
+    if not fit.covariates:
+        return ""
+    last, sentences = len(fit.codebook.waves), []
+    for key, what in ("level", f"the level at wave {fit.codebook.waves[0]}"), (f"change{last}", "the change"):
+        clear = [
+            f"{name} ({own[key].estimate:+.2g}{'' if '=' in name else ' per unit'})"
+            for name, own in fit.covariates.items()
+            if own[key].excludes_zero
+        ]
+        sentences.append(
+            f"These clearly predict {what}: {listing(clear)}." if clear else f"None clearly predicts {what}."
+        )
+    return (
+        f"The model allows for {listing(dict.fromkeys(name.split('=')[0] for name in fit.covariates))}. Changes are "
+        "at their average, and SDs and correlations are among persons who are alike in them. "
+        + " ".join(sentences)
+    )
+
+
+def dropout(fit: Calibration, found: Sequence[Leavers], gone: int) -> str:
+    if not found:
+        return ""
+    groups, sentences = fit.codebook.groups, []
+    # Among many groups, only a clear difference is worth a sentence. The page has a table of all.
+    for each in (each for each in found if each.is_clear or not each.contrast or len(groups) == 2):
+        subject = (
+            f"The difference of group {groups[each.contrast]}"
+            if each.contrast
+            else f"The change{in_reference(fit)}"
+        )
+        who = f"the {each.gone:,} who left group {groups[each.group]}" if groups else "they"
+        if each.is_clear:
+            least = min(each.lowest, each.highest, key=abs)
+            needed = f"{number(abs(least))} {unit(fit)} {'higher' if least > 0 else 'lower'}"
+            sentences.append(
+                f"{subject} would no longer be clear if {who} had ended {needed} than that, on average."
+            )
+        else:
+            needed = f"{number(-each.lowest)} {unit(fit)} lower or {number(each.highest)} higher"
+            sentences.append(
+                f"{subject} would become clear if {who} had ended {needed} than that, on average."
+            )
+    return (
+        f"Of the {fit.n_persons:,} persons, {gone:,} ({gone / fit.n_persons:.0%}) have no answers at wave "
+        f"{fit.codebook.waves[-1]}. The model takes them to have gone on like others with the same earlier answers. "
+        + " ".join(sentences)
+    ).strip()
+
+
+def level_of(fit: Calibration, group: int, wave: int) -> float:
+    """The mean of the group's persons in the data."""
+    name = fit.codebook.groups[group] if fit.codebook.groups else None
+    admitted = fit.reported.get(Parameter(Kind.ENTRANT_MEAN, wave=wave, group=name), Estimate()).estimate
+    return fit.x.item(fit.model.trait.means[group][wave]) if admitted is None else admitted
