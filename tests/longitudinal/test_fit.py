@@ -106,7 +106,7 @@ def test_at_the_bound_the_interval_is_the_profiles():
     # Another optimiser, with rho held at the interval's end, loses half the 95% point of chi-square.
     design, point = Design(fit.evidence.sample, fit.calibration.model), fit.evidence.point
     x, free = point.x.copy(), design.box.free
-    x[design.trait.angles], free[design.trait.angles] = np.arccos(rho.lower), False
+    x[design.trait.all_angles], free[design.trait.all_angles] = np.arccos(rho.lower), False
 
     def objective(values):
         x[free] = values

@@ -14,11 +14,12 @@ from itemsplit.marginal.design import Design
 from itemsplit.marginal.engines import chain
 from itemsplit.marginal.engines.grid import Grid
 from itemsplit.marginal.kernels.elementary import exp, log
-from itemsplit.marginal.likelihood import Check, PersonTerms, Point, sandwich
+from itemsplit.marginal.likelihood import Check, PersonTerms, Point, score_products
 from itemsplit.marginal.maximise import maximise
 from itemsplit.marginal.population import Population
 from itemsplit.marginal.sample import Sample
 from itemsplit.marginal.start import starting_values
+from itemsplit.marginal.uncertainty import Uncertainty
 
 SPLIT = {"split": ["i1", "i2"], "drift": ["i3"]}
 NEAR_ONE = [[1, 0.98, 0.6], [0.98, 1, 0.6], [0.6, 0.6, 1]]
@@ -111,9 +112,8 @@ def test_doubling_the_grid_moves_no_population_estimate(case):
     doubled = Grid(grid.spacing / 2, grid.reach + 1, grid.blurred)
     solution = maximise(design.likelihood, design.box, fit.evidence.point.x, doubled)
     assert solution.point.rule.size >= min(2 * grid.size, design.engine.weights.max_nodes)
-    again = {
-        str(p): value for p, value in Population(design, solution, [], None).estimates.items() if not p.group
-    }
+    population = Population(design, Uncertainty(design, solution, None))
+    again = {str(p): value for p, value in population.estimates.items() if not p.group}
     for name, value in fit.population.items():
         assert again[name].estimate == pytest.approx(value.estimate, abs=1e-4)
 
@@ -159,9 +159,7 @@ def test_sandwich_filling_is_the_product_of_person_scores():
         twice = replace(data, answers=np.concatenate([data.answers, data.answers[person : person + 1]]))
         larger = Design(Sample(twice), design.model).likelihood
         scores.append((larger.at(x, grid).gradient - likelihood.at(x, grid).gradient)[design.box.free])
-    products = sandwich(likelihood, likelihood.at(x, grid), np.eye(design.size))[
-        np.ix_(design.box.free, design.box.free)
-    ]
+    products = score_products(likelihood, likelihood.at(x, grid))[np.ix_(design.box.free, design.box.free)]
     assert products == pytest.approx(np.transpose(scores) @ scores, abs=1e-4)
 
 
@@ -201,7 +199,8 @@ def test_the_search_and_the_sandwich_need_only_the_protocol():
     y = 3 * group + (1 + 2 * group) * rng.normal(size=200)
     likelihood = Regression(np.c_[np.ones(200), group], y)
     solution = maximise(likelihood, Box(np.full(2, -9.0), np.full(2, 9.0), slice(0, 0)), np.zeros(2))
-    covariance = sandwich(likelihood, solution.point, np.linalg.inv(likelihood.information(solution.point)))
+    inverse = np.linalg.inv(likelihood.information(solution.point))
+    covariance = inverse @ score_products(likelihood, solution.point) @ inverse
     assert solution.converged
     assert solution.point.x[1] == pytest.approx(y[1::2].mean() - y[::2].mean(), abs=1e-4)
     assert covariance[1, 1] == pytest.approx((y[1::2].var() + y[::2].var()) / 100, rel=1e-4)  # Welch's

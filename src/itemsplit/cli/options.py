@@ -151,7 +151,7 @@ class ModelOptions(_Options):
     entry: Annotated[
         str | None,
         Parameter(
-            help="The first sum score that admitted a person, with items scored from 0: 10 for at least that, "
+            help="The first sum score that admitted a person, with items scored from 0: 10 or more as 10, "
             "10:20, :20, or none. Default: what the data clearly show."
         ),
     ] = None

@@ -1,7 +1,7 @@
 """Whether simpler structures fit a model's free correlations, without fitting them.
 
-Near its maximum the likelihood is normal in the angles. The structure that is nearest by that measure is about
-the best, and its distance about the likelihood ratio of `compare_traits`.
+Near its maximum the likelihood is normal in the angles. The structure that is nearest by that measure is
+about the best, and its distance about the likelihood ratio of `compare_traits`.
 """
 
 import numpy as np

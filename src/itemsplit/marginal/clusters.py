@@ -8,7 +8,7 @@ from itemsplit.errors import InputError
 from itemsplit.marginal.likelihood import Likelihood, PersonTerms, Point
 from itemsplit.marginal.sample import Sample
 
-FEWEST, FEWEST_IN_A_GROUP = 5, 2
+FEWEST = 5
 
 
 class Clusters:
@@ -24,13 +24,13 @@ class Clusters:
     def require_enough(self) -> None:
         if len(self.sizes) < FEWEST:
             raise InputError(
-                f"--cluster: {len(self.sizes)} clusters are too few for a standard error, which needs {FEWEST}. "
+                f"--cluster: {len(self.sizes)} clusters are too few, and a standard error needs {FEWEST}. "
                 "Allow for so few with --covariates instead."
             )
-        for g in np.flatnonzero(np.count_nonzero(self.sizes, axis=0) == FEWEST_IN_A_GROUP - 1).tolist():
+        for g in np.flatnonzero(np.count_nonzero(self.sizes, axis=0) == 1).tolist():
             raise InputError(
-                f"--cluster: all of group {self.groups[g]} is in one cluster, so the group's effect cannot be "
-                "told from that cluster's."
+                f"--cluster: all of group {self.groups[g]} is in one cluster, so the group's effect "
+                "cannot be told from that cluster's."
             )
 
     def products(self, likelihood: Likelihood, point: Point) -> np.ndarray:

@@ -68,7 +68,7 @@ class Contrasts:
                 terms[:1] if parameter.kind is Kind.ENTRANT_MEAN else terms
             )  # the origin is the population's
             value, self._vectors[parameter] = self._difference(terms, parameter.kind is Kind.ADJUSTED)
-            gradient = [(p, weight) for p, weight in enumerate(self._vectors[parameter].tolist()) if weight]
+            gradient = _sparse(self._vectors[parameter])
         return {parameter: self.uncertainty.estimate(parameter, value, gradient, groups)}
 
     def _difference(self, terms: list[Term], adjusted: bool) -> tuple[float, np.ndarray]:
@@ -145,11 +145,17 @@ class Contrasts:
             variance = vectors @ covariance @ vectors.T
             np.fill_diagonal(variance, ses**2)  # with any linking error
             statistic = float(estimates @ np.linalg.pinv(variance) @ estimates)
-            p_holm = holm(np.array([self._tail(z**2, 1) for z in estimates / ses]))
+            p_holm = holm(
+                np.array([self._p_value(p, value) for p, value in zip(own, estimates, strict=True)])
+            )
             by_group = {str(p.group): value for p, value in zip(own, p_holm.tolist(), strict=True)}
             name = str(Parameter(kind, wave=t))
             tests.append(GroupTest(name, statistic, len(own), self._tail(statistic, len(own)), by_group))
         return tests
+
+    def _p_value(self, difference: Parameter, value: float) -> float:
+        groups = 0, self.trait.groups.index(str(difference.group))
+        return self.uncertainty.p_value(value, _sparse(self._vectors[difference]), groups)
 
     def _tail(self, statistic: float, df: int) -> float:
         """With clusters, the statistic is Hotelling's."""
@@ -157,6 +163,10 @@ class Contrasts:
             return float(chdtrc(df, statistic))
         left = max(clusters - df + 1, 1)
         return float(fdtrc(df, left, statistic * left / (clusters * df)))
+
+
+def _sparse(vector: np.ndarray) -> list[tuple[int, float]]:
+    return [(p, weight) for p, weight in enumerate(vector.tolist()) if weight]
 
 
 def holm(p: np.ndarray) -> np.ndarray:

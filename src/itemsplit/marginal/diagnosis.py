@@ -103,8 +103,9 @@ def _bounds(design: Design, x: np.ndarray) -> Iterator[Finding]:
                 yield (
                     "boundary",
                     f"{correlation_name(s, t)} is at its bound of {matrix[s, t]:.0f}{where}, between "
-                    f"{_wave(design, s)} and {_wave(design, t)}. It has no standard error, and its interval is "
-                    f"from the profile likelihood. Items that repeat their earlier answer can cause this.{remedy}",
+                    f"{_wave(design, s)} and {_wave(design, t)}. It has no standard error, and its "
+                    "interval is from the profile likelihood. "
+                    f"Items that repeat their earlier answer can cause this.{remedy}",
                 )
             if not pairs:
                 bound = f"The correlation matrix is singular{where}, which is its bound."

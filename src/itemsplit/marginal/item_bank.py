@@ -50,7 +50,7 @@ def known_items(source: Any, sample: Sample, family: Family) -> tuple[KnownItem,
         if not saved and len(known.scores) != len(data.codes[i]):
             raise InputError(
                 f"--item-parameters gives {known.item} {len(known.intercepts)} thresholds, but it has "
-                f"{len(data.codes[i])} codes here: {listing(data.codes[i])}. List all its answers with --codes."
+                f"{len(data.codes[i])} codes here: {listing(data.codes[i])}. List them all with --codes."
             )
         if others := set(np.flatnonzero(sample.frequencies[:, i].sum(axis=0)).tolist()) - set(known.scores):
             raise InputError(
@@ -93,8 +93,8 @@ def _of_table(source: Any, family: Family) -> dict[str, KnownItem]:
         family.has_slopes,
     ):
         raise InputError(
-            "--item-parameters needs the columns item, slope, and threshold1, threshold2, ... (or a, b1, b2, ...), "
-            f"not {listing(table.names)}."
+            "--item-parameters needs the columns item, slope, and threshold1, threshold2, ... "
+            f"(or a, b1, b2, ...), not {listing(table.names)}."
         )
 
     bank = {}

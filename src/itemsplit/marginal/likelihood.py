@@ -81,5 +81,5 @@ class Likelihood(HasPersons, Protocol):
 
 
 def score_products(likelihood: HasPersons, point: Point) -> np.ndarray:
-    """Between two inverses of the information, they give a covariance that holds even if the model does not."""
+    """Between two inverses of the information, they give a covariance that survives a wrong model."""
     return reduce(iadd, likelihood.map_persons(point, lambda block: block.scores.T @ block.scores))

@@ -1,7 +1,7 @@
 """The linking error: what a change owes to the choice of the items that tie the waves and the groups."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -43,19 +43,34 @@ class Linking(NamedTuple):
         errors, probabilities, noise = self._errors(gradient)
         return max(float(probabilities @ errors**2) - noise, 0.0)
 
+    def _below(self, se: float, gradient: Gradient, df: float | None) -> Callable[[np.ndarray], np.ndarray]:
+        """The probability that the truth lies below the estimate plus each of some distances."""
+        errors, probabilities, noise = self._errors(gradient)
+        other, cdf = (
+            math.sqrt(max(se**2 - noise, LEAST_OTHER * se**2)),
+            ndtr if df is None else partial(stdtr, df),
+        )
+        return lambda distances: cdf((distances[:, None] - errors) / other) @ probabilities
+
     def widened(self, value: Estimate, gradient: Gradient, df: float | None) -> Estimate:
         """The interval reaches further on the side to which the items leave the change open."""
-        estimate, se, lower, upper = value
-        errors, probabilities, noise = self._errors(gradient)
+        (estimate, se, lower, upper), (errors, _, noise) = value, self._errors(gradient)
         if estimate is None or lower is None or upper is None or not se or not noise:
             return value
-        other = math.sqrt(max(se**2 - noise, LEAST_OTHER * se**2))
-        below = ndtr if df is None else partial(stdtr, df)
-        ends, step = np.zeros(2), np.abs(errors).max() + 2 * (upper - lower)
+        below, ends, step = (
+            self._below(se, gradient, df),
+            np.zeros(2),
+            np.abs(errors).max() + 2 * (upper - lower),
+        )
         for _ in range(HALVINGS):
             step /= 2
-            ends -= step * np.sign(below((ends[:, None] - errors) / other) @ probabilities - [0.025, 0.975])
+            ends -= step * np.sign(below(ends) - [0.025, 0.975])
         low, high = (estimate + ends).tolist()
         return Estimate(
             estimate, math.sqrt(se**2 + self.variance(gradient)), min(lower, low), max(upper, high)
         )
+
+    def p_value(self, estimate: float, se: float, gradient: Gradient, df: float | None) -> float:
+        """Of 0, two-sided. It is below 0.05 where the interval leaves 0 out."""
+        tails = [each._below(se, gradient, df)(np.array([-estimate]))[0] for each in (self, Linking())]
+        return float(max(2 * min(tail, 1 - tail) for tail in tails))

@@ -14,7 +14,7 @@ from itemsplit.marginal.penalties import Penalty
 from itemsplit.marginal.sample import Sample
 from itemsplit.model.structure import Structure
 
-# A negative shift could close a category that nobody chose in some version. Below this gap a barrier holds it.
+# A negative shift could close a category that nobody chose in some version. Below this gap is a barrier.
 NARROW = 0.02
 
 

@@ -72,3 +72,7 @@ class Uncertainty:
             return Estimate()
         found = delta_method(value, gradient, self.covariance, self.df(groups))
         return self.linking.widened(found, gradient, self.df(groups)) if self.linking else found
+
+    def p_value(self, value: float, gradient: Gradient, groups: Collection[int]) -> float:
+        se = standard_error(gradient, self.covariance)
+        return (self.linking or Linking()).p_value(value, se, gradient, self.df(groups))

@@ -44,8 +44,9 @@ def stated_entry(text: str | int, first: np.ndarray) -> Entry | None:
     entry, sums = Entry(*(int(end) if end else None for end in match.groups())), _complete_sums(first)
     if (outside := np.count_nonzero(~entry.admits(sums))) > 2.5 * EXCEPTIONS * len(sums):
         raise InputError(
-            f"--entry asks for a first sum of {entry}, but {outside:,} of {len(sums):,} persons have another. "
-            f"The sums run from {sums.min()} to {sums.max()}, with each item scored from 0 and after reversing."
+            f"--entry asks for a first sum of {entry}, but {outside:,} of {len(sums):,} persons have "
+            f"another. The sums run from {sums.min()} to {sums.max()}, with each item scored from 0 and "
+            "after reversing."
         )
     return entry
 

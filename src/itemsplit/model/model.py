@@ -143,9 +143,9 @@ def require_model(data: Responses, model: str | None) -> Family:
     who = ", ".join(f"{name} {ids[person]}" for name, ids in data.ids.items()) or f"data row {person + 1}"
     when = f" at wave {data.waves[wave]}" if len(data.waves) > 1 else ""
     raise InputError(
-        f"{_two_codes_only(data, family, i)} The rarest is {code!r} ({counts[i][rarest]:,} of {counts[i].sum():,} "
-        f"answers), first given by {who}{when}. If it means that there is no answer, add --missing {code}. "
-        f"{ordered}"
+        f"{_two_codes_only(data, family, i)} The rarest is {code!r} ({counts[i][rarest]:,} of "
+        f"{counts[i].sum():,} answers), first given by {who}{when}. "
+        f"If it means that there is no answer, add --missing {code}. {ordered}"
     )
 
 

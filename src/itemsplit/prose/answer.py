@@ -87,7 +87,8 @@ def _change(facts: JointFacts) -> str:
     )
     beyond = "beyond regression to the mean, " * bool(fit.model.entry)
     if who:
-        return f"{verdict}{who}: {span}{', ' + beyond if beyond else ' '}its mean {size}. {_differences(facts)}".strip()
+        when = f"{span}, {beyond}" if beyond else f"{span} "
+        return f"{verdict}{who}: {when}its mean {size}. {_differences(facts)}".strip()
     return f"{verdict} {span}. {(beyond + 'the').capitalize()} mean of all {fit.n_persons:,} persons {size}."
 
 
@@ -102,10 +103,11 @@ def _differences(facts: JointFacts) -> str:
             alone = f", though its own change is {stated(own, unit(fit))}" if own.se else ""
             clauses.append(f"group {group} cannot be compared{alone}")
             continue
+        points = _points(fit, g, difference.estimate)
         clauses.append(
             f"the change of group {group} is {'higher' if difference.estimate > 0 else 'lower'} by "
-            f"{stated(signed(difference), unit(fit))}, or about {_points(fit, g, difference.estimate):.1f} points, "
-            f"which is {facts.verdict_on(parameter, 'a clear', 'a doubtful', 'no clear')} difference"
+            f"{stated(signed(difference), unit(fit))}, or about {points:.1f} points, which is "
+            f"{facts.verdict_on(parameter, 'a clear', 'a doubtful', 'no clear')} difference"
         )
     return f"Against group {fit.codebook.groups[0]}, {'; '.join(clauses)}." if clauses else ""
 
@@ -152,8 +154,8 @@ def _drift(facts: JointFacts) -> str:
     if facts.drifting:
         text += " The change rests on the others."
     if len(fit.codebook.groups) > 1:
-        how = "otherwise in some group than the other items do"
-        text += " " + flagged_items(list(fit.group_drift), total, f"changes {how}", f"change {how}")
+        how = "differently from group to group"
+        text += " " + flagged_items(list(fit.group_drift), total, f"drifts {how}", f"drift {how}")
         text += " That is a response shift, and the groups are compared on the others." * bool(
             fit.group_drift
         )

@@ -1,4 +1,4 @@
-"""The paragraphs of a finding that concern a study's design: entry, clusters, arms, covariates and drop-out."""
+"""The paragraphs of a finding on a study's design: entry, clusters, arms, covariates and drop-out."""
 
 import shlex
 from collections.abc import Mapping, Sequence
@@ -49,13 +49,13 @@ def entry(fit: Calibration, ignoring: Calibration | None, was_stated: bool) -> s
         return ""
     waves = fit.codebook.waves
     text = (
-        f"Persons {'were' if was_stated else 'seem to have been'} admitted by a sum score of {cutoff} at wave "
-        f"{waves[0]}, with items scored from 0. Persons who are chosen so move back towards the average by "
-        "themselves. The change above is what goes beyond that, in the population that was screened."
+        f"Persons {'were' if was_stated else 'seem to have been'} admitted by a sum score of {cutoff} at "
+        f"wave {waves[0]}, with items scored from 0. Persons who are chosen so move back towards the average "
+        "by themselves. The change above is what goes beyond that, in the population that was screened."
     )
     own = fit.population[f"entrant_change{len(waves)}"]
     if own.se:
-        text += f" The admitted persons{in_reference(fit)} themselves show {moved(own)}, free of measurement error."
+        text += f" The admitted persons' own trait{in_reference(fit)} shows {moved(own)}."
     if ignoring and (naive := ignoring.population[f"mu{len(waves)}"]).se:
         text += f" A model that ignores the cut-off gives {moved(naive, unit(ignoring))}."
     if fit.codebook.groups:
@@ -73,9 +73,9 @@ def unstated_clusters(column: str, count: int, clustered: Calibration) -> str:
         if own[f"difference{last}"].se
     ]
     return (
-        f"The column {column} puts the persons in {count} sets whose change clearly differs. If those are classes, "
-        f"sites or the like, the intervals above are too narrow: add --cluster {shlex.quote(column)}. "
-        f"With that, {'; '.join(results)}."
+        f"The column {column} puts the persons in {count} sets whose change clearly differs. If those are "
+        "classes, sites or the like, the intervals above are too narrow: "
+        f"add --cluster {shlex.quote(column)}. With that, {'; '.join(results)}."
     )
 
 
@@ -85,14 +85,16 @@ def arms(fit: Calibration, overall: Mapping[str, float], p_holm: Mapping[str, fl
     adjusted = {group: fit.groups[group][f"adjusted_difference{last}"] for group in p_holm}
     if not adjusted:
         return ""
-    text = "If the groups were randomised, it is more precise to adjust for their chance differences at baseline."
+    text = "If the groups were randomised, it is more precise to adjust for their chance gaps at baseline."
     if len(groups) == 2:
-        return f"{text} The change of group {groups[1]} then differs by {stated(adjusted[groups[1]], unit(fit))}."
+        difference = stated(adjusted[groups[1]], unit(fit))
+        return f"{text} The change of group {groups[1]} then differs by {difference}."
     p = overall[f"adjusted_difference{last}"]
-    each = [f"{group} by {stated(value)}, {_p(p_holm[group])}" for group, value in adjusted.items()]
+    each = [f"{group} {stated(value)}, {_p(p_holm[group])}" for group, value in adjusted.items()]
     return (
-        f"{text} The groups then {'differ' if p <= 0.05 else 'do not clearly differ'} in their change ({_p(p)}). "
-        f"From group {groups[0]}, these differ: {'; '.join(each)}. Those p-values allow for the "
+        f"{text} The groups then {'differ' if p <= 0.05 else 'do not clearly differ'} in their change "
+        f"({_p(p)}). Their differences from group {groups[0]} are: {'; '.join(each)}. "
+        "Those p-values allow for the "
         f"{len(adjusted)} comparisons, by Holm's method."
     )
 
@@ -115,9 +117,8 @@ def covariates(fit: Calibration) -> str:
             f"These clearly predict {what}: {listing(clear)}." if clear else f"None clearly predicts {what}."
         )
     return (
-        f"The model allows for {listing(dict.fromkeys(name.split('=')[0] for name in fit.covariates))}. Changes are "
-        "at their average, and SDs and correlations are among persons who are alike in them. "
-        + " ".join(sentences)
+        f"The model has {listing(fit.covariates)} as covariates. Changes are at their average, and SDs and "
+        "correlations are among persons who are alike in them. " + " ".join(sentences)
     )
 
 
@@ -146,8 +147,8 @@ def dropout(fit: Calibration, found: Sequence[Leavers], gone: int) -> str:
             )
     return (
         f"Of the {fit.n_persons:,} persons, {gone:,} ({gone / fit.n_persons:.0%}) have no answers at wave "
-        f"{fit.codebook.waves[-1]}. The model takes them to have gone on like others with the same earlier answers. "
-        + " ".join(sentences)
+        f"{fit.codebook.waves[-1]}. The model takes them to have gone on like others with the same "
+        "earlier answers. " + " ".join(sentences)
     ).strip()
 
 

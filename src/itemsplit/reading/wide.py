@@ -180,7 +180,7 @@ def _no_waves(columns: Sequence[RawColumn], advice: str = "") -> InputError:
         f"The column names do not show two or more waves of the same items: "
         f"{listing((column.name for column in columns), 8)}. For a long file, name the column that holds the "
         "wave with --wave. For a wide file, name the columns like item05_t1, or list those of each wave: "
-        f"--columns a1,b1,c1 --columns a2,b2,c2. If there is one wave only, say --single-wave. {advice}".strip()
+        f"--columns a1,b1,c1 --columns a2,b2,c2. For one wave only, say --single-wave. {advice}".strip()
     )
 
 

@@ -1,7 +1,7 @@
 """How far a change may be off, because the items that hold the scale drift a little, unseen.
 
 Each item implies a change of its own. Most imply the true one. A test finds only large drift, and small drift
-of several items one way moves the estimate more than their scatter suggests. So the error of the estimate gets
+of several items one way moves the estimate more than their scatter suggests. So the estimate's error gets
 a posterior distribution, which weighs four accounts of the items by how well they fit.
 """
 

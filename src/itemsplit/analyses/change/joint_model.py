@@ -118,7 +118,7 @@ def _cause(best: Best, information: np.ndarray, any_item: bool) -> str:
     share, se = point.x[causes.share], standard_error([(causes.share, 1.0)], inverse)
 
     def is_clear(end: float, distance: float) -> bool:
-        """Where the share is poorly known its SE depends on it, and only a likelihood ratio keeps its level."""
+        """A poorly known share's SE depends on the share, and only a likelihood ratio keeps its level."""
         if se < WELL_KNOWN or not BORDER[0] < distance / se < BORDER[1]:
             return distance > CLEAR_CAUSE * se
         likelihood, box = best.design.likelihood, best.design.box.fixing(causes.share, end)

@@ -68,7 +68,7 @@ def _influence(joint: JointModel) -> np.ndarray:
 
 
 def _differing(column: np.ndarray, change: np.ndarray, means: np.ndarray) -> float:
-    """The p of an analysis of variance. A number may be a quantity, such as age, so its trend does not count."""
+    """The p of an analysis of variance. A number may be a quantity, like age, so its trend is left out."""
     levels, level, sizes = np.unique(column, return_inverse=True, return_counts=True)
     if len(levels) < FEWEST_CLUSTERS or len(change) < 2 * len(levels):
         return 1.0

@@ -71,7 +71,7 @@ class Items:
         self.steps = np.repeat(np.c_[ends - counts, ends], counts, axis=0)
 
     def codes(self, answers: np.ndarray, item: np.ndarray | None = None) -> np.ndarray:
-        """The last axis of the answers is the wave. Unless `item` says whose they are, the one before it does."""
+        """The answers' last axis is the wave. The one before is the item, unless `item` gives those."""
         item = np.arange(len(self.table)) if item is None else item
         previous = np.concatenate([np.full_like(answers[..., :1], -1), answers[..., :-1]], axis=-1)
         found = self.table[item[:, None], np.arange(answers.shape[-1]), previous + 1, answers + 1]
@@ -93,7 +93,7 @@ class Items:
 
     def effects_needed(self, x: np.ndarray, fineness: float) -> np.ndarray:
         """How many values of u each item needs. A `fineness` above 1 asks for more."""
-        # What an answer tells of u is about the variance of a binomial score, and at most 1/3 if it is graded.
+        # An answer tells of u about the variance of a binomial score, and at most 1/3 if it is graded.
         information = self.waves * (1 / 3 if self.is_graded else self.links.top / 4)
         steepness = fineness * np.sqrt(np.maximum(x[self.variance], 0) * information)
         spaced = 2 * np.ceil(EFFECT_REACH * np.sqrt(fineness**2 + steepness**2) / SPACING - 0.5) + 1

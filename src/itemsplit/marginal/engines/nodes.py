@@ -53,7 +53,7 @@ class NodeEngine(ABC):
     @abstractmethod
     def louis(self, point: Point, group: int, moved: list[Values]) -> tuple[np.ndarray, np.ndarray]:
         """For the items' rows, with the group's posteriors held as they are at the point: how the gradient
-        falls at each of the `moved` values, and the sum of the posterior covariances of the persons' scores."""
+        falls at each of the `moved` values, and the summed posterior covariances of the scores."""
 
     @abstractmethod
     def posteriors(self, x: np.ndarray, described: Mapping[str, float]) -> tuple[np.ndarray, np.ndarray]:

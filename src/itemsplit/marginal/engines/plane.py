@@ -200,11 +200,11 @@ class PlaneEngine(NodeEngine):
     def check(self, x: np.ndarray, rule: Lattice, expected: float) -> Check:
         finer = self._needed(x, rule.level + 1, rule.reach + WIDER).meeting(rule, FINER)
         point = self.at(x, replace(finer, checked=rule))
-        # Real traits have heavy tails, above all in their change. Those need a wider lattice, not a finer one.
-        if (is_short := self._at_the_rim(point) > RIM * math.sqrt(len(self.rows))).any() and (
-            wider := np.minimum(rule.reach + (WIDER + 1) * is_short, WIDEST)
-        ).sum() > rule.reach.sum():
-            return Check(self.at(x, replace(rule, reach=wider, checked=None)), settled=False, accurate=False)
+        # Real traits have heavy tails, above all in their change. Those need a wider lattice only.
+        is_short = (self._at_the_rim(point) > RIM * math.sqrt(len(self.rows))) & (rule.reach < WIDEST)
+        if is_short.any():
+            wider = replace(rule, reach=rule.reach + (WIDER + 1) * is_short, checked=None)
+            return Check(self.at(x, wider), settled=False, accurate=False)
         is_accurate = abs(point.loglik - expected) < ERROR
         settled = is_accurate or finer.level >= MOST_REFINEMENTS
         return Check(point, settled, is_accurate, within=JOINT_ERROR if self.is_joint else 0.0)

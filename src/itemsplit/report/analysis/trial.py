@@ -47,8 +47,8 @@ def _groups(analysis: Analysis) -> Table:
                 row += [*_estimate_cells(value), test.p_holm.get(str(group)) if test else None]
         blocks.append(Block([*rows.values(), *[overall] * (len(rows) > 1)]))
     notes = [
-        f"Each group's change from wave {data.waves[0]}, less that of group {data.groups[0]}, in {unit(fit)}. "
-        "Adjust for baseline only if the groups were randomised."
+        f"Each group's change from wave {data.waves[0]}, less that of group {data.groups[0]}, "
+        f"in {unit(fit)}. Adjust for baseline only if the groups were randomised."
     ]
     if len(data.groups) > 2:
         notes.append(
