@@ -33,6 +33,8 @@ CASES = [
     ("high_rho", "2pl", False, "mirt", {}),
     ("polytomous", "gpcm", False, "mirt", {}),
     ("three_waves", "2pl", False, "mirt", {}),
+    ("graded/graded", "grm", False, "mirt", {}),
+    ("graded/graded", "grm", True, "mirt", {}),
     ("two_tier/stable", "2pl", False, "two_tier", {}),
     ("two_tier/stable", "2pl", True, "two_tier", {}),
 ]
@@ -63,11 +65,12 @@ def row(name, model, se, peer, settings):
     fit = ours()
 
     times = cpu_seconds(ours)
-    request = {"columns": columns(fit), "slopes": model in ("2pl", "gpcm"), "se": se, "program": peer}
+    request = {"columns": columns(fit), "slopes": model != "rasch", "graded": model == "grm"}
+    request |= {"se": se, "program": peer}
     theirs = call(SCRIPTS[peer], request | {"settings": settings})
     seconds = statistics.median(times + cpu_seconds(ours))
     return [
-        f"{name}, {'stable' if fit.stable else 'split'} {model}{', with SEs' if se else ''}",
+        f"{name}, {'stable ' if fit.stable else 'split ' * bool(fit.split)}{model}{', with SEs' if se else ''}",
         f"{1000 * seconds:.2f} ms",
         f"{theirs['program']}{', tuned' if settings else ''}",
         f"{theirs['cpu_seconds']:.2f} s",

@@ -1,6 +1,6 @@
 """Every feature on small and large inputs, one extreme at a time.
 
-    python benchmarks/features.py {fits,peers,analyses,formats,trees,cores,commands} [INPUT ...]
+    python benchmarks/features.py {fits,peers,analyses,joint,covariates,formats,trees,cores,commands} [INPUT ...]
 
 Times are CPU seconds on one thread with the kernels compiled, except under `cores` and `commands`, which give
 wall time. Each row has a process of its own, whose peak memory includes the interpreter and the data.
@@ -14,6 +14,7 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
 from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
@@ -140,6 +141,17 @@ def joint(name, folder):
     }
 
 
+def covariates(name, folder):
+    """Five covariates, beside the fit of the same answers without them."""
+    setup = PAPER | INPUTS[name] | {"n_covariates": 5, "covariate_level": 0.2, "covariate_change": 0.1}
+    data, (_, model, split) = itemsplit.simulate(**setup), study_data(name)
+    fits = [partial(itemsplit.fit, each, model, split) for each in (data, replace(data, covariates={}))]
+    for fit in fits:
+        fit()
+    with_them, without = map(seconds, fits)
+    return {"With covariates": with_them, "Without": without, "Ratio": with_them / without}
+
+
 def formats(name, folder):
     import pandas as pd
     import pyreadstat
@@ -221,6 +233,7 @@ TABLES = {
     ),
     "analyses": (analyses, [name for name in INPUTS if name != "1,000,000 x 30"]),
     "joint": (joint, ["50 persons", "500 x 24", "10,000 x 30", "4 waves"]),
+    "covariates": (covariates, ["500 x 24", "10,000 x 30", "7 categories", "50% missing", "rho 0.99"]),
     "formats": (formats, ["500 x 24", "10,000 x 30", "100,000 x 30"]),
     "trees": (trees, list(TREES)),
     "cores": (

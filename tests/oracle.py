@@ -4,8 +4,10 @@ The twin reads only what a fit reports. It integrates over independent normal va
 nothing special to it.
 """
 
+from dataclasses import replace
+
 import numpy as np
-from scipy.special import log_softmax, logsumexp
+from scipy.special import expit, log_softmax, logsumexp
 
 from itemsplit import Responses
 
@@ -43,7 +45,10 @@ def draw(seed, persons=300, items=8, waves=2, rho=0.6, mu=0.3, sd=1.0, **more):
                 logits -= slopes[i] * more.get("shift", 1.0) * np.abs(scores - answers[:, t - 1, i, None])
             answers[:, t, i] = (logits + rng.gumbel(size=logits.shape)).argmax(axis=1)
     answers[rng.random(answers.shape) < more.get("missing", 0)] = -1
-    return responses(answers, group)
+    covariates = {
+        f"x{j}": theta[:, j % waves] + rng.normal(0, 2, persons) for j in range(more.get("covariates", 0))
+    }
+    return replace(responses(answers, group), covariates=covariates)
 
 
 def version_of(fit, answers, t, i):
@@ -61,7 +66,21 @@ def log_probabilities(version, theta):
     """log P(X = k | theta) by category k, for a version in which category 0 occurs."""
     intercepts = np.array([0.0] + [-np.inf if c.estimate is None else c.estimate for c in version.intercepts])
     scores = np.arange(len(intercepts))
+    if version.family.name == "grm":
+        at_least = expit(version.slope.estimate * theta + np.r_[np.inf, intercepts[1:], -np.inf][:, None])
+        return np.log(at_least[:-1] - at_least[1:] + 1e-300)
     return log_softmax(np.outer(scores, version.slope.estimate * theta) + intercepts[:, None], axis=0)
+
+
+def trait_at(reported, normal):
+    """Theta by wave and node, from independent normal variables."""
+    value, waves = {name: e.estimate for name, e in reported.items()}, range(len(normal))
+    correlation = np.eye(len(waves))
+    for s, t in zip(*np.triu_indices(len(waves), 1), strict=True):
+        correlation[s, t] = correlation[t, s] = value[f"rho{s + 1}{t + 1}"]
+    eigenvalues, vectors = np.linalg.eigh(correlation)
+    means, sds = (np.array([[value.get(f"{name}{t + 1}", 0.0)] for t in waves]) for name in ("mu", "sigma"))
+    return means + sds * ((vectors * np.sqrt(eigenvalues.clip(0))) @ normal)
 
 
 def posteriors(fit, nodes, data=None):
@@ -70,28 +89,27 @@ def posteriors(fit, nodes, data=None):
     The persons are the fit's own, unless `data` has others.
     """
     data = data or fit.data
-    waves, value = len(fit.data.waves), {name: e.estimate for name, e in fit.population.items()}
-    sds = np.array([value[f"sigma{t + 1}"] for t in range(waves)])
-    correlation = np.eye(waves)
-    for s, t in zip(*np.triu_indices(waves, 1), strict=True):
-        correlation[s, t] = correlation[t, s] = value[f"rho{s + 1}{t + 1}"]
-    eigenvalues, vectors = np.linalg.eigh(correlation)
-    axis = np.linspace(-6.5, 6.5, nodes)
+    waves, axis = len(fit.data.waves), np.linspace(-6.5, 6.5, nodes)
     normal = np.array(np.meshgrid(*[axis] * waves)).reshape(waves, -1)
     log_weights = log_softmax(-(normal**2).sum(axis=0) / 2)
-    centred = sds[:, None] * ((vectors * np.sqrt(eigenvalues.clip(0))) @ normal)
+    reported = [fit.population | own for own in fit.groups.values()] or [fit.population]
+    thetas = [trait_at(own, normal) for own in reported]
 
     tables = {}
     for person, answers in enumerate(data.answers):
         g = 0 if data.group is None else data.group[person]
-        means = fit.groups[fit.data.groups[g]] if fit.groups else fit.population
-        theta = centred + [[means[f"mu{t + 1}"].estimate if t or g else 0.0] for t in range(waves)]
-        total = log_weights.copy()
+        theta, total = thetas[g], log_weights.copy()
+        for name, effects in fit.covariates.items():  # each person then needs tables of their own
+            level, *changes = (value.estimate for value in effects.values())
+            above = data.covariates[name][person] - fit.data.covariates[name].mean()
+            theta, tables = theta + above * (level + np.array([0, *changes]))[:, None], {}
         for t, i in np.ndindex(answers.shape):
             version = version_of(fit, answers, t, i)
             if version and version.slope.estimate is not None:
                 if (key := (g, t, id(version))) not in tables:
-                    tables[key] = log_probabilities(version, theta[t])
+                    own = fit.calibration.group_drift.get(version.item, {}).get(data.groups[g] if g else None)
+                    lower = own[t].estimate / version.slope.estimate if own else 0
+                    tables[key] = log_probabilities(version, theta[t] - lower)
                 total += tables[key][answers[t, i]]
         yield theta, total
 

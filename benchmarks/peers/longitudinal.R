@@ -16,7 +16,7 @@ timed <- function(call) {
 with_mirt <- function() {
   suppressMessages(library(mirt))
   structure <- mirt.model(loading, COV = diag(max(wave)) == 0)
-  type <- if (max(answers, na.rm = TRUE) > 1) "gpcm" else "2PL"
+  type <- if (isTRUE(request$graded)) "graded" else if (max(answers, na.rm = TRUE) > 1) "gpcm" else "2PL"
   table <- mirt(answers, structure, type, pars = "values")
   slope <- table$name == paste0("a", wave[table$item])
   intercept <- startsWith(table$name, "d") & table$est

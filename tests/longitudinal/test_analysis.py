@@ -215,6 +215,7 @@ def test_the_command_writes_everything_and_keeps_text_as_text(tmp_path, capsys):
     assert persons["disagree"].sum() == counts["unsplit_only"] + counts["final_only"] > 0
     assert {file.name for file in (out / "figures").glob("*.png")} == {
         "means.png",
+        "targeting.png",
         "figure2.png",
         "figure3.png",
         "curves1.png",

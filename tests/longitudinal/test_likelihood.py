@@ -13,6 +13,7 @@ from itemsplit.marginal.box import Box
 from itemsplit.marginal.design import Design
 from itemsplit.marginal.engines import chain
 from itemsplit.marginal.engines.grid import Grid
+from itemsplit.marginal.engines.weights import weights_of
 from itemsplit.marginal.kernels.elementary import exp, log
 from itemsplit.marginal.likelihood import Check, PersonTerms, Point, score_products
 from itemsplit.marginal.maximise import maximise
@@ -36,6 +37,14 @@ CASES = {
     "penalised": ({"dependent": [1, 2]}, {**SPLIT, "split_form": "penalised"}, 61),
     "categories": ({"categories": 3, "missing": 0.1}, {"model": "gpcm", **SPLIT}, 81),
     "groups": ({"effects": [[0, 0], [0.4, 0.9], [-0.3, 0]], "missing": 0.1}, SPLIT, 61),
+    "shared_covariance": ({"effects": [[0, 0], [0.4, 0.9]]}, {"shared_covariance": True}, 61),
+    "covariates": ({"effects": [[0, 0], [0.4, 0.9]], "covariates": 2, "persons": 200}, SPLIT, 45),
+    "graded": ({"categories": 4, "missing": 0.1, "persons": 600}, {"model": "grm", **SPLIT}, 81),
+    "graded_shift": (
+        {"categories": 4, "dependent": [1], "shift": 0.5},
+        {"model": "grm", **SPLIT, "split_form": "shifted"},
+        81,
+    ),
     "one_wave": ({"waves": 1}, {}, 201),
     "four_items": ({"items": 4, "persons": 1000, "slopes": [1, 2.5, 1.5, 2]}, {}, 101),
     "long_test": ({"items": 200, "persons": 60}, {"model": "rasch"}, 141),
@@ -81,8 +90,9 @@ def test_loglik_is_the_twins_in_all_and_by_person(case):
 def test_the_persons_scores_add_up_to_the_gradient(case):
     design, point = design_of(case[0]), case[0].evidence.point
     free = design.box.free
-    away = design.engine.at(point.x + 0.01 * free, point.rule)
-    total = sum(design.engine.map_persons(away, lambda block: block.scores.sum(axis=0)))
+    away = design.likelihood.at(point.x + 0.01 * free, point.rule)
+    total = sum(design.likelihood.map_persons(away, lambda block: block.scores.sum(axis=0)))
+    total -= design.prior.gradient(away.x)
     assert total[free] == pytest.approx(away.gradient[free], abs=1e-2)
 
 
@@ -103,7 +113,10 @@ def test_standard_errors_equal_those_of_finite_differences(case):
     moved = [likelihood.at(point.x + 1e-6 * unit, point.rule).gradient for unit in np.eye(design.size)[free]]
     information = (point.gradient - np.array(moved))[:, free] / 1e-6
     expected = np.sqrt(np.linalg.inv(information).diagonal())
-    assert np.sqrt(case[0].calibration.covariance.diagonal()[free]) == pytest.approx(expected, rel=2e-3)
+    found = np.sqrt(np.linalg.inv(likelihood.information(point)[np.ix_(free, free)]).diagonal())
+    assert found == pytest.approx(expected, rel=2e-3)
+    if not case[0].covariates:  # whose means add to the changes' variance
+        assert np.sqrt(case[0].calibration.covariance.diagonal()[free]) == pytest.approx(expected, rel=2e-3)
 
 
 def test_doubling_the_grid_moves_no_population_estimate(case):
@@ -111,9 +124,9 @@ def test_doubling_the_grid_moves_no_population_estimate(case):
     design, grid = design_of(fit), fit.evidence.point.rule
     doubled = Grid(grid.spacing / 2, grid.reach + 1, grid.blurred)
     solution = maximise(design.likelihood, design.box, fit.evidence.point.x, doubled)
-    assert solution.point.rule.size >= min(2 * grid.size, design.engine.weights.max_nodes)
+    assert solution.point.rule.size >= min(2 * grid.size, weights_of(design.trait).max_nodes)
     population = Population(design, Uncertainty(design, solution, None))
-    again = {str(p): value for p, value in population.estimates.items() if not p.group}
+    again = {str(p): value for p, value in population.estimates.items() if not (p.group or p.covariate)}
     for name, value in fit.population.items():
         assert again[name].estimate == pytest.approx(value.estimate, abs=1e-4)
 

@@ -56,6 +56,7 @@ def test_families_are_looked_up_without_the_heavy_libraries():
         "2pl": (True, False),
         "pcm": (False, True),
         "gpcm": (True, True),
+        "grm": (True, True),
     }
 
 

@@ -27,6 +27,35 @@ def assert_matches(fit, known):
             assert fit.population[name].se == (value["se"] and pytest.approx(value["se"], rel=0.01))
 
 
+def test_the_graded_response_model():
+    fit = itemsplit.fit(FOLDER / "graded" / "graded.csv", "grm")
+    assert fit.status == "ok"
+    assert_matches(fit, json.loads((FOLDER / "graded" / "graded.json").read_text()))
+
+
+@pytest.mark.parametrize("name", ["groups", "covariates"])
+def test_groups_and_covariates(name):
+    known = json.loads((FOLDER.parent / "mirt_trials.json").read_text())[name]
+    fit = itemsplit.fit(itemsplit.simulate(**known["setup"]))
+    ours = {}  # by mirt's names
+    for group, own in enumerate(fit.groups.values()) if fit.groups else [("all", fit.population)]:
+        value = {"mu1": 0.0} | {key: each.estimate for key, each in own.items()}
+        one, two = value["sigma1"], value["sigma2"]
+        ours |= {
+            f"{group} COV_11": one**2,
+            f"{group} COV_21": value["rho12"] * one * two,
+            f"{group} COV_22": two**2,
+        }
+        means = ("MEAN_1", "MEAN_2") if fit.groups else ("F1_(Intercept)", "F2_(Intercept)")
+        ours |= {f"{group} {mean}": value[f"mu{t}"] for t, mean in enumerate(means, start=1)}
+    for covariate, own in fit.covariates.items():
+        level, change = own["level"].estimate, own["change2"].estimate
+        ours |= {f"all F1_{covariate}": level, f"all F2_{covariate}": level + change}
+    assert len(ours) == {"groups": 10, "covariates": 9}[name]
+    assert ours == pytest.approx({key: known["values"][key] for key in ours}, abs=0.001)
+    assert fit.loglik == pytest.approx(known["loglik"], abs=0.002)
+
+
 @pytest.mark.parametrize(("path", "known"), CASES)
 def test_reference_fit(path, known):
     fit = itemsplit.fit(itemsplit.read(path), known["model"], known["split"], known["drift"])
@@ -89,4 +118,5 @@ def test_sleep_and_probability(outside_data):
     together = itemsplit.fit(replace(arms, group=None, groups=()), "rasch")
     values = population(mu2=0.9259, sigma1=2.0064, sigma2=2.3124, rho12=0.9200)
     assert_matches(together, {"loglik": -3621.356, "population": values})
-    assert itemsplit.likelihood_ratio(together, itemsplit.fit(arms, "rasch")).df == 2
+    assert itemsplit.likelihood_ratio(together, itemsplit.fit(arms, "rasch")).df == 5
+    assert itemsplit.likelihood_ratio(together, itemsplit.fit(arms, "rasch", shared_covariance=True)).df == 2

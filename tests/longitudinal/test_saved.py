@@ -133,7 +133,7 @@ def test_the_table_is_the_mean_over_all_patterns_of_each_sum():
     table = itemsplit.score_table(fit).set_index(["wave", "group", "sum_score"])
     assert (list(table), len(table)) == (["eap", "eap_se"], 2 * 2 * 9)
     z = np.linspace(-8, 8, 1601)
-    theta = fit.groups["b"]["mu2"].estimate + fit.population["sigma2"].estimate * z
+    theta = fit.groups["b"]["mu2"].estimate + fit.groups["b"]["sigma2"].estimate * z
     logs = [oracle.log_probabilities(fit.versions[name], theta) for name in ("i0", "i1", "i2", "i3_t2")]
     weights = np.zeros((9, len(z)))
     for pattern in product(range(3), repeat=4):
@@ -171,9 +171,13 @@ def test_a_wave_with_split_items_has_no_table():
 
 
 def test_the_file_holds_no_person(saved, tmp_path):
-    frame = draw(10, persons=997).to_frame().assign(id=[f"Patient{n}" for n in range(997)], ward="Oncology")
+    frame = (
+        draw(10, persons=997, items=12)
+        .to_frame()
+        .assign(id=[f"Patient{n}" for n in range(997)], ward="Oncology")
+    )
     (file := tmp_path / "Smith.csv").write_text(
-        frame.to_csv(index=False) + "Left early: Mrs Jones" + "," * 17
+        frame.to_csv(index=False) + "Left early: Mrs Jones" + "," * 25
     )
     fit = itemsplit.fit(file)
     assert "Mrs Jones" in " ".join(fit.data.notes)

@@ -10,7 +10,8 @@ from itemsplit.errors import InputError
 
 CLEAR = 1e-4  # the chance that a smooth distribution ends so abruptly at a given sum
 EXCEPTIONS = 0.02  # the share of persons who may lie beyond a cut-off that is found; 2.5 times it if stated
-FALL = 0.5  # beyond a sum, counts are expected to fall this much faster than they do towards it
+FALL = 0.5  # counts that fall by a factor towards a sum are expected to fall by this times its square beyond
+ABRUPT = 0.2  # and at a cut-off they are at most this share of what is expected
 WINDOW = 1 / 3  # of the sums' SD
 
 
@@ -69,8 +70,13 @@ def apparent_entry(first: np.ndarray) -> Entry | None:
     )
     counts, window = np.bincount(sums - least, minlength=most - least + 1), max(round(WINDOW * sums.std()), 1)
     low, high = _cliff(counts, window), _cliff(counts[::-1], window)
-    found = Entry(low and int(least + low), high and int(most - high))
-    return found if low or high else None
+    if not (low or high):
+        return None
+    # An item to which nearly all give the same answer adds to every sum, and makes a cliff of its own.
+    usual = np.quantile(complete, [EXCEPTIONS, 1 - EXCEPTIONS], axis=0, method="nearest").sum(axis=1)
+    lowest = int(least + low) if low and least + low > usual[0] else None
+    highest = int(most - high) if high and most - high < usual[1] else None
+    return None if lowest is None and highest is None else Entry(lowest, highest)
 
 
 def _cliff(counts: np.ndarray, window: int) -> int | None:
@@ -84,8 +90,9 @@ def _cliff(counts: np.ndarray, window: int) -> int | None:
         if below[cut + 1] > below[cut]:
             width = min(window, cut)  # no wider than the room that there is below
             near, far = below[cut + width] - below[cut], below[cut + 2 * width] - below[cut + width]
-            odds = FALL * min(near / max(far, 1), 1)
-            if (p := bdtr(below[cut], below[cut] + near, odds / (1 + odds))) < best:
+            odds = FALL * min(near / max(far, 1), 1) ** 2
+            is_abrupt = below[cut] <= ABRUPT * odds * near
+            if is_abrupt and (p := bdtr(below[cut], below[cut] + near, odds / (1 + odds))) < best:
                 best, found = p, cut
     return found
 

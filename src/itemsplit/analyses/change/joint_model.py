@@ -25,8 +25,7 @@ from itemsplit.model.model import Model
 from itemsplit.model.parameters import Kind, Parameter
 from itemsplit.model.treatments import JOINT
 
-CLEAR_CAUSE = 1.644854  # SEs by which the stable share must differ from 0, or from 1: one-sided at 5%
-WELL_KNOWN, BORDER = 0.07, (0.7, 4.0)  # an SE of the share; and the range of z in which Wald's test may err
+WELL_KNOWN, BORDER = 0.07, (1.0, 4.0)  # an SE of the share; and the range of z in which Wald's test may err
 STRONG = 1.5  # beyond this a strength's likelihood can be flat, so that Wald's test loses its power
 COPIED = 50  # so many answers that all repeat are no chance
 
@@ -120,12 +119,12 @@ def _cause(best: Best, information: np.ndarray, any_item: bool) -> str:
     def is_clear(end: float, distance: float) -> bool:
         """A poorly known share's SE depends on the share, and only a likelihood ratio keeps its level."""
         if se < WELL_KNOWN or not BORDER[0] < distance / se < BORDER[1]:
-            return distance > CLEAR_CAUSE * se
+            return distance > Z95 * se
         likelihood, box = best.design.likelihood, best.design.box.fixing(causes.share, end)
         held = maximise(
             likelihood, box, box.nearest(point.x), point.rule, information=information.copy(), checked=True
         )
-        return 2 * (likelihood.at(point.x, held.point.rule).loglik - held.point.loglik) > CLEAR_CAUSE**2
+        return 2 * (likelihood.at(point.x, held.point.rule).loglik - held.point.loglik) > Z95**2
 
     has_stable, has_memory = is_clear(0, share), is_clear(1, 1 - share)
     if has_stable and has_memory:

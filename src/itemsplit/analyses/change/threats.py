@@ -17,7 +17,7 @@ from itemsplit.prose.trial import Leavers
 
 CLEAR_CLUSTERS = 0.01  # a level, shared out over the unused columns
 FEWEST_CLUSTERS = 10
-A_SCORE = 0.5  # a numeric column that correlates so much with a wave's mean answer, or its change, is a score
+A_SCORE = 0.7  # a column that explains this share of a wave's mean answer, or of its change, is a score
 MANY_GONE = 0.1
 
 
@@ -72,11 +72,13 @@ def _differing(column: np.ndarray, change: np.ndarray, means: np.ndarray) -> flo
     levels, level, sizes = np.unique(column, return_inverse=True, return_counts=True)
     if len(levels) < FEWEST_CLUSTERS or len(change) < 2 * len(levels):
         return 1.0
-    degree = 3 * is_numeric(column)
-    with np.errstate(invalid="ignore", divide="ignore"):
-        if degree and (np.abs(np.corrcoef([column, *means.T, change])[0, 1:]) > A_SCORE).any():
-            return 1.0
-    own = (np.bincount(level, change) / sizes)[level]
+
+    def of_level(values: np.ndarray) -> np.ndarray:
+        return (np.bincount(level, values) / sizes)[level]
+
+    if any(of_level(values).var() > A_SCORE * values.var() for values in (*means.T, np.diff(means).ravel())):
+        return 1.0
+    degree, own = 3 * is_numeric(column), of_level(change)
     trend = np.polynomial.Polynomial.fit(level, change, degree)(level)
     between, within = len(levels) - degree - 1, len(change) - len(levels)
     ratio = ((own - trend) ** 2).sum() / between / (((change - own) ** 2).sum() / within + 1e-300)

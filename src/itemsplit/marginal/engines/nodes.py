@@ -132,7 +132,7 @@ class NodeEngine(ABC):
 def square(terms: Terms) -> np.ndarray:
     """The sum of the posterior covariances of the persons' scores."""
     spread = terms.spread.reshape(-1, terms.spread.shape[2])
-    return (spread @ spread.T).astype(float)
+    return spread @ spread.T
 
 
 def moments(theta: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

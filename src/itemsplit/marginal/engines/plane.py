@@ -244,7 +244,7 @@ class PlaneEngine(NodeEngine):
             return summed_scores(self.items.links, self.cells[group].item, rows, point.state[group].counts)[0]
 
         there = [gradient(self._tables(point.x, point.rule, group, values)[1]) for values in moved]
-        blocks = self.blocks(len(self.items.table) * len(moved) * point.rule.nodes // 4, group=group)
+        blocks = self.blocks(len(self.items.table) * len(moved) * point.rule.nodes // 2, group=group)
         missing = thread_map(lambda block: square(self._terms(point, block, with_spread=True)), blocks)
         return gradient(point.state[group].rows) - there, reduce(iadd, missing)
 

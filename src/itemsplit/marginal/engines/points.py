@@ -168,7 +168,7 @@ class PointsEngine(NodeEngine):
             return np.array([(terms.scores - scores).sum(axis=0) for scores in there]), square(terms)
 
         falls, missing = 0.0, 0.0
-        size = len(self.items.table) * len(moved) * rule.nodes // 2
+        size = len(self.items.table) * len(moved) * rule.nodes
         for own_falls, own_missing in thread_map(of, self.blocks(size, 128, group)):
             falls, missing = falls + own_falls, missing + own_missing
         return np.asarray(falls), np.asarray(missing)

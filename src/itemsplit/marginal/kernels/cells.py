@@ -290,7 +290,7 @@ def _empty_terms(links: Links, persons: int, waves: int, nodes: int, with_spread
         np.empty((persons, nodes)),
         np.zeros((persons, items, links.n_rows)),
         np.zeros((persons, waves, nodes)),
-        np.empty((items, links.n_rows - 1, persons * nodes if with_spread else 0), np.float32),
+        np.empty((items, links.n_rows - 1, persons * nodes if with_spread else 0)),
     )
 
 

@@ -197,7 +197,7 @@ def targeting_figure(check: ScaleCheck) -> Figure | None:
     for k, (wave, own) in enumerate(waves):
         axes = figure.add_subplot(down, across, k + 1)
         heights = 0.8 * own["share"] / tallest  # only their shape matters, so they need no axis
-        axes.bar(own["trait"], heights, np.diff(scale.EDGES), color=COLOURS[5], alpha=0.6, label="Persons")
+        axes.stairs(heights, scale.EDGES, fill=True, color=COLOURS[5], alpha=0.6, label="Persons")
         axes.plot(own["trait"], own["reliability"], color=COLOURS[6], label="Reliability")
         thresholds = check.thresholds["trait"][check.thresholds["wave"] == wave].to_numpy(float).clip(*ends)
         low = np.full(len(thresholds), -0.06)

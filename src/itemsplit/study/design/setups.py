@@ -1,4 +1,4 @@
-"""One cell of a design: the values from which data sets are drawn. No numerical library is imported."""
+"""One cell of a design: the values from which data sets are drawn. Only NumPy is imported."""
 
 from collections.abc import Mapping
 from typing import Annotated, Any, ClassVar, Literal, Self
@@ -6,6 +6,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from itemsplit.errors import InputError, did_you_mean
+from itemsplit.model.families import family_named
 
 MAX_ANSWERS = 1_000_000_000  # in one data set
 ARMS = "control", "treated"
@@ -191,7 +192,7 @@ class LongitudinalSetup(Setup):
             raise ValueError(f"entry: must be below the highest sum, {self.items * (self.categories - 1)}.")
         if self.floor and self.difficulty:
             raise ValueError("difficulty: has no effect when `floor` sets it. Give one of them.")
-        if self.item_model == "grm" and self.dependent_items and -self.shift * (self.categories - 2) >= 1:
+        if self.is_graded and self.dependent_items and -self.shift * (self.categories - 2) >= 1:
             raise ValueError(f"shift: {self.shift} would put a graded item's thresholds out of order.")
         return self
 
@@ -254,6 +255,10 @@ class LongitudinalSetup(Setup):
             return sorted(number - 1 for number in self.drifting)
         clean = sorted(set(range(self.items)) - set(self.dependent_items))
         return self.pick(self.n_drifting, "middle", clean)
+
+    @property
+    def is_graded(self) -> bool:
+        return family_named(self.item_model).cumulative
 
     @property
     def arm_drifting_items(self) -> list[int]:

@@ -54,7 +54,7 @@ def of_items(setup: LongitudinalSetup, model: str, estimands: Iterable[str]) -> 
         number, wave, previous, score = (None if part is None else int(part) for part in match.groups())
         if not number or number > setup.items or (score or 0) >= setup.categories:
             continue
-        if setup.categories > 2 and family_named(model).cumulative != (setup.item_model == "grm"):
+        if setup.categories > 2 and family_named(model).cumulative != setup.is_graded:
             continue  # the two families' parameters mean different things
         if score:
             values[match[0]] = unit * _threshold(setup, number - 1, wave or 1, previous, score)

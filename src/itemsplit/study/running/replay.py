@@ -36,9 +36,9 @@ def as_frame(data: Responses, covariates: Mapping[str, Any]) -> "pd.DataFrame":
     persons, waves, _ = data.answers.shape
     names = parquet.answer_columns(data.items, waves) if waves > 1 else list(data.items)
     scores = pd.DataFrame(data.answers.reshape(persons, -1).copy(), columns=names, dtype="Int8")
-    return pd.concat(
-        [pd.DataFrame({"id": range(1, persons + 1), **covariates}), scores.mask(scores < 0)], axis=1
-    )
+    design = data.to_frame().iloc[:, : -scores.shape[1]]  # any arm, covariates and cluster
+    background = pd.DataFrame({"id": range(1, persons + 1), **design, **covariates})
+    return pd.concat([background, scores.mask(scores < 0)], axis=1)
 
 
 def replay(
