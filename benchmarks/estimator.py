@@ -69,8 +69,9 @@ def row(name, model, se, peer, settings):
     request |= {"se": se, "program": peer}
     theirs = call(SCRIPTS[peer], request | {"settings": settings})
     seconds = statistics.median(times + cpu_seconds(ours))
+    kind = "stable " if fit.stable else "split " * bool(fit.split)
     return [
-        f"{name}, {'stable ' if fit.stable else 'split ' * bool(fit.split)}{model}{', with SEs' if se else ''}",
+        f"{name}, {kind}{model}{', with SEs' if se else ''}",
         f"{1000 * seconds:.2f} ms",
         f"{theirs['program']}{', tuned' if settings else ''}",
         f"{theirs['cpu_seconds']:.2f} s",

@@ -1,6 +1,8 @@
 """Every feature on small and large inputs, one extreme at a time.
 
-    python benchmarks/features.py {fits,peers,analyses,joint,covariates,formats,trees,cores,commands} [INPUT ...]
+    python benchmarks/features.py TABLE [INPUT ...]
+
+The tables are fits, peers, analyses, joint, covariates, formats, trees, cores and commands.
 
 Times are CPU seconds on one thread with the kernels compiled, except under `cores` and `commands`, which give
 wall time. Each row has a process of its own, whose peak memory includes the interpreter and the data.

@@ -123,6 +123,15 @@ def test_the_order_of_rows_changes_nothing(waves):
 
 
 @pytest.mark.parametrize("waves", [2, 3])
+def test_threads_change_nothing(waves, monkeypatch):
+    data, found = draw(6, persons=400, items=4, waves=waves, stable=1.2, effects=[[0], [0.3]]), []
+    for threads in 1, 3:
+        monkeypatch.setattr("itemsplit.parallel.thread_count", lambda threads=threads: threads)
+        found.append(itemsplit.fit(data, "rasch", joint=True).to_dict())
+    assert found[0] == found[1]
+
+
+@pytest.mark.parametrize("waves", [2, 3])
 @pytest.mark.parametrize("method", ["wle", "eap"])
 def test_a_saved_joint_model_scores_the_fitted_persons_as_the_fit_does(tmp_path, waves, method):
     data = draw(4, persons=150, items=5, waves=waves, stable=1.2, missing=0.05, drifts={0: 1.5})

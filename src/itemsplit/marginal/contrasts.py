@@ -1,18 +1,18 @@
 """What is reported of the trait's means: changes, the groups' differences, and covariates' effects."""
 
-from functools import cached_property
-
 import numpy as np
 from scipy.special import chdtrc, fdtrc
 
 from itemsplit.marginal.design import Design
+from itemsplit.marginal.entrants import head_starts
 from itemsplit.marginal.identification import Term
 from itemsplit.marginal.uncertainty import Uncertainty
-from itemsplit.model.estimates import Estimate, Gradient, GroupTest
+from itemsplit.model.estimates import Estimate, GroupTest
 from itemsplit.model.parameters import Kind, Parameter
 
+# After an entry cut-off these are of the persons who passed. Groups' populations could only be compared by
+# far extrapolation.
 OF_ENTRANTS = Kind.DIFFERENCE, Kind.ADJUSTED, Kind.ENTRANT_MEAN, Kind.ENTRANT_CHANGE
-STEP = 1e-7  # of a finite difference
 
 Reported = dict[Parameter, Estimate]
 
@@ -22,7 +22,9 @@ class Contrasts:
         self.design, self.trait, self.known = design, design.trait, design.identification
         self.uncertainty, self.x = uncertainty, uncertainty.solution.point.x.tolist()
         self.later = range(1, self.trait.waves)
-        self._vectors: dict[Parameter, np.ndarray] = {}  # the differences' gradients
+        self._gradients: dict[Parameter, np.ndarray] = {}
+        point, groups, screening = uncertainty.solution.point, range(len(self.trait.means)), design.screening
+        self._head_starts = [head_starts(design, screening, point.x, g) for g in groups] if screening else []
 
     def of_population(self) -> Reported:
         """The reference group's means. Unless items are known the first is 0, and the others are changes."""
@@ -46,7 +48,7 @@ class Contrasts:
         return self._means(g, name, Kind.ENTRANT_MEAN) | self._changes(g, name, Kind.ENTRANT_CHANGE)
 
     def _means(self, g: int, name: str | None, kind: Kind = Kind.MEAN) -> Reported:
-        origin = [] if self.known.is_absolute else [Term(-1, 0, 0)]
+        origin = [] if self.known.is_absolute or kind is Kind.ENTRANT_MEAN else [Term(-1, 0, 0)]
         found: Reported = {}
         for t in range(self.trait.waves):
             found |= self._contrast(Parameter(kind, wave=t, group=name), [Term(1, g, t), *origin])
@@ -59,66 +61,37 @@ class Contrasts:
         return found
 
     def _contrast(self, parameter: Parameter, terms: list[Term]) -> Reported:
-        gradient = [(self.trait.means[term.group][term.wave], float(term.sign)) for term in terms]
-        if not self.known.has_contrast(terms):
+        origin = [Term(-1, 0, 0)] * (
+            parameter.kind is Kind.ENTRANT_MEAN
+        )  # that of the population, which is 0
+        if not self.known.has_contrast(terms + origin):
             return {parameter: Estimate()}
-        value, groups = sum([weight * self.x[p] for p, weight in gradient]), {term.group for term in terms}
-        if parameter.kind in OF_ENTRANTS:
-            terms = (
-                terms[:1] if parameter.kind is Kind.ENTRANT_MEAN else terms
-            )  # the origin is the population's
-            value, self._vectors[parameter] = self._difference(terms, parameter.kind is Kind.ADJUSTED)
-            gradient = _sparse(self._vectors[parameter])
-        return {parameter: self.uncertainty.estimate(parameter, value, gradient, groups)}
+        value, gradient = self._sum(terms, parameter.kind in OF_ENTRANTS)
+        if parameter.kind is Kind.ADJUSTED:
+            value, gradient = self._adjusted(value, gradient)
+        self._gradients[parameter], groups = gradient, {term.group for term in terms}
+        return {parameter: self.uncertainty.estimate(parameter, value, _sparse(gradient), groups)}
 
-    def _difference(self, terms: list[Term], adjusted: bool) -> tuple[float, np.ndarray]:
-        """Randomised groups differ at first by chance alone. The `adjusted` one lacks what that predicts."""
-        (value, gradient), inverse = self._of_entrants(terms), self.uncertainty.solution.inverse
+    def _sum(self, terms: list[Term], of_entrants: bool) -> tuple[float, np.ndarray]:
+        """And its gradient."""
+        value, gradient = 0.0, np.zeros(len(self.x))
+        for sign, g, t in terms:
+            value += sign * self.x[self.trait.means[g][t]]
+            gradient[self.trait.means[g][t]] += sign
+            if of_entrants and self._head_starts:
+                ahead, by_x = self._head_starts[g]
+                value, gradient = value + sign * ahead.item(t), gradient + sign * by_x[t]
+        return value, gradient
+
+    def _adjusted(self, value: float, gradient: np.ndarray) -> tuple[float, np.ndarray]:
+        """Randomised groups differ at first by chance alone. This takes out what that chance predicts."""
         first = [[Term(1, g, 0), Term(-1, 0, 0)] for g in range(1, len(self.trait.means))]
-        gaps = [self._of_entrants(own) for own in first if adjusted and self.known.has_contrast(own)]
-        if inverse is None or not gaps:
+        gaps = [self._sum(terms, of_entrants=True) for terms in first if self.known.has_contrast(terms)]
+        if (inverse := self.uncertainty.solution.inverse) is None or not gaps:
             return value, gradient
         sizes, vectors = map(np.array, zip(*gaps, strict=True))
         slopes = np.linalg.lstsq(vectors @ inverse @ vectors.T, vectors @ inverse @ gradient, rcond=None)[0]
         return float(value - slopes @ sizes), gradient - slopes @ vectors
-
-    def _of_entrants(self, terms: list[Term]) -> tuple[float, np.ndarray]:
-        """A contrast of the means of the persons who are in the data, and its gradient.
-
-        After an entry cut-off those are not the population's, in which groups could only be compared by far
-        extrapolation.
-        """
-        x = self.uncertainty.solution.point.x
-        gradient = self._vector([(self.trait.means[g][t], sign) for sign, g, t in terms])
-        value = float(gradient @ x)
-        for sign, g, t in terms if self.design.screening else ():
-            (ahead, by_x), own = (
-                self._head_starts[g],
-                range(self.trait.all_sds.start, self.trait.all_angles.stop),
-            )
-            kept = self._carried(x, g, t)
-            value, gradient = value + sign * kept * ahead, gradient + sign * kept * by_x
-            for p in own:
-                gradient[p] += (
-                    sign * ahead * (self._carried(x + STEP * (np.arange(x.size) == p), g, t) - kept) / STEP
-                )
-        return value, gradient
-
-    def _carried(self, x: np.ndarray, group: int, wave: int) -> float:
-        """The regression of a wave's trait on the first's."""
-        covariance = self.trait.covariance(x, group)
-        return float(covariance[0, wave] / covariance[0, 0])
-
-    @cached_property
-    def _head_starts(self) -> list[tuple[float, np.ndarray]]:
-        design, x = self.design, self.uncertainty.solution.point.x
-        groups = range(len(self.trait.means))
-        found = [design.screening.head_start(design.expanded(x), g) for g in groups if design.screening]
-        return [(ahead, design.causes.pulled_back(x, own) if design.causes else own) for ahead, own in found]
-
-    def _vector(self, gradient: Gradient) -> np.ndarray:
-        positions, weights = zip(*gradient, strict=True)
-        return np.bincount(positions, weights, len(self.x))
 
     def of_covariates(self) -> Reported:
         """Per unit of the covariate as the file has it."""
@@ -140,7 +113,7 @@ class Contrasts:
             own = {p: value for p, value in reported.items() if (p.kind, p.wave) == (kind, t) and value.se}
             if covariance is None or not own:
                 continue
-            vectors = np.array([self._vectors[p] for p in own])
+            vectors = np.array([self._gradients[p] for p in own])
             estimates, ses = np.array([value[:2] for value in own.values()]).T
             variance = vectors @ covariance @ vectors.T
             np.fill_diagonal(variance, ses**2)  # with any linking error
@@ -155,7 +128,7 @@ class Contrasts:
 
     def _p_value(self, difference: Parameter, value: float) -> float:
         groups = 0, self.trait.groups.index(str(difference.group))
-        return self.uncertainty.p_value(value, _sparse(self._vectors[difference]), groups)
+        return self.uncertainty.p_value(value, _sparse(self._gradients[difference]), groups)
 
     def _tail(self, statistic: float, df: int) -> float:
         """With clusters, the statistic is Hotelling's."""
@@ -166,7 +139,7 @@ class Contrasts:
 
 
 def _sparse(vector: np.ndarray) -> list[tuple[int, float]]:
-    return [(p, weight) for p, weight in enumerate(vector.tolist()) if weight]
+    return [(p, vector.item(p)) for p in np.flatnonzero(vector).tolist()]
 
 
 def holm(p: np.ndarray) -> np.ndarray:

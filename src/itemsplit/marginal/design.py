@@ -68,7 +68,7 @@ class Design:
             return NormalPrior(beliefs)
         beliefs.append(Belief(self.causes.strengths, sd=STRENGTH_PRIOR, spread=STRENGTH_PRIOR))
         beliefs.append(Belief([self.causes.share], *SHARE_PRIOR))
-        owned = [[*trait.sds[g], *range(self.size)[trait.angles[g]]] for g in trait.covariances]
+        owned = [trait.of_covariance(g) for g in trait.covariances]
         if self.screening:  # it leaves a group's first mean as poorly known as its SD
             owned = [[*own, trait.means[g][0]] for g, own in enumerate(owned)]
         alike = [

@@ -89,6 +89,10 @@ class Trait:
         positions = [p for p, parameter in enumerate(self.parameters) if parameter.kind is kind]
         return [positions[first : first + self.waves] for first in range(0, len(positions), self.waves)]
 
+    def of_covariance(self, group: int) -> list[int]:
+        """A group's SDs and angles."""
+        return [*self.sds[group], *range(self.angles[group].start, self.angles[group].stop)]
+
     def least_eigenvalue(self, x: np.ndarray) -> float:
         """Of any group's correlation matrix."""
         return min([self.correlation.least_eigenvalue(x[self.angles[g]]) for g in self.covariances])

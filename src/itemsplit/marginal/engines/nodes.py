@@ -100,7 +100,7 @@ class NodeEngine(ABC):
         moves = [
             [p, *(by_wave[t] for by_wave in trait.coefficients)] for t, p in enumerate(trait.means[group])
         ]
-        moves += [[p] for p in [*trait.sds[group], *range(self.size)[trait.angles[group]]]]
+        moves += [[p] for p in trait.of_covariance(group)]
         for own in (own for own in moves if own[0] not in self.fixed):
             x = point.x.copy()
             x[own[0]] += STEP

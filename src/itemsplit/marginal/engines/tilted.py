@@ -85,7 +85,7 @@ class TiltedChain(ChainEngine):
         return super().finer_rule(trial)
 
     def _differenced(self, group: int) -> list[int]:
-        return self.trait.sds[group] + super()._differenced(group)
+        return self.trait.of_covariance(group)
 
     def _logliks(
         self, x: np.ndarray, layout: Layout, weights: np.ndarray, part: Part, grid: Grid

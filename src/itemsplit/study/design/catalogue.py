@@ -63,7 +63,7 @@ RATES["selected_one_pass"] = RATES["selected"]
 RATES["joint"] = (
     *(f"cause_{name}" for name in ("none", "memory", "stable", "both", "undecided")),
     *RATES["selected"],
-    *("arm_drift_share", "entry_found"),
+    *("arm_drift_share", "entry_found", "unchanged_flagged"),
 )
 
 
@@ -87,6 +87,7 @@ _MEANINGS = {
     "drift_false_positive_rate": "The share of the sound items that are flagged as drifting",
     "arm_drift_share": "The share of the items that are flagged as drifting otherwise in one arm",
     "entry_found": "Whether an entry cut-off is found",
+    "unchanged_flagged": "The share of persons with a significant change, where nobody's trait changes",
     "detected": "Whether the tree splits, or the test rejects",
     "leaves": "The number of the tree's leaves",
     "adjusted_rand": "The adjusted Rand index of the leaves and the true groups",

@@ -257,6 +257,12 @@ class LongitudinalSetup(Setup):
         return self.pick(self.n_drifting, "middle", clean)
 
     @property
+    def is_without_change(self) -> bool:
+        """Whether practically nobody's trait changes."""
+        sources = self.mu, self.sigma - 1, self.growth, self.effect, self.effect_sd, self.covariate_change
+        return self.rho >= 0.999 and not any(sources)
+
+    @property
     def is_graded(self) -> bool:
         return family_named(self.item_model).cumulative
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from itemsplit.analyses.change.selection import select_jointly
+from itemsplit.inference.persons import person_scores
 from itemsplit.marginal import fitting
 from itemsplit.marginal.fitting import Fit, fit
 from itemsplit.study.generators.datasets import DataSet, scored
@@ -24,6 +25,8 @@ def joint(data: DataSet, model: str) -> Outcome:
     of_items = item_rates(selection, data)
     if data.responses.groups:
         of_items["arm_drift_share"] = len(selection.group_drift) / len(data.responses.items)
+    if data.setup and data.setup.is_without_change:
+        of_items["unchanged_flagged"] = person_scores(found.fit)[f"significant{data.setup.waves}"].mean()
     return Outcome(rates | of_items, found.fit, detail=selection)
 
 
