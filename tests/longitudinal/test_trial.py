@@ -14,11 +14,11 @@ from scipy.stats import t as student
 
 import itemsplit
 from itemsplit import InputError
+from itemsplit.data.entry import Entry, apparent_entry
 from itemsplit.marginal.design import Design
 from itemsplit.marginal.maximise import maximise
 from itemsplit.marginal.options import FitOptions
 from itemsplit.marginal.start import starting_values
-from itemsplit.model.entry import apparent_entry
 
 FLOOR = {"items": 9, "categories": 4, "slopes": 2, "floor": 0.08, "shift": 0}
 
@@ -132,6 +132,14 @@ def test_a_covariate_of_change_does_not_narrow_the_interval_of_the_mean_change()
     assert with_it.population["mu2"].se == pytest.approx(without.population["mu2"].se, rel=0.05)
 
 
+def test_the_first_sum_is_refused_as_a_covariate():
+    data = draw(5, covariates=1)
+    with pytest.raises(InputError, match="'base' is the items' own sum at wave 1"):
+        itemsplit.fit(
+            replace(data, covariates=data.covariates | {"base": data.answers[:, 0].sum(axis=1) + 7})
+        )
+
+
 def test_covariates_at_a_correlation_of_one_have_the_twins_likelihood():
     data = draw(5, 150, rho=1.0, dependent=[1, 2, 3], covariates=2)
     fit = itemsplit.fit(data, "rasch")
@@ -202,6 +210,9 @@ def test_the_gradient_and_the_information_of_an_entry_equal_finite_differences()
     data = admitted(
         draw(9, 700, 5, categories=3, slopes=1.5, stable=1.0, effects=[[0, 0], [0, 0.5]], covariates=1), 4
     )
+    data = replace(
+        data, answers=np.where(np.random.default_rng(0).random(data.answers.shape) < 0.05, -1, data.answers)
+    )
     sample, model = FitOptions(entry=4).prepare(data, "gpcm", stable="all", by_group="i2")
     design = Design(sample, model)
     screening, x = design.screening, starting_values(design) + 0.05 * design.box.free
@@ -230,6 +241,29 @@ def test_fit_flags_a_cut_off_and_allows_for_one_that_is_stated():
         itemsplit.fit(data, entry=12)
 
 
+@pytest.mark.parametrize("rule", ["all answers", "the answered items"])
+def test_missing_first_answers_need_no_knowledge_of_the_rule_that_admitted_them(rule):
+    answers = itemsplit.simulate(**FLOOR, persons=9000, rho=0.999).answers.copy()
+    full = answers[:, 0].sum(axis=1)
+    answers[:, 0][np.random.default_rng(2).random((9000, 9)) < 0.06] = -1
+    answers[:100, 0] = -1
+    kept = (full if rule == "all answers" else np.maximum(answers[:, 0], 0).sum(axis=1)) >= 8
+    fit = itemsplit.fit(responses(answers[kept]), entry=8)
+    assert fit.n_persons == kept[100:].sum()
+    assert abs(fit.population["mu2"].estimate) < 2.6 * fit.population["mu2"].se < 0.12
+
+
+def test_a_cut_off_in_one_group_is_found_and_allowed_for_there():
+    patients, controls = (
+        itemsplit.simulate(**FLOOR, persons=700, rho=0.999, entry=cut).answers for cut in (8, 0)
+    )
+    data = responses(np.concatenate([controls, patients]), np.repeat([0, 1], 700))
+    flagged, fit = itemsplit.fit(data), itemsplit.fit(data, entry=8)
+    assert "at least 8 in group b" in flagged.warnings[-1]
+    assert flagged.groups["b"]["difference2"].upper < 0
+    assert covers(fit.groups["b"]["difference2"], 0)
+
+
 def test_arms_are_compared_among_the_admitted():
     data = itemsplit.simulate(**FLOOR, persons=1200, rho=0.7, entry=8, effect=-0.5)
     fit = itemsplit.fit(data, entry=8)
@@ -245,8 +279,8 @@ def test_arms_are_compared_among_the_admitted():
 
 def test_a_cut_off_is_found_at_either_end_and_despite_an_exception_but_not_in_other_samples():
     first = itemsplit.simulate(**FLOOR, persons=300, entry=10).answers[:, 0]
-    assert apparent_entry(first) == apparent_entry(np.vstack([first, np.ones((1, 9), np.int8)])) == (10, None)
-    assert apparent_entry(3 - first) == (None, 17)
+    assert apparent_entry(first, {}) == apparent_entry(np.vstack([first, 0 * first[:1]]), {}) == Entry(10)
+    assert apparent_entry(3 - first, {}) == Entry(None, 17)
     rng, found = np.random.default_rng(1), 0
     for _ in range(600):  # floors, guessing, skew and narrow traits, in short and long tests
         n, items, top = rng.choice([60, 300, 5000]), rng.choice([4, 9, 30]), rng.choice([1, 3])
@@ -254,7 +288,7 @@ def test_a_cut_off_is_found_at_either_end_and_despite_an_exception_but_not_in_ot
             rng.normal(size=n) if rng.random() < 0.5 else rng.exponential(size=n) - 1
         )
         guess, p = rng.choice([0, 0.25]), expit(theta[:, None] + rng.normal(rng.normal(0, 1.5), 1, items))
-        found += apparent_entry(rng.binomial(top, guess + (1 - guess) * p).astype(np.int8)) is not None
+        found += apparent_entry(rng.binomial(top, guess + (1 - guess) * p).astype(np.int8), {}) is not None
     assert found < 6
 
 
@@ -358,6 +392,7 @@ def test_a_saved_models_items_give_back_its_own_population(more, tmp_path):
         ({"item": ["i0"], "a": [1], "b1": [0]}, "gpcm", "1 thresholds, but it has 3 codes"),
         ({"item": ["i0"], "a": [1], "d1": [0], "d2": [1]}, "gpcm", "needs the columns"),
         ({"item": ["i0"], "a": ["steep"], "b1": [0], "b2": [1]}, "gpcm", "'steep', not a number"),
+        ({"item": ["i0"], "a": [1], "b1": [0], "b2": [1], "c": [0.2]}, "gpcm", "seems to hold guessing"),
         ({"item": ["i0"], "a": [2], "b1": [0], "b2": [1]}, "pcm", "must be 1"),
     ],
 )

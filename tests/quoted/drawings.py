@@ -36,6 +36,8 @@ def _colour(colour):
 
 
 def _look(line):
+    if hasattr(line, "get_x"):  # a filled area
+        return {"colour": _colour(line.get_facecolor())}
     if not hasattr(line, "get_marker"):  # the legend shows error bars by their colour
         return {"colour": _colour(line.get_color()[0])}
     return {"colour": _colour(line.get_color()), "marker": line.get_marker(), "dash": line.get_linestyle()}

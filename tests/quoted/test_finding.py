@@ -96,7 +96,8 @@ def test_a_reversed_item_ends_the_finding_with_a_warning_and_marks_the_tables(tm
     wording = {item: f"Wording of {item}" for item in reversed(item_names(answers))}
     analysis = itemsplit.analyze(itemsplit.read(wide(answers), labels=wording), test="shift")
     warning = "The final fit is flagged (negative slope). Read its warnings before you quote it."
-    assert analysis.finding[-1] == warning
+    assert analysis.finding[-2] == warning
+    assert analysis.finding[-1].startswith("Item q3 does not rise with the other items")
 
     with described_figures():
         page = Page(itemsplit.write_analysis(analysis, tmp_path))

@@ -77,7 +77,7 @@ def test_the_sandwich_allows_for_the_wrong_model(file):
 
 def test_the_sandwich_with_groups_and_three_categories(trial):
     data = itemsplit.read(trial.file, group="arm")
-    fit = itemsplit.fit(data, "pcm", split=["q3"], se="sandwich")
+    fit = itemsplit.fit(data, "pcm", split=["q3"], se="sandwich", shared_covariance=True)
     expected = trial.final.estimate(lambda p: p["mu2 2"] - p["mu1 2"] - p["mu2 0"], sandwich=True)
     assert fit.to_dict()["groups"]["drug"]["difference2"] == pytest.approx(expected._asdict(), abs=WITHIN)
     for name, version in fit.versions.items():

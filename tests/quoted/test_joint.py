@@ -57,8 +57,8 @@ def test_a_dependent_item_is_tested_for_drift_too():
 def test_items_that_disagree_about_the_change_widen_its_interval():
     drifts = dict(enumerate([0.3, -0.3] * 4))
     calm, torn = (itemsplit.analyze(draw(3, **EVERY, drifts=each)) for each in ({}, drifts))
-    # A mean of 8 drifts of 0.3 / 1.3 either way has this error.
-    assert torn.joint.linking_error == pytest.approx(0.3 / 1.3 / np.sqrt(7), rel=0.35)
+    # The first is the error of a mean of 8 such drifts, and the second that if either half is sound.
+    assert 0.3 / 1.3 / np.sqrt(7) < torn.joint.linking_error < 0.3 / 1.3
     assert torn.final.population["mu2"].se > 1.8 * calm.final.population["mu2"].se
     assert "linking error" in " ".join(torn.finding)
     assert "linking error" not in " ".join(calm.finding)
@@ -162,7 +162,7 @@ def test_the_page_counts_the_persons_at_each_wave_and_those_who_changed(trial):
 
 def test_table_5_sets_the_unsplit_and_the_split_only_fit_beside_the_final_one(trial):
     table = pd.read_csv(trial.out / "tables" / "table5.csv").set_index("Parameter")
-    rho = table.filter(like="estimate").loc["ρ, waves pre and post"].tolist()
+    rho = table.filter(like="estimate").loc["ρ, waves pre and post"].iloc[0].tolist()
     stored = [
         trial.json[key]["population"]["rho12"]["estimate"] for key in ("unsplit", "split_only", "final")
     ]

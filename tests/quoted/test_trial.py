@@ -64,10 +64,10 @@ def test_the_arms_are_tested_together_and_adjusted_for_baseline(trial):
 def test_covariates_are_named_where_they_are_clear(trial):
     effects, text = (
         trial.json["final"]["covariates"]["x0"],
-        paragraph(trial.json["finding"], "The model has x0"),
+        paragraph(trial.json["finding"], "The model allows for x0"),
     )
     assert f"predict the level at wave t1: x0 ({effects['level']['estimate']:+.2g} per unit)" in text
-    assert effects["level"]["lower"] < 1 / 5 / np.sqrt(4 / 5) < effects["level"]["upper"]
+    assert abs(effects["level"]["estimate"] - 1 / 5 / np.sqrt(4 / 5)) < 2.6 * effects["level"]["se"] < 0.07
     table = pd.read_csv(trial.out / "tables" / "covariates.csv")
     assert table["SE"].tolist() == pytest.approx([effects["level"]["se"], effects["change2"]["se"]])
     assert "residual SDs" in trial.json["finding"][0]
@@ -75,30 +75,60 @@ def test_covariates_are_named_where_they_are_clear(trial):
 
 def test_the_leavers_would_have_to_make_up_the_lower_end_of_the_interval(trial):
     final, sentences = trial.json["final"], paragraph(trial.json["finding"], "Of the 600 persons").split(". ")
-    assert sentences[0] == "Of the 600 persons, 150 (25%) have no answers at wave t2"
-    clear = {"a": final["population"]["mu2"], "b": final["groups"]["b"]["difference2"]}
-    for sentence, (group, value) in zip(sentences[2:], clear.items(), strict=True):
+    assert (
+        sentences[0]
+        == "Of the 600 persons, 150 (25%) have no answers at wave t2, and 25% of group a have none"
+    )
+    clear = (
+        final["population"]["mu2"],
+        *(final["groups"]["b"][f"{kind}difference2"] for kind in ("", "adjusted_")),
+    )
+    for sentence, group, value in zip(sentences[2:], "abb", clear, strict=True):
         needed = f"{value['lower'] / 0.25:.2f} residual SDs lower"
-        assert f"no longer be clear if the 50 who left group {group} had ended {needed} than that" in sentence
-    assert pd.read_csv(trial.out / "tables" / "dropout.csv")["Clear"].tolist() == ["yes", "yes", "no"]
+        assert (
+            f"no longer be clear if the 50 of 200 who left group {group} had ended {needed} than that"
+            in sentence
+        )
+    assert pd.read_csv(trial.out / "tables" / "dropout.csv")["Clear"].tolist() == [
+        "yes",
+        "yes",
+        "no",
+        "yes",
+        "no",
+    ]
     assert Page(trial.out / "report.html").table("What the leavers could overturn")
 
 
 def test_an_entry_cut_off_is_found_and_both_fits_are_shown(tmp_path):
     data = itemsplit.simulate(items=7, categories=4, slopes=2, floor=0.08, persons=400, rho=0.95, entry=7)
     analysis = itemsplit.analyze(data)
+    own = analysis.final.population["entrant_change2"].estimate
     assert analysis.finding[0].startswith(
-        "There is no clear change from wave t1 to wave t2. Beyond regression"
+        "There is no clear change, beyond regression to the mean. From wave t1 to wave t2 the admitted "
+        f"persons' mean {'rose' if own > 0 else 'fell'} by {abs(own):.2f}, and that of the population which"
     )
     text, naive = analysis.finding[1], analysis.ignoring_entry.population["mu2"]
     assert text.startswith("Persons seem to have been admitted by a sum score of at least 7 at wave t1")
     assert f"ignores the cut-off gives a fall of {-naive.estimate:.2f} baseline SDs" in text
+    assert "With --model grm it is a" in text
     assert naive.upper < 0
     assert analysis.scale.remarks == []
     itemsplit.write_analysis(analysis, tmp_path)
     row = pd.read_csv(tmp_path / "tables" / "entry.csv").filter(like="estimate").iloc[0]
     assert row.tolist() == pytest.approx([analysis.final.population["mu2"].estimate, naive.estimate])
     assert itemsplit.analyze(data, entry="none").finding[0].startswith("The change is real")
+
+
+def test_a_cut_off_that_several_break_is_mentioned_and_one_that_merging_would_hide_is_refused():
+    setup = {"items": 7, "categories": 4, "slopes": 2, "floor": 0.08}
+    data, everybody = itemsplit.simulate(**setup, persons=400, entry=7), itemsplit.simulate(**setup).answers
+    below = everybody[everybody[:, 0].sum(axis=1) == 6][:17]
+    analysis = itemsplit.analyze(replace(data, answers=np.concatenate([data.answers, below])), "pcm")
+    assert analysis.finding[1].startswith("Persons may have been admitted by a sum score of at least 7")
+    merged = itemsplit.read(data.to_frame(), merge=[1, 2])
+    with pytest.raises(itemsplit.InputError, match=r"at least 7.*Leave out --merge"):
+        itemsplit.analyze(merged)
+    assert itemsplit.fit(merged, entry="none").status == "ok"
 
 
 def test_classes_in_an_unused_column_put_a_change_in_doubt():

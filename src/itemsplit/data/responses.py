@@ -8,6 +8,7 @@ import numpy as np
 
 from itemsplit.data.codebook import Codebook, FileLayout
 from itemsplit.data.columns import checked_columns, describe, is_numeric
+from itemsplit.data.entry import Entry
 from itemsplit.data.names import listing
 from itemsplit.errors import InputError
 
@@ -40,6 +41,7 @@ class Responses:
     covariates: Mapping[str, np.ndarray] = field(default_factory=dict)  # floats and NaN, or texts and None
     cluster: np.ndarray | None = None  # each person's index, from 0
     unused: Mapping[str, np.ndarray] = field(default_factory=dict)  # columns that may be clusters; as above
+    merged_entry: Entry | None = None  # a cut-off that the answers showed before categories were merged
 
     def __post_init__(self) -> None:
         """Kernels trust the scores, and a fit keeps them, so they are checked, copied and locked."""
@@ -98,6 +100,11 @@ class Responses:
     def codebook(self) -> Codebook:
         groups = () if self.group is None else tuple(self.groups)
         return Codebook(tuple(self.items), tuple(self.waves), tuple(self.codes), groups, self.layout)
+
+    @property
+    def members(self) -> dict[str, np.ndarray]:
+        """By group: whether each person is in it."""
+        return {} if self.group is None else {name: self.group == g for g, name in enumerate(self.groups)}
 
     @property
     def categories(self) -> np.ndarray:

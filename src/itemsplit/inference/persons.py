@@ -57,7 +57,8 @@ def score_sample(
             in_sample |= applies
     reason = np.full(len(in_sample), "", object)
     is_incomplete = (data.answers[~in_sample] >= 0).any(axis=(1, 2))
-    reason[~in_sample] = np.where(is_incomplete, "; not a complete case", "; no answers")
+    why = "no first wave, which the entry cut-off needs" if sample.n_unscreened else "not a complete case"
+    reason[~in_sample] = np.where(is_incomplete, f"; {why}", "; no answers")
 
     columns: dict[str, object] = {}
     for t in range(len(data.waves)):

@@ -10,10 +10,6 @@ from itemsplit.marginal.uncertainty import Uncertainty
 from itemsplit.model.estimates import Estimate, GroupTest
 from itemsplit.model.parameters import Kind, Parameter
 
-# After an entry cut-off these are of the persons who passed. Groups' populations could only be compared by
-# far extrapolation.
-OF_ENTRANTS = Kind.DIFFERENCE, Kind.ADJUSTED, Kind.ENTRANT_MEAN, Kind.ENTRANT_CHANGE
-
 Reported = dict[Parameter, Estimate]
 
 
@@ -24,6 +20,10 @@ class Contrasts:
         self.later = range(1, self.trait.waves)
         self._gradients: dict[Parameter, np.ndarray] = {}
         point, groups, screening = uncertainty.solution.point, range(len(self.trait.means)), design.screening
+        # Groups that were all screened are compared among those who passed. Their populations are less sure.
+        self._of_entrants = [Kind.ENTRANT_MEAN, Kind.ENTRANT_CHANGE]
+        if design.model.entry and not design.model.entry.groups:
+            self._of_entrants += Kind.DIFFERENCE, Kind.ADJUSTED
         self._head_starts = [head_starts(design, screening, point.x, g) for g in groups] if screening else []
 
     def of_population(self) -> Reported:
@@ -61,12 +61,10 @@ class Contrasts:
         return found
 
     def _contrast(self, parameter: Parameter, terms: list[Term]) -> Reported:
-        origin = [Term(-1, 0, 0)] * (
-            parameter.kind is Kind.ENTRANT_MEAN
-        )  # that of the population, which is 0
+        origin = [Term(-1, 0, 0)] * (parameter.kind is Kind.ENTRANT_MEAN)  # the population's, which is 0
         if not self.known.has_contrast(terms + origin):
             return {parameter: Estimate()}
-        value, gradient = self._sum(terms, parameter.kind in OF_ENTRANTS)
+        value, gradient = self._sum(terms, parameter.kind in self._of_entrants)
         if parameter.kind is Kind.ADJUSTED:
             value, gradient = self._adjusted(value, gradient)
         self._gradients[parameter], groups = gradient, {term.group for term in terms}
@@ -86,7 +84,11 @@ class Contrasts:
     def _adjusted(self, value: float, gradient: np.ndarray) -> tuple[float, np.ndarray]:
         """Randomised groups differ at first by chance alone. This takes out what that chance predicts."""
         first = [[Term(1, g, 0), Term(-1, 0, 0)] for g in range(1, len(self.trait.means))]
-        gaps = [self._sum(terms, of_entrants=True) for terms in first if self.known.has_contrast(terms)]
+        gaps = [
+            self._sum(terms, Kind.ADJUSTED in self._of_entrants)
+            for terms in first
+            if self.known.has_contrast(terms)
+        ]
         if (inverse := self.uncertainty.solution.inverse) is None or not gaps:
             return value, gradient
         sizes, vectors = map(np.array, zip(*gaps, strict=True))

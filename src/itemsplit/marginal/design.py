@@ -69,7 +69,7 @@ class Design:
         beliefs.append(Belief(self.causes.strengths, sd=STRENGTH_PRIOR, spread=STRENGTH_PRIOR))
         beliefs.append(Belief([self.causes.share], *SHARE_PRIOR))
         owned = [trait.of_covariance(g) for g in trait.covariances]
-        if self.screening:  # it leaves a group's first mean as poorly known as its SD
+        if self.model.entry and not self.model.entry.groups:  # it leaves first means as poorly known as SDs
             owned = [[*own, trait.means[g][0]] for g, own in enumerate(owned)]
         alike = [
             [p for p in same if self.box.free[p] or p in (trait.sds[0][0], trait.means[0][0])]

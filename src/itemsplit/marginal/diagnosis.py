@@ -207,6 +207,13 @@ def _left_out(design: Design) -> Iterator[Finding]:
         yield None, f"Persons without any answer, who change no estimate: {sample.n_without_answers:,}."
     if sample.n_incomplete:
         yield None, f"Persons left out because an answer is missing: {sample.n_incomplete:,}."
+    if sample.n_unscreened:
+        yield None, f"Persons left out because the cut-off needs their first wave: {sample.n_unscreened:,}."
+    if design.model.known and (others := set(sample.data.items) - {each.item for each in design.model.known}):
+        yield (
+            None,
+            f"These items are not among the known ones, and were estimated: {listing(sorted(others))}.",
+        )
     if design.n_left_out:
         yield None, f"Answers left out because the item's previous answer is missing: {design.n_left_out:,}."
     later = {slot.item for slot in design.structure.slots if slot.version.is_later}

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from itemsplit.data.entry import Entry, apparent_entry
 from itemsplit.data.names import Listed
 from itemsplit.data.responses import Responses
 from itemsplit.errors import require_choice
@@ -20,7 +21,6 @@ from itemsplit.marginal.results import Evidence, Fit
 from itemsplit.marginal.solution import solve
 from itemsplit.marginal.uncertainty import Uncertainty
 from itemsplit.model.calibration import Calibration
-from itemsplit.model.entry import Entry
 from itemsplit.parallel import serial_blas
 from itemsplit.progress import working
 
@@ -102,7 +102,7 @@ def fit(
         stated = replace(stated, known=item_bank.known_items(item_parameters, sample, stated.family))
     with working("Fitting"), serial_blas():
         found = fit_design(Design(sample, stated), kind)
-    if settings.entry is None and (entry := settings.entry_of(sample)):
+    if settings.entry is None and (entry := apparent_entry(sample.data.answers[:, 0], sample.data.members)):
         return found.flagged("entry_cutoff", _unstated(entry))
     return found
 

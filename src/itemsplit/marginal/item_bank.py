@@ -21,6 +21,7 @@ from itemsplit.reading.table import RawColumn
 
 MOST_ROWS = 100 * MAX_ITEMS  # a bank may have far more items than one questionnaire
 _SLOPE = re.compile(r"slope|discrimination|a1?")
+_GUESSING = re.compile(r"c|g|guess(ing)?")
 _THRESHOLD = re.compile(r"(?:threshold|difficulty|c?b)[ _]?(\d*)")
 
 
@@ -96,6 +97,12 @@ def _of_table(source: Any, family: Family) -> dict[str, KnownItem]:
             "--item-parameters needs the columns item, slope, and threshold1, threshold2, ... "
             f"(or a, b1, b2, ...), not {listing(table.names)}."
         )
+
+    for column in table.columns:
+        if _GUESSING.fullmatch(fold(column.name)) and any(map(as_number, column.counts)):
+            raise InputError(
+                f"--item-parameters: {column.name} seems to hold guessing, which no model here has."
+            )
 
     bank = {}
     for row in (row for row in range(len(table.rows)) if names.cell(row)):

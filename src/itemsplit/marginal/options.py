@@ -3,15 +3,19 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
+from itemsplit.data.entry import Entry, apparent_entry, is_complete, stated_entry
+from itemsplit.data.predictors import PERSONS_PER_COLUMN
 from itemsplit.data.responses import Responses
 from itemsplit.errors import InputError
 from itemsplit.marginal.clusters import stated_clusters
 from itemsplit.marginal.engines.choice import MOST_EXACT_WAVES, suits_the_chain
 from itemsplit.marginal.sample import Sample, fitting_sample
-from itemsplit.model.entry import Entry, apparent_entry, stated_entry
 from itemsplit.model.model import Model, require_model, state_model
 
 FEWEST_IN_A_GROUP = 5
+A_SUM = 0.95  # covariates that explain this share of a sum score are made of the same answers
 
 
 @dataclass(frozen=True)
@@ -26,12 +30,15 @@ class FitOptions:
     shared_covariance: bool = False
     entry: int | str | None = None  # None leaves it to the data
 
-    def prepare(self, data: Responses | Any, model: str | None, **treatments: Any) -> tuple[Sample, Model]:
+    def prepare(
+        self, data: Responses | Any, model: str | None, finds_entry: bool = False, **treatments: Any
+    ) -> tuple[Sample, Model]:
         """The persons and the model. `treatments` are the lists of items that `state_model` takes."""
         data = as_responses(data)
         require_model(data, model)
-        sample = fitting_sample(data, self.complete_cases)
-        covariates = sample.predictors.names if data.covariates else ()
+        entry = self._entry(data, finds_entry)
+        sample = fitting_sample(data, self.complete_cases, entry)
+        covariates = _covariates(sample) if data.covariates else ()
         stated = state_model(
             data,
             model,
@@ -44,17 +51,17 @@ class FitOptions:
             _require_persons(sample)
         if clusters := stated_clusters(sample):
             clusters.require_enough()
-        if self.entry is not None:
-            stated = replace(stated, entry=self.entry_of(sample))
-        return sample, stated
+        return sample, replace(stated, entry=entry) if entry else stated
 
-    def entry_of(self, sample: Sample) -> Entry | None:
-        """The one that is stated, or else the one that the data clearly show."""
-        return (
-            apparent_entry(sample.first_wave)
-            if self.entry is None
-            else stated_entry(self.entry, sample.first_wave)
-        )
+    def _entry(self, data: Responses, finds_entry: bool) -> Entry | None:
+        if self.entry is not None:
+            return stated_entry(self.entry, data.answers[:, 0], data.members)
+        if data.merged_entry:
+            raise InputError(
+                f"Persons seem to have been admitted by a first sum score of {data.merged_entry}, and merged "
+                "answers cannot allow for that. Leave out --merge, or say --entry none if there was none."
+            )
+        return apparent_entry(data.answers[:, 0], data.members) if finds_entry else None
 
     def prepare_scan(
         self, data: Responses | Any, model: str | None, **treatments: Any
@@ -71,6 +78,24 @@ class FitOptions:
                 "The default analysis takes any."
             )
         return sample, stated
+
+
+def _covariates(sample: Sample) -> tuple[str, ...]:
+    """Their names. A sum of the items would leave the trait no variance of its own."""
+    data, names, values = sample.data, sample.predictors.names, sample.predictors.values
+    for t, wave in enumerate(data.waves):
+        rows = sample.rows[is_complete(data.answers[sample.rows, t])]
+        sums, design = data.answers[rows, t].sum(axis=1), np.c_[np.ones(len(rows)), values[rows]]
+        if len(rows) < PERSONS_PER_COLUMN * design.shape[1]:
+            continue
+        weights = np.linalg.solve(design.T @ design + 1e-9 * np.eye(design.shape[1]), sums @ design)
+        if (sums - design @ weights).var() < (1 - A_SUM) * sums.var():
+            raise InputError(
+                f"Covariate {names[np.abs(weights[1:]).argmax()]!r} is the items' own sum at wave {wave}, or "
+                "nearly so. Leave it out of --covariates: the model has each wave in it already, and it "
+                "gives the groups' differences adjusted for baseline."
+            )
+    return names
 
 
 def _require_persons(sample: Sample) -> None:

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from itemsplit.data.entry import Entry
 from itemsplit.data.predictors import Predictors, predictors
 from itemsplit.data.responses import Responses
 from itemsplit.errors import InputError
@@ -18,16 +19,22 @@ from itemsplit.model.traits import Trait
 class Sample:
     """Answers by wave and item, with each group's persons side by side."""
 
-    def __init__(self, data: Responses, complete_cases: bool = False) -> None:
+    def __init__(self, data: Responses, complete_cases: bool = False, entry: Entry | None = None) -> None:
         self.data = data
         answers = data.answers
         used = answered = answers.reshape(len(answers), -1).max(axis=1, initial=-1) >= 0
         if complete_cases:
             asked = answers.max(axis=0) >= 0
             used = answered & (answers[:, asked].min(axis=1, initial=0) >= 0)
+        self.n_unscreened = 0
+        if entry:  # they were admitted by answers that are not there, so nothing puts them on the scale
+            lacking = used & (answers[:, 0].max(axis=1) < 0)
+            if entry.groups:
+                lacking &= np.any([data.members[name] for name in entry.groups], axis=0)
+            used, self.n_unscreened = used & ~lacking, int(np.count_nonzero(lacking))
         self.n_persons = int(np.count_nonzero(used))
         self.n_without_answers = len(answers) - int(np.count_nonzero(answered))
-        self.n_incomplete = len(answers) - self.n_without_answers - self.n_persons
+        self.n_incomplete = len(answers) - self.n_without_answers - self.n_unscreened - self.n_persons
 
         groups = [used] if data.group is None else [used & (data.group == g) for g in range(len(data.groups))]
         members = [np.flatnonzero(group) for group in groups]
@@ -49,11 +56,6 @@ class Sample:
     def frequencies(self) -> np.ndarray:
         """By wave, item and score."""
         return self.counts.sum(axis=2)
-
-    @property
-    def first_wave(self) -> np.ndarray:
-        """Its answers, by person and item."""
-        return self.by_item[0].T
 
     def answers_to(self, slot: Slot) -> np.ndarray:
         """Their counts by score."""
@@ -98,8 +100,8 @@ class Sample:
         return classical_moments(self.by_item, *self.item_moments)
 
 
-def fitting_sample(data: Responses, complete_cases: bool = False) -> Sample:
-    sample = Sample(data, complete_cases)
+def fitting_sample(data: Responses, complete_cases: bool = False, entry: Entry | None = None) -> Sample:
+    sample = Sample(data, complete_cases, entry)
     if sample.n_persons < 2:
         kind = "every answer" if complete_cases else "an answer"
         raise InputError(f"A model needs at least two persons with {kind}; there are {sample.n_persons}.")

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from itemsplit.data.entry import Entry
 from itemsplit.data.names import Listed, as_list, choose, listing
 from itemsplit.data.responses import MISSING, Responses
 from itemsplit.errors import InputError, require_choice
 from itemsplit.model.correlations import STRUCTURES
-from itemsplit.model.entry import Entry
 from itemsplit.model.families import Family, family_named
 from itemsplit.model.traits import Trait, normal_trait
 from itemsplit.model.treatments import ANCHOR, DRIFT, JOINT, SPLIT_FORMS, Treatment, Varies

@@ -15,9 +15,9 @@ from pydantic import BaseModel
 
 from itemsplit import __version__
 from itemsplit.data.codebook import Codebook
+from itemsplit.data.entry import Entry
 from itemsplit.errors import InputError
 from itemsplit.model.calibration import Calibration
-from itemsplit.model.entry import Entry
 from itemsplit.model.estimates import Estimate
 from itemsplit.model.families import family_named
 from itemsplit.model.model import KnownItem, Model

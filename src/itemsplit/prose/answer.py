@@ -33,21 +33,20 @@ class JointFacts:
     untested: list[str]  # for drift
     linking_error: float
     persons: Mapping[str, int]  # by their change to the last wave: rose, fell or unclear
-    ignoring_entry: Calibration | None
-    entry_was_stated: bool
-    clusters: (
-        tuple[str, int, Calibration] | None
-    )  # an unused column, its levels, and the fit that allows for it
+    entry: trial.EntryFacts
+    # An unused column, its levels, and the fit that allows for it.
+    clusters: tuple[str, int, Calibration] | None
     overall: Mapping[str, float]
     p_holm: Mapping[str, float]
     leavers: list[trial.Leavers]
     gone: int
 
     def verdict_on(self, parameter: Parameter, clear: str, doubtful: str, unclear: str) -> str:
-        """A result is doubtful if clusters that the user did not state would overturn it."""
+        """A result is doubtful if unstated clusters, or other curves of the items, would overturn it."""
         if not self.final.reported[parameter].excludes_zero:
             return unclear
-        return doubtful if self.clusters and not self.clusters[2].reported[parameter].excludes_zero else clear
+        rivals = filter(None, [self.clusters[2] if self.clusters else None, self.entry.other_family])
+        return clear if all(rival.reported[parameter].excludes_zero for rival in rivals) else doubtful
 
 
 def answer(facts: JointFacts) -> list[str]:
@@ -56,7 +55,7 @@ def answer(facts: JointFacts) -> list[str]:
     paragraphs = [
         _change(facts),
         trial.unstated_clusters(*facts.clusters) if facts.clusters else "",
-        trial.entry(fit, facts.ignoring_entry, facts.entry_was_stated),
+        trial.entry(fit, facts.entry),
         _persons(facts),
         trial.arms(fit, facts.overall, facts.p_holm),
         trial.covariates(fit),
@@ -85,11 +84,15 @@ def _change(facts: JointFacts) -> str:
         f"{'rose' if change.estimate > 0 else 'fell'} by {stated(signed(change), unit(fit))}, which is about "
         f"{_points(fit, 0, change.estimate):.1f} points on the sum score of 0 to {top}"
     )
-    beyond = "beyond regression to the mean, " * bool(fit.model.entry)
+    if fit.model.entry and (own := fit.population[f"entrant_change{len(waves)}"].estimate) is not None:
+        admitted = f"the admitted persons' mean {'rose' if own > 0 else 'fell'} by {number(abs(own))}"
+        means = f"{span} {admitted}, and that of the population which was screened {size}"
+        if who:
+            return f"{verdict}{who}, beyond regression to the mean: {means}. {_differences(facts)}".strip()
+        return f"{verdict}, beyond regression to the mean. {means[0].upper()}{means[1:]}."
     if who:
-        when = f"{span}, {beyond}" if beyond else f"{span} "
-        return f"{verdict}{who}: {when}its mean {size}. {_differences(facts)}".strip()
-    return f"{verdict} {span}. {(beyond + 'the').capitalize()} mean of all {fit.n_persons:,} persons {size}."
+        return f"{verdict}{who}: {span} its mean {size}. {_differences(facts)}".strip()
+    return f"{verdict} {span}. The mean of all {fit.n_persons:,} persons {size}."
 
 
 def _differences(facts: JointFacts) -> str:
@@ -155,10 +158,8 @@ def _drift(facts: JointFacts) -> str:
         text += " The change rests on the others."
     if len(fit.codebook.groups) > 1:
         how = "differently from group to group"
-        text += " " + flagged_items(list(fit.group_drift), total, f"drifts {how}", f"drift {how}")
-        text += " That is a response shift, and the groups are compared on the others." * bool(
-            fit.group_drift
-        )
+        text += " " + flagged_items(list(fit.group_drift), total, f"works {how}", f"work {how}")
+        text += " The groups are compared on the others." * bool(fit.group_drift)
     if facts.untested:
         text += f" These could not be tested: {listing(facts.untested)}."
     if (se := fit.population[f"mu{len(fit.codebook.waves)}"].se) and facts.linking_error**2 > NOTABLE * se**2:

@@ -67,10 +67,11 @@ def _population(calibration: Calibration, style: str) -> str:
         (f"{p} [{owner}]" if (owner := p.group or p.covariate) else str(p), value)
         for p, value in calibration.reported.items()
     ]
+    per_unit = {name for (name, _), p in zip(named, calibration.reported, strict=True) if p.covariate}
     named += [(f"d of {item}", d) for item, d in calibration.shifts.items()]
     named += [(f"stable SD of {item}", sd) for item, sd in calibration.stable.items()]
     named += [("stable share", calibration.stable_share)] if calibration.strengths else []
-    rows = [[name, *map(_number, value)] for name, value in named]
+    rows = [[name, *(_number(each, name in per_unit) for each in value)] for name, value in named]
     se = {"sandwich": "Sandwich SE", "cluster": "Cluster SE"}.get(calibration.se or "", "SE")
     return _table(rows, ["Parameter", "Estimate", se, "2.5%", "97.5%"], style)
 
@@ -92,8 +93,9 @@ def _table(rows: list[list[str]], headers: list[str], style: str) -> str:
     return tabulate(rows, headers, style, disable_numparse=True, colalign=align)
 
 
-def _number(value: float | None) -> str:
-    return "-" if value is None else f"{value:z.4f}"
+def _number(value: float | None, is_per_unit: bool) -> str:
+    """A covariate's effect per dollar needs an exponent."""
+    return "-" if value is None else f"{value:.2e}" if abs(value) < 5e-4 and is_per_unit else f"{value:z.4f}"
 
 
 def _with_se(value: Estimate) -> str:

@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from itemsplit.data.entry import Entry
 from itemsplit.data.names import listing
 from itemsplit.model.calibration import Calibration
 from itemsplit.model.estimates import Estimate
@@ -20,6 +21,7 @@ class Leavers(NamedTuple):
     persons: int
     lowest: float
     highest: float
+    adjusted: bool  # whether the difference is that adjusted for baseline
 
     @property
     def is_clear(self) -> bool:
@@ -44,37 +46,52 @@ def in_reference(fit: Calibration) -> str:
     return f" in group {fit.codebook.groups[0]}" if fit.codebook.groups else ""
 
 
-def entry(fit: Calibration, ignoring: Calibration | None, was_stated: bool) -> str:
-    if not (cutoff := fit.model.entry):
+class EntryFacts(NamedTuple):
+    was_stated: bool
+    ignoring: Calibration | None  # the same model without the cut-off
+    other_family: Calibration | None  # and with it, but with other curves of ordered items
+    possible: Entry | None  # one that the model lacks
+
+
+def entry(fit: Calibration, facts: EntryFacts) -> str:
+    waves, cutoff = fit.codebook.waves, fit.model.entry
+    regression = "Persons who are chosen so move back towards the average by themselves"
+    if facts.possible:
+        return (
+            f"Persons may have been admitted by a sum score of {facts.possible} at wave {waves[0]}, with "
+            f"items scored from 0. {regression}, and the change above includes that. If there was such a "
+            f"cut-off, add --entry {facts.possible.option}."
+        )
+    if not cutoff:
         return ""
-    waves = fit.codebook.waves
-    text = (
-        f"Persons {'were' if was_stated else 'seem to have been'} admitted by a sum score of {cutoff} at "
-        f"wave {waves[0]}, with items scored from 0. Persons who are chosen so move back towards the average "
-        "by themselves. The change above is what goes beyond that, in the population that was screened."
-    )
-    own = fit.population[f"entrant_change{len(waves)}"]
-    if own.se:
-        text += f" The admitted persons' own trait{in_reference(fit)} shows {moved(own)}."
-    if ignoring and (naive := ignoring.population[f"mu{len(waves)}"]).se:
-        text += f" A model that ignores the cut-off gives {moved(naive, unit(ignoring))}."
-    if fit.codebook.groups:
-        text += " The groups are compared among the admitted persons."
-    text += " The counts of persons who rose and fell do not allow for the cut-off."
-    return text if was_stated else f"{text} If there was none, say --entry none."
+    name = f"mu{len(waves)}"
+    sentences = [
+        f"Persons {'were' if facts.was_stated else 'seem to have been'} admitted by a sum score of {cutoff} "
+        f"at wave {waves[0]}, with items scored from 0. {regression}. The change in the population that was "
+        "screened is what goes beyond that, and it rests on the trait being normal there."
+    ]
+    if facts.other_family and (other := facts.other_family.population[name]).se:
+        sentences.append(f"With --model {facts.other_family.model.family.name} it is {moved(other)}.")
+    if facts.ignoring and (naive := facts.ignoring.population[name]).se:
+        sentences.append(f"A model that ignores the cut-off gives {moved(naive, unit(facts.ignoring))}.")
+    if fit.codebook.groups and not cutoff.groups:
+        sentences.append("The groups are compared among the admitted persons.")
+    sentences.append("Single persons' changes ignore the cut-off, and so would an analysis of fewer items.")
+    return " ".join(sentences) + " If there was none, say --entry none." * (not facts.was_stated)
 
 
 def unstated_clusters(column: str, count: int, clustered: Calibration) -> str:
     last = len(clustered.codebook.waves)
     results = [f"the change{in_reference(clustered)} is {moved(clustered.population[f'mu{last}'])}"]
     results += [
-        f"group {group} differs by {stated(own[f'difference{last}'])}"
+        f"group {group} differs by {stated(own[f'difference{last}'])}, or adjusted for baseline by "
+        f"{stated(own[f'adjusted_difference{last}'])}"
         for group, own in list(clustered.groups.items())[1:]
         if own[f"difference{last}"].se
     ]
     return (
         f"The column {column} puts the persons in {count} sets whose change clearly differs. If those are "
-        "classes, sites or the like, the intervals above are too narrow: "
+        "classes, sites or the like, the other intervals here are too narrow: "
         f"add --cluster {shlex.quote(column)}. With that, {'; '.join(results)}."
     )
 
@@ -86,9 +103,9 @@ def arms(fit: Calibration, overall: Mapping[str, float], p_holm: Mapping[str, fl
     if not adjusted:
         return ""
     text = "If the groups were randomised, it is more precise to adjust for their chance gaps at baseline."
-    if len(groups) == 2:
-        difference = stated(adjusted[groups[1]], unit(fit))
-        return f"{text} The change of group {groups[1]} then differs by {difference}."
+    if len(adjusted) == 1:
+        ((group, difference),) = adjusted.items()
+        return f"{text} The change of group {group} then differs by {stated(difference, unit(fit))}."
     p = overall[f"adjusted_difference{last}"]
     each = [f"{group} {stated(value)}, {_p(p_holm[group])}" for group, value in adjusted.items()]
     return (
@@ -117,8 +134,8 @@ def covariates(fit: Calibration) -> str:
             f"These clearly predict {what}: {listing(clear)}." if clear else f"None clearly predicts {what}."
         )
     return (
-        f"The model has {listing(fit.covariates)} as covariates. Changes are at their average, and SDs and "
-        "correlations are among persons who are alike in them. " + " ".join(sentences)
+        f"The model allows for {listing(fit.covariates)}. Changes are at the covariates' average, and SDs "
+        "and correlations are among persons who have the same covariates. " + " ".join(sentences)
     )
 
 
@@ -126,14 +143,15 @@ def dropout(fit: Calibration, found: Sequence[Leavers], gone: int) -> str:
     if not found:
         return ""
     groups, sentences = fit.codebook.groups, []
-    # Among many groups, only a clear difference is worth a sentence. The page has a table of all.
-    for each in (each for each in found if each.is_clear or not each.contrast or len(groups) == 2):
-        subject = (
-            f"The difference of group {groups[each.contrast]}"
-            if each.contrast
-            else f"The change{in_reference(fit)}"
+    for each in found:
+        if each.contrast and not each.is_clear and (each.adjusted or len(groups) > 2):
+            continue  # the page has a table of all
+        subject = f"The change{in_reference(fit)}"
+        if each.contrast:
+            subject = f"The {'adjusted ' * each.adjusted}difference of group {groups[each.contrast]}"
+        who = (
+            f"the {each.gone:,} of {each.persons:,} who left group {groups[each.group]}" if groups else "they"
         )
-        who = f"the {each.gone:,} who left group {groups[each.group]}" if groups else "they"
         if each.is_clear:
             least = min(each.lowest, each.highest, key=abs)
             needed = f"{number(abs(least))} {unit(fit)} {'higher' if least > 0 else 'lower'}"
@@ -145,9 +163,13 @@ def dropout(fit: Calibration, found: Sequence[Leavers], gone: int) -> str:
             sentences.append(
                 f"{subject} would become clear if {who} had ended {needed} than that, on average."
             )
+    worst = max(found, key=lambda each: each.gone / each.persons)
+    most = (
+        f", and {worst.gone / worst.persons:.0%} of group {groups[worst.group]} have none" if groups else ""
+    )
     return (
         f"Of the {fit.n_persons:,} persons, {gone:,} ({gone / fit.n_persons:.0%}) have no answers at wave "
-        f"{fit.codebook.waves[-1]}. The model takes them to have gone on like others with the same "
+        f"{fit.codebook.waves[-1]}{most}. The model takes them to have gone on like others with the same "
         "earlier answers. " + " ".join(sentences)
     ).strip()
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from itemsplit.data.cells import Code, as_code, as_text, fold
+from itemsplit.data.entry import Entry, apparent_entry
 from itemsplit.data.names import Listed, as_list, choose, listing
 from itemsplit.data.responses import MISSING
 from itemsplit.errors import InputError
@@ -22,6 +23,7 @@ class _Request(NamedTuple):
 class Merged(NamedTuple):
     codes: tuple[tuple[str, ...], ...]  # by item and score
     into: dict[str, dict[str, str]]  # by item: a code of the file -> the merged code that holds it
+    entry: Entry | None  # a cut-off that the first sums show, which merging would hide
 
 
 def merge_scores(
@@ -46,6 +48,7 @@ def merge_scores(
                 )
             joined[name].update(run[1:])
 
+    entry = apparent_entry(by_item[0].T, {}) if any(joined.values()) else None
     written, into = list(codes), {}
     for i, (name, own) in enumerate(zip(scores, codes, strict=True)):
         if not joined[name]:
@@ -60,7 +63,7 @@ def merge_scores(
         written[i] = tuple(" or ".join(each[::-1] if name in reverse else each) for each in held)
         into[name] = {code: written[i][k] for code, k in zip(own, new, strict=True) if len(held[k]) > 1}
         by_item[:, i] = np.append(new, MISSING).astype(np.int8)[by_item[:, i]]
-    return Merged(tuple(written), into)
+    return Merged(tuple(written), into, entry)
 
 
 def _scores(item: Item, codes: Sequence[str]) -> dict[Code, int]:

@@ -171,6 +171,7 @@ def read(
         notes=tuple(table.notes),
         layout=layout,
         covariates=described,
+        merged_entry=merged.entry,
         cluster=clusters,
         unused=possible_clusters(persons, used, absent),
     )

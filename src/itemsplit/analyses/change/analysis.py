@@ -12,6 +12,7 @@ from itemsplit.analyses.change.scale import ScaleCheck, judge_scale
 from itemsplit.analyses.change.selection import Selection, select, select_jointly
 from itemsplit.analyses.change.separate_waves import WaveComparison, compare_sample_waves, item_stability
 from itemsplit.analyses.change.threats import UnstatedClusters, leavers, unstated_clusters
+from itemsplit.data.entry import POSSIBLE, apparent_entry
 from itemsplit.data.responses import Responses
 from itemsplit.errors import require_choice
 from itemsplit.inference.comparison import LikelihoodRatio
@@ -23,13 +24,15 @@ from itemsplit.marginal.fitting import fit_design
 from itemsplit.marginal.results import Fit
 from itemsplit.marginal.sample import Sample
 from itemsplit.model.estimates import Estimate
+from itemsplit.model.families import GPCM, GRM
 from itemsplit.model.parameters import Kind
 from itemsplit.model.treatments import ANCHOR, DRIFT, SPLIT_FORMS
 from itemsplit.parallel import serial_blas
 from itemsplit.progress import working
+from itemsplit.prose import trial
 from itemsplit.prose.answer import JointFacts, answer
 from itemsplit.prose.finding import Facts, finding
-from itemsplit.prose.trial import Leavers
+from itemsplit.prose.trial import EntryFacts, Leavers
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -43,7 +46,7 @@ class Analysis:
     joint: JointModel | None  # this and the next are absent under the paper's procedure
     split_only: Fit | None  # the clearly dependent items split by a shift, and no stable effects
     ignoring_entry: Fit | None  # the final model without its entry cut-off, if it has one
-    entry_was_stated: bool
+    entry: EntryFacts
     unstated_clusters: UnstatedClusters | None
     leavers: list[Leavers]
     structures: dict[str, LikelihoodRatio]  # tests of simpler correlations against the free ones
@@ -115,8 +118,7 @@ class Analysis:
             persons=self.directions[self.directions["wave"] == last][["rose", "fell", "unclear"]]
             .sum()
             .to_dict(),
-            ignoring_entry=self.ignoring_entry.calibration if self.ignoring_entry else None,
-            entry_was_stated=self.entry_was_stated,
+            entry=self.entry,
             clusters=clusters and (clusters.column, clusters.n_clusters, clusters.fit.calibration),
             overall={name: test.p for name, test in tests.items()},
             p_holm=adjusted.p_holm if adjusted else {},
@@ -135,7 +137,7 @@ class Analysis:
             assumption=self.assumption,
             persons=self.agreement.iloc[-1].to_dict(),
         )
-        return finding(facts)
+        return [*finding(facts), *filter(None, [trial.entry(self.final.calibration, self.entry)])]
 
     def __repr__(self) -> str:
         return "\n\n".join(self.finding)
@@ -218,13 +220,21 @@ def analyze(
         anchored = final.calibration.model.treating(dict.fromkeys(range(len(data.items)), ANCHOR))
         unsplit = alternatives.get("unsplit") or fit_design(Design(sample, anchored))
         split_only = _split_only(sample, unsplit, joint) if joint else None
-        ignoring_entry = _ignoring_entry(joint) if joint and anchored.entry else None
+        ignoring_entry, other_family = _beside_an_entry(joint) if joint and anchored.entry else (None, None)
         clusters = unstated_clusters(joint) if joint else None
         one_wave = selection.drift_tests
         if selection.procedure.drift_test != "one_wave":
             scan = one_wave_scan(sample, selection.procedure.seed)
             one_wave = by_name(data, scan.drift(without_splits(anchored)))
     waves = compare_sample_waves(sample, anchored.family, anchored.entry)
+
+    is_open = "entry" not in options and not anchored.entry
+    entry = EntryFacts(
+        was_stated="entry" in options,
+        ignoring=ignoring_entry.calibration if ignoring_entry else None,
+        other_family=other_family.calibration if other_family else None,
+        possible=apparent_entry(data.answers[:, 0], data.members, POSSIBLE) if is_open else None,
+    )
 
     assumption = None
     if alternatives:  # the shift ties every split item to wave 1; without any, only anchors can
@@ -242,7 +252,7 @@ def analyze(
         joint=joint,
         split_only=split_only,
         ignoring_entry=ignoring_entry,
-        entry_was_stated="entry" in options,
+        entry=entry,
         unstated_clusters=clusters,
         leavers=leavers(sample, final.calibration) if joint else [],
         structures=structure_tests(final.calibration),
@@ -262,9 +272,15 @@ def _split_only(sample: Sample, unsplit: Fit, joint: JointModel) -> Fit:
     return fit_design(Design(sample, unsplit.calibration.model.treating(forms))) if forms else unsplit
 
 
-def _ignoring_entry(joint: JointModel) -> Fit:
-    design = joint.best.design
-    return fit_design(Design(design.sample, replace(design.model, entry=None)))
+def _beside_an_entry(joint: JointModel) -> tuple[Fit, Fit | None]:
+    """The final model without its cut-off. And with the other family, since the persons who were not seen
+    follow from the items' curves."""
+    sample, model = joint.best.design.sample, joint.best.design.model
+    ignoring = fit_design(Design(sample, replace(model, entry=None)))
+    if not (model.family.has_slopes and (sample.data.categories > 2).any()):
+        return ignoring, None
+    other = replace(model, family=GPCM if model.family.cumulative else GRM)
+    return ignoring, fit_design(Design(sample, other), linking=joint.linking)
 
 
 def _plain(tests: dict[str, ItemTest], with_size: bool) -> dict[str, dict]:

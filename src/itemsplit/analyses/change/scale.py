@@ -83,9 +83,8 @@ def check_scale(data: Responses | Any, model: str | None = None, **options: Any)
     The `options` are those of `fit`, such as `complete_cases`.
     """
     settings = replace(FitOptions(**options), shared_covariance=True)
-    sample, stated = settings.prepare(data, model)
-    entry = settings.entry_of(sample)
-    return judge_scale(compare_sample_waves(sample, stated.family, entry), sample.data.waves)
+    sample, stated = settings.prepare(data, model, finds_entry=True)
+    return judge_scale(compare_sample_waves(sample, stated.family, stated.entry), sample.data.waves)
 
 
 def judge_scale(comparisons: list[WaveComparison], waves: Sequence[str] = ()) -> ScaleCheck:

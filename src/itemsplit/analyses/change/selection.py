@@ -158,10 +158,9 @@ def select_jointly(
 ) -> tuple[JointModel, Selection]:
     """The joint model, and what it says of the items in the form that `select` gives."""
     rules = _take_procedure(options)
-    settings = FitOptions(**options)
-    sample, unsplit = settings.prepare(data, model)
+    sample, unsplit = FitOptions(**options).prepare(data, model, finds_entry=True)
     # The fits that go beside it need be no more exact than it is.
-    unsplit = replace(unsplit, trait=replace(unsplit.trait, sampled=True), entry=settings.entry_of(sample))
+    unsplit = replace(unsplit, trait=replace(unsplit.trait, sampled=True))
     with serial_blas():
         joint = joint_model(sample, unsplit, rules.alpha)
     anchoring, data = joint.anchoring, sample.data

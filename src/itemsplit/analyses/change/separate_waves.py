@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from itemsplit.data.entry import Entry
 from itemsplit.data.responses import MISSING, Responses
 from itemsplit.inference.comparison import LikelihoodRatio, ratio
 from itemsplit.marginal.fitting import fit
@@ -13,7 +14,6 @@ from itemsplit.marginal.options import FitOptions
 from itemsplit.marginal.results import Fit
 from itemsplit.marginal.sample import Sample
 from itemsplit.model.calibration import Calibration
-from itemsplit.model.entry import Entry
 from itemsplit.model.families import Family, family_named
 
 VAGUE = 3.0  # a threshold with a larger standard error would only distort the centre of the others

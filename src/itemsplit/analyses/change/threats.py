@@ -1,5 +1,6 @@
 """What could overturn a change, and is no part of the model: clusters that were not stated, and drop-out."""
 
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -100,13 +101,15 @@ def leavers(sample: Sample, fit: Calibration) -> list[Leavers]:
     if all(count <= MANY_GONE * size for count, size in zip(gone, sizes, strict=True)):
         return []
     found = []
-    for g, name in enumerate(data.groups or [None]):
-        parameter = (
-            Parameter(Kind.DIFFERENCE, wave=last, group=name) if g else Parameter(Kind.MEAN, wave=last)
-        )
+    results = [(0, Parameter(Kind.MEAN, wave=last))]
+    for kind, (g, name) in product((Kind.DIFFERENCE, Kind.ADJUSTED), list(enumerate(data.groups))[1:]):
+        results.append((g, Parameter(kind, wave=last, group=name)))
+    for g, parameter in results:
         value, own = fit.reported[parameter], g if gone[g] else 0
         if gone[own] and value.lower is not None and value.upper is not None:
             per_unit = gone[own] / sizes[own] * (1 if own == g else -1)
-            ends = sorted([-value.lower / per_unit, -value.upper / per_unit])
-            found.append(Leavers(g, own, gone[own], sizes[own], *ends))
+            lowest, highest = sorted([-value.lower / per_unit, -value.upper / per_unit])
+            found.append(
+                Leavers(g, own, gone[own], sizes[own], lowest, highest, parameter.kind is Kind.ADJUSTED)
+            )
     return found

@@ -15,6 +15,7 @@ FITS = {
     "least_dependent_anchors": "Least dependent anchors",
     "symmetric_shift": "Symmetric shift",
 }
+SPREAD = Kind.SD, Kind.CORRELATION
 SCORES = {"wle": "weighted likelihood", "ml": "maximum likelihood", "eap": "posterior mean"}
 FORMS = {
     "free": ("own slopes", "own thresholds"),
@@ -218,7 +219,9 @@ def population_table(caption: str, fits: dict[str, Fit], notes: list[str]) -> Ta
 
     def block(group: str | None) -> Block:
         rows: list[list[Cell]] = []
-        for parameter in first.calibration.reported_for(group):
+        # Adjusted differences have their own table, and the first block has the reference group's spread.
+        elsewhere = [Kind.ADJUSTED, *(SPREAD if group and group == first.data.groups[0] else ())]
+        for parameter in (p for p in first.calibration.reported_for(group) if p.kind not in elsewhere):
             row: list[Cell] = [_label(parameter, first.data.waves)]
             for value in (fit.calibration.reported.get(parameter, Estimate()) for fit in fits.values()):
                 row += [value.estimate if brief else _with_se(value), Interval(value.lower, value.upper)]
@@ -259,7 +262,6 @@ def _label(parameter: Parameter, waves: tuple[str, ...]) -> str:
         Kind.LOCATION: "Location at wave {}",
         Kind.CHANGE: "Change to wave {}",
         Kind.DIFFERENCE: "Difference in change to wave {}",
-        Kind.ADJUSTED: "Adjusted difference at wave {}",
         Kind.ENTRANT_MEAN: "Admitted persons' mean, wave {}",
         Kind.ENTRANT_CHANGE: "Admitted persons' change to wave {}",
     }[parameter.kind]

@@ -1,5 +1,7 @@
 """The tables that only some designs have: groups, covariates, an entry cut-off, drop-out and many waves."""
 
+import math
+
 from itemsplit.analyses.change.analysis import Analysis
 from itemsplit.model.estimates import Estimate
 from itemsplit.model.parameters import Kind, Parameter
@@ -17,7 +19,7 @@ def tables(analysis: Analysis) -> dict[str, Table]:
         made["covariates"] = _covariates(analysis)
     if analysis.ignoring_entry:
         fits = {"With the cut-off": final, "Ignoring it": analysis.ignoring_entry}
-        note = "Unless slopes are 1, the unit is the screened population's SD, or else the admitted persons'."
+        note = "With the cut-off, the population is all who were screened. Without, it is those admitted."
         made["entry"] = population_table("The final model, with and without the entry cut-off", fits, [note])
     if analysis.leavers:
         made["dropout"] = _dropout(analysis)
@@ -59,6 +61,10 @@ def _groups(analysis: Analysis) -> Table:
 
 def _covariates(analysis: Analysis) -> Table:
     fit, waves = analysis.final.calibration, analysis.data.waves
+    least = min(
+        (value.se for own in fit.covariates.values() for value in own.values() if value.se), default=1
+    )
+    digits = max(3, 1 - math.floor(math.log10(least)))  # a covariate may come in small units, such as dollars
     labels = [f"Level at wave {waves[0]}", *(f"Change to wave {wave}" for wave in waves[1:])]
     blocks = [
         Block(
@@ -72,8 +78,8 @@ def _covariates(analysis: Analysis) -> Table:
     columns = [
         Column("Covariate", once=True),
         Column("Predicts"),
-        *_estimate_columns("", 3),
-        Column("SE", digits=3),
+        *_estimate_columns("", digits),
+        Column("SE", digits=digits),
     ]
     notes = [f"In {unit(fit)}, for one unit of a covariate or for a level against the most frequent one."]
     return Table(
@@ -86,12 +92,13 @@ def _covariates(analysis: Analysis) -> Table:
 
 def _dropout(analysis: Analysis) -> Table:
     groups, heading = analysis.data.groups or ["All"], "It is unclear if they ended"
+    kinds = "Difference", "Adjusted difference"
     rows: list[list[Cell]] = [
         [
-            f"Difference of group {groups[each.contrast]}" if each.contrast else "Change",
+            f"{kinds[each.adjusted]} of group {groups[each.contrast]}" if each.contrast else "Change",
             "yes" if each.is_clear else "no",
             groups[each.group],
-            *each[2:],
+            *each[2:6],
         ]
         for each in analysis.leavers
     ]
@@ -116,7 +123,8 @@ def _group_drift(analysis: Analysis) -> Table:
     ]
     columns = [Column("Item"), *columns_of_test("Later waves, by group", "Score"), Column("Finding")]
     notes = [
-        "A flagged item gets an offset for each group and wave, so the groups are compared on the others."
+        "A flagged item gets an offset for each group and wave, so the groups are compared on the others. "
+        "It may also have differed between them from the start."
     ]
     return Table("Tests of response shift", columns, [Block(rows)], notes)
 
