@@ -57,7 +57,7 @@ def test_table_5_has_the_unsplit_and_the_final_population(case):
     assert_table(grid, case.tables / "table5", ["Parameter", *headings], rows, WITHIN, names=names)
 
     if len(case.arms):
-        assert "The first rows' means are those of the reference group, control." in case.page.paragraphs
+        assert "The first rows are those of the reference group, control." in case.page.paragraphs
     warned = any("log-likelihoods do not compare" in text for text in case.page.paragraphs)
     assert warned == (case.unsplit.n_responses != case.final.n_responses)
 

@@ -168,5 +168,6 @@ def test_table_5_sets_the_unsplit_and_the_split_only_fit_beside_the_final_one(tr
     ]
     assert rho == pytest.approx(stored)
     assert rho[0] > rho[2] > rho[1]  # ignoring a stable effect inflates rho, and splitting overcorrects
-    assert abs(rho[2] - 0.6) < 2.6 * trial.json["final"]["population"]["rho12"]["se"] < 0.15
+    # It is that of the control arm alone, which has half of the persons.
+    assert abs(rho[2] - 0.6) < 2.6 * trial.json["final"]["population"]["rho12"]["se"] < 0.15 * np.sqrt(2)
     assert (trial.json["format_version"], trial.json["alternatives"]) == (2, {})

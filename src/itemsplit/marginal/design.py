@@ -8,7 +8,7 @@ import numpy as np
 from itemsplit.errors import InputError
 from itemsplit.marginal.arrays import lay_out, slot_table
 from itemsplit.marginal.box import BOUNDS, FROM_ZERO, LEAST_SD, Box
-from itemsplit.marginal.engines.choice import engine_for
+from itemsplit.marginal.engines.choice import MOST_EXACT_WAVES, engine_for
 from itemsplit.marginal.identification import Identification
 from itemsplit.marginal.likelihood import Likelihood
 from itemsplit.marginal.ordering import Ordering
@@ -64,10 +64,12 @@ class Design:
 
     def _prior(self) -> NormalPrior:
         beliefs, trait = [Belief([p], sd=SHIFT_PRIOR) for p in self.penalised], self.trait
-        if not self.causes:
+        if self.causes:
+            beliefs.append(Belief(self.causes.strengths, sd=STRENGTH_PRIOR, spread=STRENGTH_PRIOR))
+            beliefs.append(Belief([self.causes.share], *SHARE_PRIOR))
+        # The fits beside a joint model get the next prior too, where many waves would leave them singular.
+        elif not (trait.sampled and trait.waves >= MOST_EXACT_WAVES):
             return NormalPrior(beliefs)
-        beliefs.append(Belief(self.causes.strengths, sd=STRENGTH_PRIOR, spread=STRENGTH_PRIOR))
-        beliefs.append(Belief([self.causes.share], *SHARE_PRIOR))
         owned = [trait.of_covariance(g) for g in trait.covariances]
         if self.model.entry and not self.model.entry.groups:  # it leaves first means as poorly known as SDs
             owned = [[*own, trait.means[g][0]] for g, own in enumerate(owned)]
