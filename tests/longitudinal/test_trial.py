@@ -366,6 +366,18 @@ def test_known_items_put_a_single_wave_on_their_scale(model, tmp_path):
     assert fit.loglik == pytest.approx(oracle.loglik(fit, 201), abs=0.002)
 
 
+def test_one_wave_of_a_wide_or_a_long_file_can_be_chosen():
+    data = draw(15)
+    long = pd.DataFrame(data.answers.reshape(600, 8), columns=data.items).assign(
+        id=np.arange(600) // 2, time=[1, 2] * 300
+    )
+    for one in itemsplit.read(data.to_frame(), waves="t2"), itemsplit.read(long, wave="time", waves="2"):
+        assert np.array_equal(one.answers, data.answers[:, 1:])
+        assert list(itemsplit.fit(one).population) == ["sigma1"]
+        with pytest.raises(InputError, match="need two waves"):
+            itemsplit.analyze(one)
+
+
 @pytest.mark.parametrize("more", [{}, {"stable": "all"}])
 def test_a_saved_models_items_give_back_its_own_population(more, tmp_path):
     data = draw(13, 600, categories=3, stable=0.8)

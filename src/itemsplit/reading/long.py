@@ -110,7 +110,7 @@ def place_rows(persons: Roster, wave_column: RawColumn, wave: np.ndarray, n_wave
 
 
 def require_a_second_wave(persons: Roster, rows: np.ndarray) -> None:
-    if (rows >= 0).sum(axis=1).max() < 2:
+    if rows.shape[1] > 1 and (rows >= 0).sum(axis=1).max() < 2:
         names = listing(repr(column.name) for column in persons.id_columns)
         raise InputError(f"No id in {names} occurs at two waves. Name the column of persons with --id.")
 

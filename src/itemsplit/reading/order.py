@@ -89,9 +89,9 @@ def order_waves(labels: Sequence[str], stated: Sequence[str], where: str, known:
             f"There are {len(labels)} waves in {where} ({listing(labels, 6)}), and the limit is {MAX_WAVES}. "
             "Choose among them with --waves."
         )
-    if len(labels) < 2:
+    if len(labels) < 2 and not stated:
         raise InputError(
-            f"There is only one wave in {where} ({listing(labels)}). The model needs two or more."
+            f"There is only one wave in {where} ({listing(labels)}). To fit it alone, name it with --waves."
         )
     if stated or known:
         return list(labels)
