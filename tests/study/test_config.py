@@ -183,7 +183,7 @@ def test_the_options_of_an_analysis_are_taken_as_written(load):
     found = listed.keywords(study, "a")
     assert (found["one_pass"], found["alpha"]) == (True, 0.01)
     reading = {"group": "arm", "reference": "no", "codes": [["no", "yes"]], "waves": ["01", "1.50"]}
-    assert found["reading"].keywords() == reading | {"single_wave": False}
+    assert found["reading"].keywords() == reading
 
 
 def test_plain_snakemake_takes_a_config_file_alone_and_imports_no_numerical_library(tmp_path):

@@ -27,7 +27,7 @@ def _option(text: str, **settings: Any) -> Parameter:
 class _Options:
     def keywords(self) -> dict[str, Any]:
         """The options that were given, as Python takes them."""
-        given = {f.name: value for f in fields(self) if (value := getattr(self, f.name)) is not None}
+        given = {f.name: value for f in fields(self) if (value := getattr(self, f.name)) is not f.default}
         for name, value in given.items():
             if isinstance(value, list) and name != "merge":  # the reader parses a merge
                 given[name] = list(map(as_list, value)) if name in ("codes", "columns") else split_list(value)

@@ -20,6 +20,7 @@ LEAST_RESIDUAL = 0.25  # and the least that it is taken to leave
 SHRINKAGE = 2.5  # one over the relative SD that is assumed of the items' slopes
 STEEPEST = 3.0
 HIGHEST_RHO = 0.9
+MOST_EXPLAINED = 0.8  # by covariates, in any direction
 LOGIT_SCALE = 1.7  # a logistic curve is about a normal ogive of this SD
 COARSENING = 0.9  # a few categories keep about this much of a correlation
 SOME_DEPENDENCE = 0.5  # of a stable variance, a strength and the stable share alike
@@ -80,8 +81,12 @@ def _moment_estimates(design: Design) -> np.ndarray:
     else:
         carry = np.concatenate([[0.0], correlation.diagonal(1)])
         start_items(x, design.layout, design.slot_table, slopes.clip(-STEEPEST, STEEPEST), mean, carry)
+    if trait.covariates:
+        _start_covariates(x, design, unit / spread[0])
     if design.model.known:
         x = _on_the_known_scale(x, design)
+    elif trait.covariates:
+        x = design.box.nearest(x)
     if design.model.has_stable_effects:
         x[design.positions(Kind.STABLE, Kind.STRENGTH, Kind.SHARE)] = SOME_DEPENDENCE
         x = design.box.nearest(x)
@@ -106,6 +111,38 @@ def _start_graded(x: np.ndarray, design: Design, correlations: np.ndarray) -> No
         )
 
 
+def _start_covariates(x: np.ndarray, design: Design, per_unit: float) -> None:
+    """Regress each wave's residual sum on them, and take what that explains out of the trait's covariance."""
+    sample, trait, (mean, variance) = design.sample, design.trait, design.sample.item_moments
+    values, coefficients = (
+        sample.predictors.values[sample.rows],
+        np.zeros((len(trait.covariates), trait.waves)),
+    )
+    for t in range(trait.waves):
+        answers = sample.data.answers[sample.rows, t]
+        size = (answers >= 0) @ variance
+        residual = (
+            np.maximum(answers, 0).sum(axis=1) - (answers >= 0) @ mean - sample.classical.centre[t] * size
+        )
+        coefficients[:, t] = np.linalg.solve(
+            values.T * size @ values + np.eye(len(coefficients)), residual @ values
+        )
+    coefficients *= per_unit
+
+    total, explained = (
+        trait.covariance(x, 0),
+        coefficients.T @ (values.T @ values / len(values)) @ coefficients,
+    )
+    share = np.linalg.eigvals(np.linalg.solve(total, explained)).real.max()
+    kept = min(1, MOST_EXPLAINED / max(share, 1e-9))
+    sds = np.sqrt((rest := total - kept * explained).diagonal())
+    unit = sds[0] if design.model.family.has_slopes else 1.0
+    x[trait.coefficients], x[trait.sds] = math.sqrt(kept) * coefficients / unit, sds / unit
+    x[trait.all_angles] = np.tile(trait.correlation.angles(rest / np.outer(sds, sds)), len(trait.covariances))
+    x[trait.means] /= unit
+    x[design.positions(Kind.SLOPE)] *= unit
+
+
 def _on_the_known_scale(x: np.ndarray, design: Design) -> np.ndarray:
     """Rescale the trait, so that the known items' own estimates come close to their known values."""
     known, trait = design.box.nearest(x), design.trait
@@ -115,6 +152,7 @@ def _on_the_known_scale(x: np.ndarray, design: Design) -> np.ndarray:
     unit = np.abs(x[slopes]).sum() / np.abs(known[slopes]).sum()
     origin = np.median((x[last] - known[last]) / (steps * known[slopes]))
     x[trait.means], x[trait.all_sds] = origin + unit * x[trait.means], unit * x[trait.all_sds]
+    x[design.positions(Kind.COEFFICIENT)] *= unit
     x[design.slopes] /= unit
     for slot in {slot.intercepts: slot for slot in design.structure.pieces}.values():
         x[list(slot.intercepts)] -= [len(slot.steps(y)) * x[slot.slope] * origin for y in slot.scores[1:]]
