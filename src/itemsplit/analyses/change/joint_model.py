@@ -112,7 +112,7 @@ def _cause(best: Best, information: np.ndarray, any_item: bool) -> str:
         return "undecided"
     weights = 1 / np.maximum(inverse.diagonal()[causes.strengths], 1e-12)
     pooled_se = standard_error(list(zip(causes.strengths, weights.tolist(), strict=True)), inverse)
-    if not any_item and abs(weights @ point.x[causes.strengths]) < Z95 * pooled_se:
+    if not any_item and weights @ point.x[causes.strengths] < Z95 * pooled_se:
         return "none"
     share, se = point.x[causes.share], standard_error([(causes.share, 1.0)], inverse)
 
