@@ -24,6 +24,7 @@ POOR = 0.9  # as it is after a step whose gain missed the forecast by this fract
 SLOW = 15  # iterations after which only the full information steers
 DAMPINGS = (1e-9, 1e-3, 0.01, 0.05, 0.2, 1.0, 4.0, 30.0, 1e3, 1e6)
 SHORTER, MAX_SHORTENINGS = 3, 12  # a step that loses is divided by the first, at most so often
+FAR_WORSE = 5.0  # a step that loses so much is shortened, whatever rule it would need
 ROUNDING = 1e-13  # of a log-likelihood, relative to its size
 MAX_ITERATIONS = 300  # and one for each variance, since a step ends where one meets its bound of 0
 
@@ -115,7 +116,8 @@ def _line_search(likelihood: Likelihood, box: Box, here: Point, step: np.ndarray
     """A higher point along the step; or the same point under a finer rule, if the step needs one."""
     for _ in range(MAX_SHORTENINGS):
         there = likelihood.at(box.nearest(here.x + step), here.rule)
-        if (finer := likelihood.finer_rule(there)) is not None:
+        is_far_worse = -math.inf < there.loglik < here.loglik - FAR_WORSE
+        if not is_far_worse and (finer := likelihood.finer_rule(there)) is not None:
             again = likelihood.begin(here.x, finer)
             return again if math.isfinite(again.loglik) else None
         if there.loglik >= here.loglik - ROUNDING * abs(here.loglik):

@@ -148,7 +148,9 @@ class PointsEngine(NodeEngine):
 
     def information(self, point: Point, precision: Precision = Precision.FULL) -> np.ndarray:
         """A standard error needs far fewer points than an estimate does, and a step fewer still."""
-        nodes = min(point.rule.nodes, max(2 * self._first_nodes, point.rule.nodes // 8))
+        # With two waves, few parameters need differences, and all the points are cheap.
+        nodes = point.rule.nodes // (4 if self.trait.waves > 2 else 1)
+        nodes = min(point.rule.nodes, max(2 * self._first_nodes, nodes))
         if precision in (Precision.STEERING, Precision.CAREFUL):
             nodes = self._first_nodes
             if len(self.rows) < PERSONS_PER_PARAMETER * self.size:
