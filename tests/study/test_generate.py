@@ -5,7 +5,8 @@ import pytest
 from scipy.special import expit, softmax
 
 import itemsplit
-from itemsplit.study.design.setups import LongitudinalSetup, TreeSetup
+from itemsplit.study.design.setups import LongitudinalSetup
+from itemsplit.study.design.tree_setups import TreeSetup
 from itemsplit.study.generators.datasets import stream
 from itemsplit.study.generators.groups import groups
 

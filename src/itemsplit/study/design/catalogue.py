@@ -7,7 +7,8 @@ from pathlib import Path
 from itemsplit.errors import InputError, did_you_mean
 from itemsplit.model.names import correlation_name
 from itemsplit.study.design import sources
-from itemsplit.study.design.setups import LongitudinalSetup, Setup, TreeSetup
+from itemsplit.study.design.setups import LongitudinalSetup, Setup
+from itemsplit.study.design.tree_setups import TreeSetup
 
 STUDY = sources.PACKAGE / "study"
 

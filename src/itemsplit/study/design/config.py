@@ -12,14 +12,16 @@ from itertools import product
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, Field
 from pydantic_core import PydanticCustomError
 
 from itemsplit.errors import InputError, did_you_mean
 from itemsplit.model.families import FAMILIES, Family
 from itemsplit.study.design import catalogue, sources, yamlfile
 from itemsplit.study.design.catalogue import Function
-from itemsplit.study.design.setups import Checked, LongitudinalSetup, Setup, fitted_model, plain
+from itemsplit.study.design.checked import Checked, Listed, Text, plain
+from itemsplit.study.design.reporting import Reporting
+from itemsplit.study.design.setups import LongitudinalSetup, Setup, fitted_model
 
 FOLDERS = re.compile(r"""(?<![^\s"'(\[=])/(?:[^\s"'/]+/)+""")  # of an absolute path in a text
 MAX_SETUPS = 10_000
@@ -42,8 +44,6 @@ def _known_family(name: str) -> str:
 Model = Annotated[str, AfterValidator(_known_family)]
 Positive = Annotated[float, Field(gt=0)]
 Replications = Annotated[int, Field(ge=1, le=MAX_REPLICATIONS)]
-Listed = BeforeValidator(lambda value: value if isinstance(value, list) else [value])
-Text = BeforeValidator(lambda value: str(value) if type(value) in (int, float) else value)
 
 
 class ListedAnalysis(Checked):
@@ -56,11 +56,10 @@ class ListedAnalysis(Checked):
     options: dict[str, Any] = Field({})  # further options of the command, without their dashes
 
 
-class Settings(Checked):
+class Settings(Reporting):
     """The keys at the top of a config."""
 
     name: Annotated[str, Text] = "paper"
-    title: Annotated[str, Text] | None = None
     seed: int = Field(2015, ge=0)
     replications: Replications = 100
     target_mcse: Positive | dict[str, Positive] | None = None

@@ -1,12 +1,12 @@
 """One cell of a design: the values from which data sets are drawn. Only NumPy is imported."""
 
-from collections.abc import Mapping
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import Field, model_validator
 
-from itemsplit.errors import InputError, did_you_mean
+from itemsplit.errors import InputError
 from itemsplit.model.families import family_named
+from itemsplit.study.design.checked import Checked, plain
 
 MAX_ANSWERS = 1_000_000_000  # in one data set
 ARMS = "control", "treated"
@@ -17,42 +17,6 @@ Scale = Annotated[float, Field(gt=0, le=10)]
 Share = Annotated[float, Field(ge=0, lt=1)]
 Count = Annotated[int, Field(ge=0)]
 Location = Literal["middle", "easy", "hard"]
-
-
-class Checked(BaseModel):
-    """Values of exactly the stated types, under known keys."""
-
-    model_config = ConfigDict(strict=True, extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
-
-    @classmethod
-    def checked(cls, values: Mapping[str, Any], where: str = "") -> Self:
-        """`where` is the path of keys that leads to these values."""
-        try:
-            return cls.model_validate(plain(values))
-        except ValidationError as error:
-            # A key that takes several types has an error for each. The one about the value is most use.
-            first = min(error.errors(), key=lambda found: found["type"].endswith("_type"))
-            if not first["loc"]:
-                raise InputError(f"{where}{first['ctx']['error']}") from None
-            key = first["loc"][0]
-            if first["type"] == "extra_forbidden":
-                problem = f"unknown key. {did_you_mean(key, cls.model_fields)}"
-            else:
-                problem = f"{first['msg'].removeprefix('Input ')}, not {first['input']!r}."
-            raise InputError(f"{where}{key}: {problem}") from None
-
-
-def plain(value: Any) -> Any:
-    """Python's own types, with one spelling for a number: 0, 0.0 and NumPy's 0 are the same value."""
-    if hasattr(value, "tolist"):
-        value = value.tolist()
-    if isinstance(value, Mapping):
-        return {str(key): plain(entry) for key, entry in value.items()}
-    if isinstance(value, list | tuple | range):
-        return [plain(entry) for entry in value]
-    if isinstance(value, float) and value.is_integer():
-        return int(value)
-    return value
 
 
 class Setup(Checked):
@@ -275,38 +239,6 @@ class LongitudinalSetup(Setup):
             return None
         counts = {"n_dependent": self.dependent_items, "n_drifting": self.drifting_items}
         return len(counts[key]) if key in counts else super().shown(key)
-
-
-class TreeSetup(Setup):
-    """One wave, with covariates. In a focal group some items are harder."""
-
-    always_shown = ("persons", "items", "structure", "dif", "n_dif")
-
-    structure: Literal["binary", "numeric", "interaction"] = Field(
-        "binary", description="Which covariates define the focal group"
-    )
-    cut: float = Field(
-        0.5,
-        ge=0.05,
-        le=0.95,
-        description="The share of the numeric covariate's range that lies below the cut",
-    )
-    dif: Logit = Field(0, description="How much harder the DIF items are for the focal group")
-    n_dif: Count = Field(4, description="The DIF items")
-    location: Location = Field(
-        "middle",
-        description="Whether the affected items are the middle, the easiest or the hardest ones",
-    )
-    impact: Logit = Field(0, description="How much abler the focal group is")
-    n_noise: int = Field(0, ge=0, le=50, description="The further covariates that have no effect")
-
-    @model_validator(mode="after")
-    def _check_dif(self) -> Self:
-        if self.dif and self.n_dif >= self.items:
-            raise ValueError(
-                f"n_dif: must be below the {self.items} items, or the groups differ in ability only."
-            )
-        return self
 
 
 def fitted_model(model: str, setup: Setup | None) -> str:

@@ -28,7 +28,9 @@ INERT = {
     )
 }
 # What these make of a config is in a stored block's key by value, so an edit to them refits nothing.
-BY_VALUE = frozenset(PACKAGE / f"study/design/{name}.py" for name in ("config", "catalogue", "yamlfile"))
+BY_VALUE = frozenset(
+    PACKAGE / f"study/design/{name}.py" for name in ("config", "catalogue", "reporting", "yamlfile")
+)
 # With these a file can run its neighbours without an import statement.
 _DYNAMIC = (b"importlib", b"__import__", b"runpy")
 

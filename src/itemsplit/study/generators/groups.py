@@ -4,7 +4,7 @@ import numpy as np
 
 from itemsplit.data.responses import MISSING
 from itemsplit.model.families import PCM
-from itemsplit.study.design.setups import TreeSetup
+from itemsplit.study.design.tree_setups import TreeSetup
 from itemsplit.study.generators.datasets import DataSet, scored
 
 LEVELS = 100  # of a numeric covariate

@@ -9,7 +9,8 @@ from itemsplit.data.responses import MISSING, Responses
 from itemsplit.errors import InputError
 from itemsplit.model.families import family_named
 from itemsplit.model.treatments import shift_sign
-from itemsplit.study.design.setups import ARMS, Checked, LongitudinalSetup
+from itemsplit.study.design.checked import Checked
+from itemsplit.study.design.setups import ARMS, LongitudinalSetup
 from itemsplit.study.generators import floor
 from itemsplit.study.generators.datasets import DataSet, known_items, scored, stream
 
