@@ -21,6 +21,15 @@ def once(method, model, setup, **settings):
     return study.conditions[0].setup, again
 
 
+def errors_in_ses(setup, model, row):
+    """Of the estimates that have a standard error. Entrants' means have no truth, and an adjusted one may not."""
+    names = [name for name in row if not math.isnan(row.get(f"{name}_se", math.nan))]
+    truth = {name: row.get(f"{name}_truth", true_value(setup, model, name)) for name in names}
+    names = [name for name in names if not ("adjusted" in name and math.isnan(truth[name]))]
+    names = [name for name in names if "entrant" not in name]
+    return np.array([(row[name] - truth[name]) / row[f"{name}_se"] for name in names])
+
+
 @pytest.mark.parametrize(
     ("method", "model", "more"),
     [
@@ -43,10 +52,7 @@ def once(method, model, setup, **settings):
 def test_truth_is_on_the_fitted_models_scale(method, model, more):
     design = {"persons": 20_000, "items": 8, "mu": 0.4, "n_dependent": 2, **more}
     setup, again = once(method, model, design, item_parameters=True)
-    names = [name for name in again.row if not math.isnan(again.row.get(f"{name}_se", math.nan))]
-    z = np.array(
-        [(again.row[name] - true_value(setup, model, name)) / again.row[f"{name}_se"] for name in names]
-    )
+    z = errors_in_ses(setup, model, again.row)
     assert len(z) >= 15
     assert abs(z).max() < 4
 

@@ -47,7 +47,7 @@ class Keys:
         code, data = (
             [file for file in inputs if (file.suffix == ".py") == wanted] for wanted in (True, False)
         )
-        call = function.function, function.arguments
+        call = function.function, function.options
         return _causes([function.file, MODULES["fit"], *code], data, call, without=sources.BY_VALUE)
 
     @cached_property

@@ -1,14 +1,24 @@
 """How a config's values are checked."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError
+from pydantic_core import PydanticCustomError
 
 from itemsplit.errors import InputError, did_you_mean
 
 Listed = BeforeValidator(lambda value: value if isinstance(value, list) else [value])
 Text = BeforeValidator(lambda value: str(value) if type(value) in (int, float) else value)
+
+
+def one_of(known: Collection[str]) -> AfterValidator:
+    def check(name: str) -> str:
+        if name not in known:
+            raise PydanticCustomError("choice", f"should be one of {', '.join(known)}")
+        return name
+
+    return AfterValidator(check)
 
 
 class Checked(BaseModel):
@@ -22,16 +32,29 @@ class Checked(BaseModel):
         try:
             return cls.model_validate(plain(values))
         except ValidationError as error:
-            # A key that takes several types has an error for each. The one about the value is most use.
-            first = min(error.errors(), key=lambda found: found["type"].endswith("_type"))
-            if not first["loc"]:
-                raise InputError(f"{where}{first['ctx']['error']}") from None
-            key = first["loc"][0]
-            if first["type"] == "extra_forbidden":
-                problem = f"unknown key. {did_you_mean(key, cls.model_fields)}"
-            else:
-                problem = f"{first['msg'].removeprefix('Input ')}, not {first['input']!r}."
-            raise InputError(f"{where}{key}: {problem}") from None
+            raise cls._refusal(error, where) from None
+
+    @classmethod
+    def check_value(cls, key: str, value: Any, where: str = "") -> None:
+        """Of one key, whatever the others are."""
+        try:
+            cls.model_validate({key: plain(value)})
+        except ValidationError as error:
+            if any(found["loc"][:1] == (key,) for found in error.errors()):
+                raise cls._refusal(error, where) from None
+
+    @classmethod
+    def _refusal(cls, error: ValidationError, where: str) -> InputError:
+        # A key that takes several types has an error for each. The one about the value is most use.
+        first = min(error.errors(), key=lambda found: found["type"].endswith("_type"))
+        if not first["loc"]:
+            return InputError(f"{where}{first['ctx']['error']}")
+        key = first["loc"][0]
+        if first["type"] == "extra_forbidden":
+            problem = f"unknown key. {did_you_mean(key, cls.model_fields)}"
+        else:
+            problem = f"{first['msg'].removeprefix('Input ')}, not {first['input']!r}."
+        return InputError(f"{where}{key}: {problem}")
 
 
 def plain(value: Any) -> Any:

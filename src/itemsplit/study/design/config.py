@@ -1,47 +1,33 @@
 """From a config file to a checked study. It loads no estimator."""
 
 import json
-import math
 import re
 import sys
 import unicodedata
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import product
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, Field
-from pydantic_core import PydanticCustomError
+from pydantic import Field
 
 from itemsplit.errors import InputError, did_you_mean
-from itemsplit.model.families import FAMILIES, Family
-from itemsplit.study.design import catalogue, sources, yamlfile
+from itemsplit.model.families import FAMILIES
+from itemsplit.study.design import catalogue, checks, grids, sources, yamlfile
 from itemsplit.study.design.catalogue import Function
-from itemsplit.study.design.checked import Checked, Listed, Text, plain
+from itemsplit.study.design.checked import Checked, Listed, Text, one_of, plain
+from itemsplit.study.design.files import Default, FromFiles, Pilots
+from itemsplit.study.design.grids import Condition
+from itemsplit.study.design.pilots import PilotSetup
 from itemsplit.study.design.reporting import Reporting
-from itemsplit.study.design.setups import LongitudinalSetup, Setup, fitted_model
+from itemsplit.study.design.setups import GENERATING, LongitudinalSetup, fitted_model
 
 FOLDERS = re.compile(r"""(?<![^\s"'(\[=])/(?:[^\s"'/]+/)+""")  # of an absolute path in a text
-MAX_SETUPS = 10_000
 MAX_REPLICATIONS = 999_999
 PAPER = {"mu": [0, 0.5], "n_dependent": [2, 4, 6, 8, 10], "location": ["middle", "easy", "hard"]}
-METHOD_PARAMETERS = ("data", "model", "setup", "rng")
-# What a user's generator cannot call a setup key: its own `rng`, and the other columns of the results.
-RESERVED = re.compile(
-    r"rng|model|method|estimand|status|reason|replications?|n_(ok|flagged|failed|interval)"
-    r"|truth|mean|bias|rmse|coverage|.*_(se|mcse|lower|upper|truth)"
-)
 
-
-def _known_family(name: str) -> str:
-    if name not in FAMILIES:
-        raise PydanticCustomError("model", f"should be one of {', '.join(FAMILIES)}")
-    return name
-
-
-Model = Annotated[str, AfterValidator(_known_family)]
+Model = Annotated[str, one_of(FAMILIES)]
 Positive = Annotated[float, Field(gt=0)]
 Replications = Annotated[int, Field(ge=1, le=MAX_REPLICATIONS)]
 
@@ -67,27 +53,19 @@ class Settings(Reporting):
     generator: str = "longitudinal"
     setups: Annotated[list[dict[str, Any]], Listed] = Field([{}], min_length=1)
     model: Annotated[list[Model | Literal["generating"]], Listed] = Field(["2pl"], min_length=1)
-    methods: Annotated[list[str], Listed] = Field(["unsplit", "split"], min_length=1)
+    methods: Annotated[list[str | dict[str, Any]], Listed] = Field(["unsplit", "split"], min_length=1)
     item_parameters: bool = False
     inputs: Annotated[list[str], Listed] = Field([])  # files that a user's functions read
     analyses: dict[str, Any] = Field({})
     block_size: Replications | None = None
     job_seconds: Positive | None = None
-
-
-@dataclass(frozen=True)
-class Condition:
-    """A setup, as one row of the design."""
-
-    labels: dict[str, Any]  # its columns in the results
-    values: dict[str, Any]  # canonical: they key its random stream
-    setup: Setup | None  # none under a user's generator
+    from_files: FromFiles = FromFiles()  # written by `describe`, and not by hand
 
 
 @dataclass(frozen=True)
 class Study:
     settings: Settings
-    written: dict[str, Any]  # the config as it was given
+    written: dict[str, Any]  # the config as it was given, with what it takes from other files
     source: Path  # its folder, from which its relative paths start
     generator: Function
     methods: list[Function]
@@ -164,15 +142,15 @@ def load(path: Path, overrides: Sequence[str] = ()) -> Study:
         written = yamlfile.read(path)
         for key, _, value in (entry.partition("=") for entry in overrides):
             written |= yamlfile.parse(f"{json.dumps(key)}: {value}")
-        study = describe(written, path.absolute().parent)
+        study = describe(written, path.absolute().parent, afresh=True)
         _check_files(study)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     return study
 
 
-def describe(written: Mapping[str, Any], source: Path = Path()) -> Study:
-    """No file is opened, so a study can be reported where its functions and data are absent."""
+def describe(written: Mapping[str, Any], source: Path = Path(), *, afresh: bool = False) -> Study:
+    """A study's own `written` opens no file unless `afresh`, so it can be reported where those are absent."""
     written = plain(written)
     if misplaced := [key for key in written if key in LongitudinalSetup.model_fields]:
         raise InputError(f"{misplaced[0]}: unknown key here. Indent it under `setups`.")
@@ -187,58 +165,41 @@ def describe(written: Mapping[str, Any], source: Path = Path()) -> Study:
         raise InputError("name: results/reference/ holds the published results. Choose another name.")
 
     generator = catalogue.generator(settings.generator, source)
-    methods = [catalogue.method(name, source) for name in settings.methods]
+    methods = catalogue.methods(settings.methods, source)
     only_analyses = settings.analyses and not written.keys() & {"setups", "generator", "methods"}
-    conditions = [] if only_analyses else _conditions(settings.setups, generator)
-    analyses = {name: _analysis(name, values) for name, values in settings.analyses.items()}
-    study = Study(settings, dict(written), source, generator, methods, conditions, analyses)
-    _check_methods(study)
+
+    pilots, own_defaults = Pilots(source, settings.from_files.pilots, afresh), settings.from_files.defaults
+    if afresh:
+        own_defaults = {} if generator.family else _defaults(generator, settings.setups)
+    kind = catalogue.SETUPS.get(generator.family or "")
+    conditions = [] if only_analyses else grids.conditions(settings.setups, kind, own_defaults, pilots)
+    analyses = {name: _analysis(name, values, pilots) for name, values in settings.analyses.items()}
+
+    found: dict[str, Any] = {"from_files": FromFiles(pilots=pilots.found, defaults=own_defaults)}
+    written.pop("from_files", None)
+    if kept := found["from_files"].model_dump(exclude_defaults=True):
+        written["from_files"] = kept
+    if "model" not in written and (families := _families_of_pilots(conditions)):
+        found["model"] = families if len(families) == 1 else [GENERATING]
+    study = Study(
+        settings.model_copy(update=found), written, source, generator, methods, conditions, analyses
+    )
+    checks.methods(methods, study.settings.model, generator, conditions)
     _check_precision(study)
     return study
 
 
-def _conditions(grids: Sequence[dict[str, Any]], generator: Function) -> list[Condition]:
-    kind = catalogue.SETUPS.get(generator.family or "")
-    factors = [{key: _levels(key, value, kind) for key, value in grid.items()} for grid in grids]
-    if (count := sum(math.prod(map(len, grid.values())) for grid in factors)) > MAX_SETUPS:
-        raise InputError(f"setups: {count:,} are more than the limit of {MAX_SETUPS:,}.")
-    columns = dict.fromkeys([*(kind.always_shown if kind else ()), *(key for grid in grids for key in grid)])
-
-    conditions: dict[str, Condition] = {}
-    for grid in factors:
-        for levels in product(*grid.values()):
-            labels = {key: label for key, (label, _) in zip(grid, levels, strict=True)}
-            values = {key: value for key, (_, value) in zip(grid, levels, strict=True)}
-            setup = kind.checked(values, "setups: ") if kind else None
-            if setup is not None:
-                values = setup.canonical()
-                labels = {
-                    key: setup.shown(key) for key in columns if key in type(setup).model_fields
-                } | labels
-            condition = Condition({key: labels.get(key) for key in columns}, values, setup)
-            if conditions.setdefault(repr(condition.labels), condition).values != values:
-                raise InputError(
-                    f"setups: two different setups are both {labels}. Give their levels other names."
-                )
-    return list(conditions.values())
+def _defaults(generator: Function, setups: Sequence[dict[str, Any]]) -> dict[str, Default]:
+    """Of a user's generator, for the keys that the config names."""
+    found = checks.signature(generator, "generator").defaults
+    return {key: Default.of(found[key]) for grid in setups for key in grid if key in found}
 
 
-def _levels(key: str, value: Any, kind: type[Setup] | None) -> list[tuple[Any, Any]]:
-    """Each level's label and value."""
-    if value in ([], {}):
-        raise InputError(f"setups: {key}: has no levels.")
-    if isinstance(value, dict):
-        return list(value.items())
-    levels = value if isinstance(value, list) else [value]
-    is_vector = kind is not None and key in kind.vectors and value is not None
-    if is_vector or any(isinstance(level, list | dict) for level in levels):
-        vector = levels[0] if isinstance(levels[0], list) else levels
-        raise InputError(
-            f"setups: {key}: a list is a factor, so a vector needs a name, as in `{key}: {{mine: {vector}}}`."
-        )
-    if repeated := [level for at, level in enumerate(levels[:1000]) if level in levels[:at]]:
-        raise InputError(f"setups: {key}: lists {repeated[0]!r} twice.")
-    return [(level, level) for level in levels]
+def _families_of_pilots(conditions: Sequence[Condition]) -> list[str]:
+    """A study with a pilot fits the generating model, unless it names one."""
+    if not any(isinstance(each.setup, PilotSetup) for each in conditions):
+        return []
+    return sorted({fitted_model(GENERATING, each.setup) for each in conditions})
 
 
 def _check_files(study: Study) -> None:
@@ -249,67 +210,10 @@ def _check_files(study: Study) -> None:
         if analysis.file and not study.path(analysis.file).is_file():
             raise InputError(f"analyses: {label}: file: {study.path(analysis.file)} does not exist.")
     for function in study.own_functions:
-        is_generator = function is study.generator
-        try:
-            signature = sources.signature(function.file, function.function)
-        except InputError as error:
-            raise InputError(f"{'generator' if is_generator else 'methods'}: {error}") from None
-        if is_generator:
-            for condition in study.conditions:
-                _check_call(function, signature, condition.values)
-        elif unknown := [name for name in signature.required if name not in METHOD_PARAMETERS]:
-            raise InputError(
-                f"methods: {function.name} asks for {unknown[0]!r}, "
-                f"but a method can be given only {', '.join(METHOD_PARAMETERS)}."
-            )
-
-
-def _check_call(generator: Function, signature: sources.Signature, values: dict[str, Any]) -> None:
-    """A user's generator takes `rng`, and the setup's keys as keywords."""
-    names, required, takes_any = signature
-    if "rng" not in names:
-        raise InputError(f"generator: {generator.name} needs a parameter `rng`, to draw its numbers from.")
-    for key in values:
-        if RESERVED.fullmatch(key):
-            raise InputError(f"setups: {key}: this name is taken. Choose another.")
-        if key not in names and not takes_any:
-            raise InputError(
-                f"setups: {key}: {generator.name} has no such parameter. {did_you_mean(key, names)}"
-            )
-    if absent := [name for name in required if name not in (*values, "rng")]:
-        raise InputError(f"setups: {absent[0]}: {generator.name} needs a value for it.")
-
-
-def _check_methods(study: Study) -> None:
-    for key, names in (
-        ("methods", [method.name for method in study.methods]),
-        ("model", list(map(str, study.settings.model))),
-    ):
-        if repeated := [name for name in names if names.count(name) > 1]:
-            raise InputError(f"{key}: lists {repeated[0]!r} twice.")
-    for method in study.methods:
-        if method.family is None:
-            continue
-        if study.generator.family not in (None, method.family):
-            raise InputError(f"methods: {method.name} needs `generator: {method.family}`.")
-        for model, condition in product(study.settings.model, study.conditions):
-            if problem := next(
-                _impossible(method, FAMILIES[fitted_model(model, condition.setup)], condition.setup), None
-            ):
-                raise InputError(problem)
-
-
-def _impossible(method: Function, family: Family, setup: Setup | None) -> Iterator[str]:
-    usable = [each for each in FAMILIES.values() if each.has_sufficient_sum or method.family != "trees"]
-    if family not in usable:
-        yield f"model: {method.name} needs {' or '.join(each.name for each in usable)}, not {family.name}."
-    if setup and setup.categories > 2 and not family.polytomous:
-        other = " or ".join(each.name for each in usable if each.polytomous)
-        yield f"model: {family.name} cannot fit `categories: {setup.categories}`. Use {other}."
-    if isinstance(setup, LongitudinalSetup) and method.arguments:
-        clean = setup.items - len(setup.dependent_items)
-        if method.arguments[0] >= clean:
-            yield f"methods: {method.name} would leave no anchor among the {clean} items without dependence."
+        if function is study.generator:
+            checks.own_generator(function, study.conditions)
+        else:
+            checks.own_method(function)
 
 
 def _check_precision(study: Study) -> None:
@@ -329,7 +233,7 @@ def _check_precision(study: Study) -> None:
                 raise InputError(f"target_mcse: {name}: no method estimates it. {did_you_mean(name, known)}")
 
 
-def _analysis(name: str, values: Any) -> ListedAnalysis:
+def _analysis(name: str, values: Any, pilots: Pilots) -> ListedAnalysis:
     _check_folder_name(name, "analyses")
     where = f"analyses: {name}: "
     if not isinstance(values, str | dict):
@@ -337,9 +241,12 @@ def _analysis(name: str, values: Any) -> ListedAnalysis:
     analysis = ListedAnalysis.checked({"file": values} if isinstance(values, str) else values, where)
     if (analysis.file is None) == (analysis.simulate is None):
         raise InputError(f"{where}needs either `file` or `simulate`.")
-    if analysis.file is None:
-        LongitudinalSetup.checked(analysis.simulate or {}, f"{where}simulate: ")
-    return analysis
+    if (setup := analysis.simulate) is None:
+        return analysis
+    grids.stated(LongitudinalSetup, setup, pilots, f"{where}simulate: ")
+    # A pilot's values take the place of its path, so that they are in the analysis's key.
+    pilot = {"pilot": pilots(setup["pilot"])} if setup.get("pilot") else {}
+    return analysis.model_copy(update={"simulate": setup | pilot})
 
 
 def _check_folder_name(name: str, key: str) -> None:

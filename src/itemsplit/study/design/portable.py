@@ -4,8 +4,9 @@ import os
 from pathlib import Path
 from typing import Any
 
-from itemsplit.study.design import sources
+from itemsplit.study.design import catalogue, sources
 from itemsplit.study.design.config import Study
+from itemsplit.study.design.files import short_path
 
 FUNCTIONS = "functions"
 
@@ -21,10 +22,11 @@ def config(study: Study) -> dict[str, Any]:
     if not study.generator.family:
         written["generator"] = f"{places[study.generator.file]}:{study.generator.function}"
     if not all(method.family for method in study.methods):
-        written["methods"] = [
-            method.name if method.family else f"{places[method.file]}:{method.function}"
-            for method in study.methods
-        ]
+        entries = catalogue.entries(study.settings.methods)
+        written["methods"] = []
+        for method, (name, options) in zip(study.methods, entries, strict=True):
+            name = name if method.family else f"{places[method.file]}:{method.function}"
+            written["methods"].append({name: options} if options else name)
     if study.inputs:
         written["inputs"] = [places.get(file, file.name) for file in study.inputs]
     return without_folders(written)
@@ -34,14 +36,22 @@ def without_folders(written: dict[str, Any]) -> dict[str, Any]:
     """A config in which each path that leads out of the config's folder is cut to its last name."""
 
     def cut(value: Any, key: str) -> Any:
-        if isinstance(value, dict):
-            return {name: cut(entry, name if key != "analyses" else "file") for name, entry in value.items()}
         if isinstance(value, list):
             return [cut(entry, key) for entry in value]
-        is_path = isinstance(value, str) and key in ("generator", "methods", "inputs", "file", "labels")
-        return Path(value).name if is_path and value.startswith(("/", "~", "..")) else value
+        if not isinstance(value, dict):
+            is_path = key in ("generator", "methods", "inputs", "file", "labels", "pilot")
+            return short_path(value) if is_path else value
+        if key == "methods":
+            return {short_path(name): options for name, options in value.items()}
+        if key == "setups":  # the keys of a user's generator may have any meaning
+            has_pilots = written.get("generator", "longitudinal") in catalogue.GENERATORS
+            return (
+                value | {"pilot": cut(value["pilot"], "pilot")} if has_pilots and "pilot" in value else value
+            )
+        inner = {"analyses": "file", "pilot": "pilot"}.get(key)
+        return {name: cut(entry, inner or name) for name, entry in value.items()}
 
-    return {key: value if key == "setups" else cut(value, key) for key, value in written.items()}
+    return {key: value if key == "from_files" else cut(value, key) for key, value in written.items()}
 
 
 def _places(study: Study) -> dict[Path, str]:

@@ -4,6 +4,7 @@ import ast
 import hashlib
 import json
 import os
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from pathlib import Path
@@ -29,7 +30,8 @@ INERT = {
 }
 # What these make of a config is in a stored block's key by value, so an edit to them refits nothing.
 BY_VALUE = frozenset(
-    PACKAGE / f"study/design/{name}.py" for name in ("config", "catalogue", "reporting", "yamlfile")
+    PACKAGE / f"study/design/{name}.py"
+    for name in ("config", "catalogue", "checks", "files", "grids", "options", "reporting", "yamlfile")
 )
 # With these a file can run its neighbours without an import statement.
 _DYNAMIC = (b"importlib", b"__import__", b"runpy")
@@ -60,7 +62,7 @@ def freeze(files: Mapping[Path, bytes]) -> None:
 def forget() -> None:
     """For an interpreter that outlives an edit."""
     _read.clear()
-    for cached in closure, content, _imports:
+    for cached in closure, content, signature, _imports:
         cached.cache_clear()
 
 
@@ -141,8 +143,10 @@ class Signature(NamedTuple):
     names: list[str]
     required: list[str]
     takes_any: bool
+    defaults: dict[str, ast.expr]  # a constant of the file stands as its value
 
 
+@cache
 def signature(file: Path, function: str) -> Signature:
     """The parameters of a function that `def` makes at the top of a file."""
     statements = _tree(source(file), file).body
@@ -154,7 +158,27 @@ def signature(file: Path, function: str) -> Signature:
     defaults = [None] * (len(found.args) - len(found.defaults)) + found.defaults + found.kw_defaults
     names = [parameter.arg for parameter in found.args + found.kwonlyargs]
     required = [name for name, default in zip(names, defaults, strict=False) if default is None]
-    return Signature(names, required, found.kwarg is not None)
+    constants = _constants(statements)
+    given = {
+        name: constants.get(default.id, default) if isinstance(default, ast.Name) else default
+        for name, default in zip(names, defaults, strict=False)
+        if default is not None
+    }
+    return Signature(names, required, found.kwarg is not None, given)
+
+
+def _constants(statements: list[ast.stmt]) -> dict[str, ast.expr]:
+    """The names that are bound once only, by an assignment at the top of the file."""
+    outside = (node for node in statements if not isinstance(node, ast.FunctionDef | ast.ClassDef))
+    names = (node for statement in outside for node in ast.walk(statement) if isinstance(node, ast.Name))
+    bound = Counter(name.id for name in names if isinstance(name.ctx, ast.Store))
+    return {
+        target.id: node.value
+        for node in statements
+        if isinstance(node, ast.Assign | ast.AnnAssign) and node.value
+        for target in (node.targets if isinstance(node, ast.Assign) else [node.target])
+        if isinstance(target, ast.Name) and bound[target.id] == 1
+    }
 
 
 @cache

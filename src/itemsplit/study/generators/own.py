@@ -24,6 +24,7 @@ def data_set(result: Any) -> DataSet:
         responses=scored(responses.answers, responses.items, responses.categories.tolist(), **by_person),
         covariates={name: _per_person(name, values, persons) for name, values in data.covariates.items()},
         true_group=None if data.true_group is None else _per_person("true_group", data.true_group, persons),
+        theta=None if data.theta is None else _traits(data.theta, responses.answers.shape[:2]),
         truth={name: float(value) for name, value in data.truth.items()},
     )
 
@@ -42,6 +43,13 @@ def _responses(answers: Any) -> Responses:
         raise InputError(f"must give scores from 0 to {MAX_CATEGORIES - 1}, with NaN or -1 for no answer.")
     names = [f"item{number + 1:02d}" for number in range(scores.shape[2])]
     return scored(scores, names, np.maximum(scores.max(axis=(0, 1)) + 1, 2).astype(int).tolist())
+
+
+def _traits(values: Any, shape: tuple[int, ...]) -> np.ndarray:
+    theta = np.asarray(values)
+    if theta.shape != shape or theta.dtype.kind not in "iuf" or not np.isfinite(theta).all():
+        raise InputError(f"must give `theta` as finite numbers by person and wave, in the shape {shape}.")
+    return theta.astype(np.float32)  # as it is stored
 
 
 def _per_person(name: str, values: Any, persons: int) -> np.ndarray:

@@ -1,11 +1,14 @@
 """Fits that allow for a stable person-by-item effect."""
 
+from typing import Any
+
 import numpy as np
 
 from itemsplit.analyses.change.selection import select_jointly
 from itemsplit.inference.persons import person_scores
 from itemsplit.marginal import fitting
 from itemsplit.marginal.fitting import Fit, fit
+from itemsplit.study.design.pilots import PilotSetup
 from itemsplit.study.generators.datasets import DataSet, scored
 from itemsplit.study.methods.outcomes import Outcome
 from itemsplit.study.methods.selected import item_rates
@@ -13,13 +16,23 @@ from itemsplit.study.methods.selected import item_rates
 VERDICTS = ("none", "memory", "stable", "both", "undecided")
 
 
-def stable(data: DataSet, model: str) -> Fit:
-    return fit(data.responses, model, stable=data.dependent)
+def stable(data: DataSet, model: str, **options: Any) -> Fit:
+    return fit(data.responses, model, stable=data.dependent, **options)
 
 
-def joint(data: DataSet, model: str) -> Outcome:
+def as_pilot(data: DataSet, model: str, **options: Any) -> Fit:
+    """The model that the pilot stated, with the same items split, stable or freed."""
+    if not isinstance(setup := data.setup, PilotSetup):
+        raise TypeError("the data set was not drawn from a pilot")
+    stated = dict(setup.saved.options, entry=setup.admission.option if setup.admission else None)
+    for keyword in "split", "stable", "drift", "by_group":
+        stated[keyword] = [item.name for item in setup.saved.items if keyword in item.fitted_as]
+    return fit(data.responses, model, **stated | options)
+
+
+def joint(data: DataSet, model: str, **options: Any) -> Outcome:
     """The final model of `analyze`, with the cause that it names and the items that it flags."""
-    found, selection = select_jointly(data.responses, model)
+    found, selection = select_jointly(data.responses, model, **options)
     rates = {f"cause_{verdict}": found.cause.verdict == verdict for verdict in VERDICTS}
     rates["entry_found"] = found.fit.calibration.model.entry is not None
     of_items = item_rates(selection, data)

@@ -23,6 +23,7 @@ class Outcome:
     status: str = "ok"  # any other word flags the fit
     reason: str = ""
     detail: Any = None  # for `replay`; never stored
+    scores: Any = None  # person scores to judge: an array by person and wave, or as from `person_scores`
 
 
 def outcome_of(result: Any) -> Outcome:
@@ -35,7 +36,8 @@ def outcome_of(result: Any) -> Outcome:
     raise TypeError(f"a method returns a dict of estimates, a fit or an Outcome, not {type(result).__name__}")
 
 
-def row_of(outcome: Outcome, item_parameters: bool) -> dict[str, Any]:
+def row_of(outcome: Outcome, item_parameters: bool, numbers: Mapping[str, str]) -> dict[str, Any]:
+    """`numbers` renames items, since the results know a pilot's items by their numbers too."""
     row: dict[str, Any] = {"status": str(outcome.status), "reason": str(outcome.reason)}
     estimates = {}
     if (fit := outcome.fit) is not None:
@@ -44,7 +46,7 @@ def row_of(outcome: Outcome, item_parameters: bool) -> dict[str, Any]:
         estimates = {name: found for name, found in fit.population.items() if name != "sigma1"}
         estimates |= _of_groups_and_covariates(fit)
         if item_parameters:
-            estimates |= _item_parameters(fit)
+            estimates |= _item_parameters(fit, numbers)
     for name, found in (estimates | dict(outcome.estimates)).items():
         if name in ("status", "reason") or name.endswith((*PARTS[1:], "_truth")):
             raise ValueError(f"{name!r} cannot name an estimand. Give a standard error as (estimate, se).")
@@ -62,11 +64,12 @@ def _of_groups_and_covariates(fit: Any) -> dict[str, Any]:
     return estimates
 
 
-def _item_parameters(fit: Any) -> dict[str, Any]:
+def _item_parameters(fit: Any, numbers: Mapping[str, str]) -> dict[str, Any]:
     """In a model without slopes, sigma1 stands for their common value."""
     has_slopes = family_named(fit.model).has_slopes
     estimates = {} if has_slopes else {"sigma1": fit.population["sigma1"]}
-    for name, version in fit.versions.items():
+    for own_name, version in fit.versions.items():
+        name = numbers.get(version.item, version.item) + own_name.removeprefix(version.item)
         if has_slopes:
             estimates[f"{name}_slope"] = version.slope
         for score, threshold in enumerate(version.thresholds, start=1):

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from statistics import fmean
+from typing import Any
 
 from itemsplit.analyses.change.selection import Selection, select
 from itemsplit.marginal.fitting import compile_kernels
@@ -11,18 +12,15 @@ from itemsplit.study.methods.outcomes import Outcome
 __all__ = ["compile_kernels"]
 
 
-def selected(data: DataSet, model: str) -> Outcome:
+def selected(data: DataSet, model: str, **options: Any) -> Outcome:
     """What `analyze --test shift` does."""
-    return _judged(select(data.responses, model), data)
-
-
-def selected_one_pass(data: DataSet, model: str) -> Outcome:
-    """The paper's rule: each item is tested once, freely split, at an unadjusted 5%."""
-    return _judged(select(data.responses, model, test="free", one_pass=True), data)
-
-
-def _judged(selection: Selection, data: DataSet) -> Outcome:
+    selection = select(data.responses, model, **options)
     return Outcome(item_rates(selection, data), selection.final, detail=selection)
+
+
+def selected_one_pass(data: DataSet, model: str, test: str = "free", **options: Any) -> Outcome:
+    """The paper's rule: each item is tested once, freely split, at an unadjusted 5%."""
+    return selected(data, model, test=test, one_pass=True, **options)
 
 
 def item_rates(selection: Selection, data: DataSet) -> dict[str, float | None]:

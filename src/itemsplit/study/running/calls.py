@@ -4,7 +4,7 @@ import copy
 import importlib
 import random
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -15,13 +15,15 @@ import numpy as np
 
 from itemsplit import interrupts
 from itemsplit.errors import InputError, WorkError
+from itemsplit.model.families import GPCM
 from itemsplit.study.design import sources
+from itemsplit.study.design.basics import numbered
 from itemsplit.study.design.catalogue import Function
 from itemsplit.study.design.config import Condition, Study
-from itemsplit.study.design.setups import fitted_model
+from itemsplit.study.design.setups import LongitudinalSetup, fitted_model
 from itemsplit.study.generators import own, truth
 from itemsplit.study.generators.datasets import DataSet, stream
-from itemsplit.study.methods import outcomes
+from itemsplit.study.methods import outcomes, scores
 from itemsplit.study.running import supervision
 from itemsplit.study.running.own_code import OwnModules
 
@@ -66,17 +68,20 @@ class Caller:
         """A fit that fails is a row with its reason. It is never dropped or redrawn."""
         call = f"methods: {method.name}, in replication {replication} of {condition.labels},"
         model = fitted_model(model, condition.setup)
-        if data.setup:
-            data = replace(data, truth=truth.population(data.setup, model) | dict(data.truth))
+        # The summary takes the truth from the design, unless this data set or method has its own.
+        scale, has_own_truth = model if method.fits_model else GPCM.name, data.setup or not method.fits_model
+        stated = dict(data.truth)
+        if isinstance(setup := data.setup or condition.setup, LongitudinalSetup):
+            data = replace(data, setup=setup, truth=truth.population(setup, scale) | stated)
         result = error = None
         with self._loaded(method, call) as function, _caught_warnings() as warned:
             try:
                 with interrupts.unmasked():
                     if method.family:
-                        result = function(data, model, *method.arguments)
+                        result = _call_ours(function, method, data, model)
                     else:
                         result = function(**self._offer(condition, replication, method, model, data))
-                    row = outcomes.row_of(outcomes.outcome_of(result), self.study.settings.item_parameters)
+                    row = self._row(outcomes.outcome_of(result), data, scale)
             except NOT_THE_FITS_FAULT as raised:
                 raise WorkError(f"{call} {_described(raised)}") from raised
             except (Exception, SystemExit) as raised:
@@ -85,9 +90,21 @@ class Caller:
             texts = dict.fromkeys(f"{each.category.__name__}: {each.message}" for each in warned)
             reason = " ".join([row["reason"], " ".join(texts)[:MAX_REASON]]).strip()
             row["reason"] = self.study.without_paths(reason).encode(errors="replace").decode()
-        known = truth.of_items(data.setup, model, row) if data.setup else {}
-        row |= {f"{name}_truth": value for name, value in (known | dict(data.truth)).items()}
+        if data.setup and has_own_truth:
+            stated = truth.of_items(data.setup, scale, row) | dict(data.truth)
+        row |= {f"{name}_truth": value for name, value in stated.items()}
         return Attempt(row, result, error)
+
+    def _row(self, outcome: outcomes.Outcome, data: DataSet, scale: str) -> dict[str, Any]:
+        """`scale` names the model on whose scale the estimates are."""
+        setup, theta = data.setup, data.theta
+        if outcome.scores is not None:
+            on_scale = truth.of_persons(setup, scale, theta) if setup and theta is not None else theta
+            judged = scores.judged(outcome.scores, theta, on_scale)
+            outcome = replace(outcome, estimates=judged | dict(outcome.estimates))
+        wanted = self.study.settings.item_parameters
+        numbers = dict(zip(setup.item_names, numbered(setup.items), strict=True)) if setup and wanted else {}
+        return outcomes.row_of(outcome, wanted, numbers)
 
     def load(self, function: Function) -> None:
         with self._loaded(function, f"{function.file.name}, as it was imported,"):
@@ -99,10 +116,13 @@ class Caller:
         """A stream apart from the generator's, and copies, so that no method changes what the next sees."""
         rng = stream(self.study.settings.seed, condition.values, replication).spawn(1)[0]
         _seed_globals(rng)
-        setup = condition.setup.model_dump() if condition.setup else copy.deepcopy(condition.values)
+        defaults = self.study.settings.from_files.defaults
+        setup = {key: default.value for key, default in defaults.items() if not default.code}
+        setup = condition.setup.model_dump() if condition.setup else copy.deepcopy(setup | condition.values)
         offered = {"data": copy.deepcopy(data), "model": model, "setup": setup, "rng": rng}
-        names, _, takes_any = sources.signature(method.file, method.function)
-        return {name: value for name, value in offered.items() if takes_any or name in names}
+        found = sources.signature(method.file, method.function)
+        wanted = {name: value for name, value in offered.items() if found.takes_any or name in found.names}
+        return wanted | copy.deepcopy(dict(method.options))
 
     @contextmanager
     def _loaded(self, function: Function, call: str) -> Iterator[Any]:
@@ -119,6 +139,20 @@ class Caller:
                 yield loaded
         finally:
             supervision.announce("")
+
+
+def _call_ours(function: Callable[..., Any], method: Function, data: DataSet, model: str) -> Any:
+    """The option `scores` adds the person scores of whichever fit the method ends with."""
+    options = dict(method.options)
+    kind = options.pop("scores", None) if method.fits_model else None
+    result = function(data, model, **options)
+    if not kind:
+        return result
+    from itemsplit.inference.persons import person_scores  # its libraries would slow the start of every job
+
+    outcome = outcomes.outcome_of(result)
+    table = person_scores(outcome.fit, "wle" if kind is True else kind)
+    return replace(outcome, scores=table, detail=outcome.detail or outcome.fit)
 
 
 def our_module(file: Path) -> ModuleType:

@@ -11,7 +11,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from itemsplit.data.responses import MISSING
-from itemsplit.study.design.setups import LongitudinalSetup
+from itemsplit.errors import InputError
+from itemsplit.study.design.pilots import restored
 from itemsplit.study.generators.datasets import DataSet, scored
 from itemsplit.study.running.store import FORMAT, Shelf
 
@@ -62,8 +63,13 @@ def data_block(data_sets: Sequence[DataSet], replications: range, **facts: Any) 
     headers = answer_columns(first.responses.items, first.responses.answers.shape[1])
     for name, column in zip(headers, np.ascontiguousarray(by_column), strict=True):
         arrays[name] = pa.array(column, mask=column == MISSING if column.min() == MISSING else None)
-    for name in _person_columns(first):
-        arrays[name] = np.concatenate([_person_columns(data)[name] for data in data_sets])
+    by_person = list(map(_person_columns, data_sets))
+    if any(columns.keys() != by_person[0].keys() for columns in by_person):
+        raise InputError(
+            "generator: must give all of a setup's data sets `theta`, arms and clusters, or none."
+        )
+    for name in by_person[0]:
+        arrays[name] = np.concatenate([columns[name] for columns in by_person])
     each = [
         {
             "persons": count,
@@ -89,7 +95,7 @@ def get_data(shelf: Shelf, wanted: range) -> dict[int, DataSet]:
     for block in shelf.blocks(wanted):
         columns, facts = _decoded(block.path)
         by_column = np.stack([columns.pop(name) for name in answer_columns(facts["items"], facts["waves"])])
-        end = 0
+        traits, end = [name for name in columns if name.startswith("theta")], 0
         for replication, each in enumerate(facts["each"], start=block.first):
             start, end = end, end + each["persons"]
             if replication in wanted:
@@ -105,7 +111,8 @@ def get_data(shelf: Shelf, wanted: range) -> dict[int, DataSet]:
                     scored(answers, facts["items"], each["categories"], **by_person),
                     covariates={name: own[f"covariate_{name}"] for name in facts["covariates"]},
                     true_group=own.get("true_group"),
-                    setup=None if each["setup"] is None else LongitudinalSetup.checked(each["setup"]),
+                    setup=None if each["setup"] is None else restored(each["setup"]),
+                    theta=np.column_stack([own[name] for name in traits]) if traits else None,
                     **each["known"],
                 )
     return data_sets
@@ -118,6 +125,8 @@ def answer_columns(items: Sequence[str], waves: int) -> list[str]:
 def _person_columns(data: DataSet) -> Columns:
     columns = {f"covariate_{name}": values for name, values in data.covariates.items()}
     columns |= {f"predictor_{name}": values for name, values in data.responses.covariates.items()}
+    if data.theta is not None:
+        columns |= {f"theta{wave}": values for wave, values in enumerate(data.theta.T, start=1)}
     others = {"true_group": data.true_group, "arm": data.responses.group, "cluster": data.responses.cluster}
     return columns | {name: values for name, values in others.items() if values is not None}
 
