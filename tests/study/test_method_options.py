@@ -25,11 +25,18 @@ def test_options_reach_the_fit_and_name_the_method():
     assert plain != unnamed == renamed
 
 
+def test_data_sets_and_sum_scores_do_not_depend_on_the_estimator():
+    study = config.describe({"methods": ["sum_scores", "split"]})
+    files = [Keys(study).of_function(each).files for each in (study.generator, *study.methods)]
+    assert [any("marginal" in file.parts for file in each) for each in files] == [False, False, True]
+
+
 def test_an_own_method_takes_options_too(tmp_path):
-    (tmp_path / "m.py").write_text("def times(data, k): return {'product': k * len(data.responses.items)}")
+    (tmp_path / "m.py").write_text("def times(setup, k): return {'product': k * setup['items']}")
     (tmp_path / "study.yaml").write_text(f"setups: {{}}\nmethods: [{{{tmp_path}/m.py:times: {{k: 3}}}}]")
     study = config.load(tmp_path / "study.yaml")
-    assert replay_in(study, {}, 1, "times(k=3)", None).row["product"] == 72
+    row = replay_in(study, {}, 1, "times(k=3)", None).row
+    assert (row["product"], row["reason"]) == (72, "")
     assert portable.config(study)["methods"] == [{"functions/m.py:times": {"k": 3}}]
 
 

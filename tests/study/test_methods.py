@@ -22,7 +22,7 @@ def once(method, model, setup, **settings):
 
 
 def errors_in_ses(setup, model, row):
-    """Of the estimates that have a standard error. Entrants' means have no truth, and an adjusted one may not."""
+    """Of the estimates that have an SE. Entrants' means have no truth, and an adjusted one may have none."""
     names = [name for name in row if not math.isnan(row.get(f"{name}_se", math.nan))]
     truth = {name: row.get(f"{name}_truth", true_value(setup, model, name)) for name in names}
     names = [name for name in names if not ("adjusted" in name and math.isnan(truth[name]))]

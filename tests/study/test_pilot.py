@@ -63,6 +63,23 @@ def test_a_large_sample_gives_the_pilots_estimates_back(name, tmp_path):
         )
 
 
+@pytest.mark.parametrize(
+    "stated", [{"split": ["item01", "item02", "item03"]}, {"split": "item01", "split_form": "shifted"}]
+)
+def test_a_small_pilots_wild_estimates_are_drawn_as_the_model_gives_them(stated):
+    small = itemsplit.simulate(persons=60, items=8, n_dependent=3, shift=2, location="easy")
+    model = itemsplit.fit(small, **stated).calibration
+    data = itemsplit.simulate(pilot=model, persons=50_000)
+    for slot in model.structure.slots:
+        who = data.answers[:, 0, slot.item] == slot.previous if slot.previous >= 0 else slice(None)
+        answers, theta = data.answers[who, slot.wave, slot.item], data.theta[who, slot.wave].astype(float)
+        assert set(answers) <= set(slot.scores)
+        if len(slot.scores) > 1:
+            residuals = answers - model.model.family.probabilities(slot.step_logits(model.x, theta))[1]
+            for weight in 1, np.sign(theta):
+                assert abs(np.mean(residuals * weight)) < 2 / np.sqrt(len(answers))
+
+
 @pytest.fixture(scope="module")
 def pilot():
     return pilot_fit("rasch")

@@ -27,8 +27,8 @@ class Default(Checked):
 
 
 class FromFiles(Checked):
-    pilots: dict[str, dict[str, Any]] = Field({})  # by their short paths
-    defaults: dict[str, Default] = Field({})
+    pilots: dict[str, dict[str, Any]] = Field(default_factory=dict)  # by their short paths
+    defaults: dict[str, Default] = Field(default_factory=dict)
 
 
 def short_path(path: Any) -> Any:

@@ -28,7 +28,7 @@ class ItemKeys(Setup):
         "gpcm", description="Whether ordered answers follow the partial credit or the graded response model"
     )
     slopes: Scale | list[Scale] = Field(1.0, description="The items' slopes")
-    guessing: Share | list[Share] = Field(0, description="The chance of a 1 at the lowest trait")
+    guessing: Share | list[Share] = Field(0.0, description="The chance of a 1 at the lowest trait")
     floor: float = Field(
         0, ge=0, le=0.8, description="The share of persons with a first sum of 0, which sets the difficulty"
     )
@@ -49,13 +49,13 @@ class ItemKeys(Setup):
     )
     dependent: list[int] | None = Field(None, description="The numbers of the dependent items")
     shift: Logit | list[Logit] = Field(
-        1, description="How far a dependent item's thresholds move in favour of the previous answer"
+        1.0, description="How far a dependent item's thresholds move in favour of the previous answer"
     )
     shift_lag2: Logit | list[Logit] = Field(
-        0, description="How far they move in favour of the answer two waves back"
+        0.0, description="How far they move in favour of the answer two waves back"
     )
     trait_dependence: Spread | list[Spread] = Field(
-        0, description="The SD of a stable person-by-item effect on the dependent items"
+        0.0, description="The SD of a stable person-by-item effect on the dependent items"
     )
     n_drifting: Count = Field(0, description="The items that drift")
     drifting: list[int] | None = Field(None, description="The numbers of the drifting items")

@@ -26,8 +26,8 @@ class PilotSetup(LongitudinalSetup):
     item_model: Literal["rasch", "2pl", "pcm", "gpcm", "grm"] = "gpcm"  # type: ignore[assignment]
     slopes: float | list[float] = 1.0
     thresholds: list[float | list[float]] | None = None
-    shift: float | list[float] = 1
-    trait_dependence: float | list[float] = 0
+    shift: float | list[float] = 1.0
+    trait_dependence: float | list[float] = 0.0
     means: list[float] | None = None
     sds: list[float] | None = None
 
@@ -80,6 +80,11 @@ class PilotSetup(LongitudinalSetup):
     @property
     def is_like_paper(self) -> bool:
         return False
+
+    def shown(self, key: str) -> Any:
+        if key == "shift" and any(own.previous is not None for _, own in self.departures):
+            return "by item"
+        return plain(round(value, 3)) if isinstance(value := super().shown(key), float) else value
 
 
 def restored(canonical: Mapping[str, Any]) -> LongitudinalSetup:

@@ -10,26 +10,31 @@ from itemsplit.marginal import fitting
 from itemsplit.marginal.fitting import Fit, fit
 from itemsplit.study.design.pilots import PilotSetup
 from itemsplit.study.generators.datasets import DataSet, scored
+from itemsplit.study.methods.locating import may_score
 from itemsplit.study.methods.outcomes import Outcome
 from itemsplit.study.methods.selected import item_rates
 
 VERDICTS = ("none", "memory", "stable", "both", "undecided")
 
 
+@may_score
 def stable(data: DataSet, model: str, **options: Any) -> Fit:
     return fit(data.responses, model, stable=data.dependent, **options)
 
 
+@may_score
 def as_pilot(data: DataSet, model: str, **options: Any) -> Fit:
     """The model that the pilot stated, with the same items split, stable or freed."""
     if not isinstance(setup := data.setup, PilotSetup):
         raise TypeError("the data set was not drawn from a pilot")
-    stated = dict(setup.saved.options, entry=setup.admission.option if setup.admission else None)
+    stated = dict(setup.saved.options)
+    stated["entry"] = setup.admission.option if setup.admission else None
     for keyword in "split", "stable", "drift", "by_group":
         stated[keyword] = [item.name for item in setup.saved.items if keyword in item.fitted_as]
     return fit(data.responses, model, **stated | options)
 
 
+@may_score
 def joint(data: DataSet, model: str, **options: Any) -> Outcome:
     """The final model of `analyze`, with the cause that it names and the items that it flags."""
     found, selection = select_jointly(data.responses, model, **options)

@@ -7,17 +7,20 @@ from typing import Any
 from itemsplit.analyses.change.selection import Selection, select
 from itemsplit.marginal.fitting import compile_kernels
 from itemsplit.study.generators.datasets import DataSet
+from itemsplit.study.methods.locating import may_score
 from itemsplit.study.methods.outcomes import Outcome
 
 __all__ = ["compile_kernels"]
 
 
+@may_score
 def selected(data: DataSet, model: str, **options: Any) -> Outcome:
     """What `analyze --test shift` does."""
     selection = select(data.responses, model, **options)
     return Outcome(item_rates(selection, data), selection.final, detail=selection)
 
 
+@may_score
 def selected_one_pass(data: DataSet, model: str, test: str = "free", **options: Any) -> Outcome:
     """The paper's rule: each item is tested once, freely split, at an unadjusted 5%."""
     return selected(data, model, test=test, one_pass=True, **options)

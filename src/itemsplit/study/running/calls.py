@@ -4,7 +4,7 @@ import copy
 import importlib
 import random
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -78,7 +78,7 @@ class Caller:
             try:
                 with interrupts.unmasked():
                     if method.family:
-                        result = _call_ours(function, method, data, model)
+                        result = function(data, model, **method.options)
                     else:
                         result = function(**self._offer(condition, replication, method, model, data))
                     row = self._row(outcomes.outcome_of(result), data, scale)
@@ -139,20 +139,6 @@ class Caller:
                 yield loaded
         finally:
             supervision.announce("")
-
-
-def _call_ours(function: Callable[..., Any], method: Function, data: DataSet, model: str) -> Any:
-    """The option `scores` adds the person scores of whichever fit the method ends with."""
-    options = dict(method.options)
-    kind = options.pop("scores", None) if method.fits_model else None
-    result = function(data, model, **options)
-    if not kind:
-        return result
-    from itemsplit.inference.persons import person_scores  # its libraries would slow the start of every job
-
-    outcome = outcomes.outcome_of(result)
-    table = person_scores(outcome.fit, "wle" if kind is True else kind)
-    return replace(outcome, scores=table, detail=outcome.detail or outcome.fit)
 
 
 def our_module(file: Path) -> ModuleType:
