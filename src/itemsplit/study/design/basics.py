@@ -103,7 +103,7 @@ class Setup(Checked):
     @property
     def locations(self) -> list[float]:
         spread = self.thresholds or [-2 + 4 * item / (self.items - 1) for item in range(self.items)]
-        return [location_of(own) + self.difficulty for own in spread]
+        return [(location_of(own) if isinstance(own, list) else own) + self.difficulty for own in spread]
 
     @property
     def steps(self) -> np.ndarray:

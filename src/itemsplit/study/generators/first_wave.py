@@ -17,7 +17,7 @@ REACH, HALVINGS = 30.0, 30
 def step_logits(slopes: np.ndarray, steps: np.ndarray, distances: Any) -> list[np.ndarray]:
     """From the trait's distance above each step's threshold. A step that an item lacks is never taken."""
     logits = [slopes * distance for distance in distances]
-    for step, logit in zip(steps, logits, strict=True):
+    for step, logit in zip(steps[1:], logits[1:], strict=True):
         logit[..., np.isinf(step)] = -np.inf
     return logits
 

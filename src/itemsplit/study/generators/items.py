@@ -8,7 +8,7 @@ from itemsplit.data.responses import MISSING
 from itemsplit.model.families import family_named
 from itemsplit.model.treatments import shift_sign
 from itemsplit.study.design.basics import MAX_LOGIT, location_of
-from itemsplit.study.design.item_keys import DRAWN
+from itemsplit.study.design.item_keys import DEPENDENCE, DRAWN
 from itemsplit.study.design.setups import LongitudinalSetup
 from itemsplit.study.generators import first_wave
 
@@ -45,8 +45,7 @@ class Items:
         self.setup, self.family, self.dependent = setup, family_named(setup.item_model), setup.dependent_items
         self.slopes, self.guessing = setup.by_item("slopes"), setup.by_item("guessing")
         self.thresholds = first_wave.locations(setup) + setup.steps
-        self.shifts = [setup.by_item(key)[self.dependent] for key in ("shift", "shift_lag2")]
-        self.stable = setup.by_item("trait_dependence")[self.dependent]
+        *self.shifts, self.stable = (setup.by_item(key)[self.dependent] for key in DEPENDENCE)
 
     def affinities(self, count: int, rng: np.random.Generator) -> np.ndarray | float:
         """The rival of response dependence: what a person has, at every wave, with one particular item."""
@@ -77,7 +76,7 @@ class Items:
         distance[:, self.dependent] += affinity
         if wave:
             distance[:, setup.drifting_items] -= setup.drift
-        if (rises := setup.arm_drifts(wave)).any():
+        if setup.arms and (rises := setup.arm_drifts(wave)).any():
             distance -= rises[arm]
         for lag, shift in enumerate(self.shifts[:wave], start=1):
             if shift.any():

@@ -178,9 +178,10 @@ class _Sampler:
         persons.covariates[:] = rng.standard_normal(persons.covariates.shape)
         effect = (arm > 0) * rng.normal(0, setup.effect_sd, len(who)) if setup.effect_sd else 0
         shared = None if self.shared is None else self.shared[self.cluster[who]]
+        explained = persons.covariates @ setup.coefficients
         for wave, own in enumerate(traits.of_persons(setup, arm, shared, self.deviates)):
             means = np.array([setup.mean(wave, each) for each in range(len(setup.arms) or 1)])
-            theta = means[arm] + persons.covariates @ setup.coefficients[:, wave] + wave * effect + own
+            theta = means[arm] + explained[:, wave] + wave * effect + own
             theta = persons.theta[:, wave] = theta if self.theta is None else self.theta[who, wave]
             persons.answers[:, wave] = self.items.answers(
                 theta, arm, affinity, persons.answers[:, :wave], rng
