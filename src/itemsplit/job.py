@@ -83,7 +83,7 @@ class Job:
         """The first job compiles the kernels, or finds them compiled. The others wait for it."""
         from itemsplit.study.running.calls import our_module
 
-        for file in dict.fromkeys(method.file for method in methods if method.family):
+        for file in dict.fromkeys(method.file for method in methods if method.family and method.fits_model):
             module, done = our_module(file), self.scratch / f"{file.stem}.compiled"
             with atomic.turn(self.scratch / "compile.lock"):
                 if not done.exists():

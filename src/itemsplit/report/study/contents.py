@@ -60,7 +60,7 @@ def possible_files(study: Study) -> list[str]:
     """All that a run of this config may write, whatever its results."""
     names = {method.name for method in study.methods}
     any_estimand = bool(study.own_functions)
-    has_rates = any_estimand or names & catalogue.RATES.keys()
+    has_rates = any_estimand or any(map(catalogue.rates, study.methods))
     is_like_paper = any(getattr(each.setup, "is_like_paper", False) for each in study.conditions)
     tables = {
         "table2": True,

@@ -25,7 +25,7 @@ def groups(setup: TreeSetup, rng: np.random.Generator) -> DataSet:
     if setup.missing:
         answers[rng.random(answers.shape) < setup.missing] = MISSING
     return DataSet(
-        scored(answers[:, None], setup.item_names, [setup.categories] * setup.items),
+        scored(answers[:, None], setup.item_names, setup.item_categories),
         covariates=covariates,
         true_group=(focal & has_dif).astype(np.int8),
     )

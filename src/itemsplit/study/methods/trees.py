@@ -1,5 +1,7 @@
 """A Rasch tree, beside Andersen's test on groups that the analyst must name."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -13,8 +15,8 @@ __all__ = ["compile_kernels"]
 ALPHA = 0.05
 
 
-def tree(data: DataSet, model: str) -> Outcome:
-    grown = analysis.tree(data.responses, pd.DataFrame(data.covariates), model=model, alpha=ALPHA)
+def tree(data: DataSet, model: str, **options: Any) -> Outcome:
+    grown = analysis.tree(data.responses, pd.DataFrame(data.covariates), model=model, **options)
     leaves = len(grown.leaves)
     estimates: dict[str, float] = {"detected": leaves > 1, "leaves": leaves}
     if data.true_group is not None and (data.true_group != data.true_group[0]).any():
@@ -27,19 +29,19 @@ def tree(data: DataSet, model: str) -> Outcome:
     return Outcome(estimates, reason=" ".join(grown.warnings), detail=grown)
 
 
-def andersen_binary(data: DataSet, model: str) -> Outcome:
-    return _andersen(data, model, data.covariates["binary"])
+def andersen_binary(data: DataSet, model: str, alpha: float = ALPHA) -> Outcome:
+    return _andersen(data, model, data.covariates["binary"], alpha)
 
 
-def andersen_median(data: DataSet, model: str) -> Outcome:
+def andersen_median(data: DataSet, model: str, alpha: float = ALPHA) -> Outcome:
     """The usual guess at the cut of a numeric covariate."""
     numeric = data.covariates["numeric"]
-    return _andersen(data, model, numeric > np.median(numeric))
+    return _andersen(data, model, numeric > np.median(numeric), alpha)
 
 
-def _andersen(data: DataSet, model: str, group: np.ndarray) -> Outcome:
+def _andersen(data: DataSet, model: str, group: np.ndarray, alpha: float) -> Outcome:
     test = analysis.andersen_test(data.responses, group, model=model)
-    return Outcome({"detected": test.p <= ALPHA}, reason=" ".join(test.warnings), detail=test)
+    return Outcome({"detected": test.p <= alpha}, reason=" ".join(test.warnings), detail=test)
 
 
 def adjusted_rand(first: np.ndarray, second: np.ndarray) -> float:

@@ -19,7 +19,7 @@ JOB_SECONDS = {"local": (2, 300), "cluster": (120, 600)}  # from a start-up's wo
 
 def _setup(stored: Stored) -> Setup:
     """Under a user's generator, its keys `persons` and `items` tell the size, if it has them."""
-    values = stored.condition.values
+    values = stored.condition.labels | stored.condition.values
     size = {
         key: values[key] for key in ("persons", "items") if type(values.get(key)) is int and values[key] > 0
     }
