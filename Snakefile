@@ -2,7 +2,9 @@
 #
 #   results/<name>/
 #       summary.csv, estimates.parquet     performance measures, and every fit
-#       table2.{md,tex,csv}, figures/      for a paper
+#       comparisons.csv, variation.csv     methods against each other, and what the factors explain
+#       table{1,2}.{md,tex,csv}            for a paper, with tables/, figures/ and numbers.tex
+#       manuscript.pdf                     the user's LaTeX, if the config names it
 #       report.html                        all of it on one page
 #       config.yaml, functions/, README.md the study, the user's code, and what each column means
 #       analyses/<label>/                  the applied analyses that the config lists

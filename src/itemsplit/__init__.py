@@ -30,6 +30,7 @@ _HOMES = {
     "fit": "marginal.fitting",
     "likelihood_ratio": "inference.comparison",
     "load": "model.saving",
+    "load_results": "report.study.results",
     "score": "analyses.scoring",
     "score_table": "analyses.scoring",
     "read": "reading.reader",

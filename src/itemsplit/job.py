@@ -116,6 +116,12 @@ class Job:
             lambda findings, _: page.files(findings, lambda name: (self.folder.path / name).read_bytes())
         )
 
+    def manuscript(self) -> None:
+        from itemsplit.report.study import contents, manuscript
+
+        pdf = manuscript.compiled(self.study.path(self.study.settings.manuscript or ""), self.folder.path)
+        self._publish(self.folder, self.rule, {contents.MANUSCRIPT: pdf})
+
     def _draw(self, draw: Callable[[Any, str], Files]) -> None:
         from itemsplit.report.study import contents
 

@@ -1,10 +1,12 @@
 """Three analyses that between them have every kind of column, row and figure; a study; and a tree."""
 
 import json
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
+import yaml
 from quoted.analyses import Case, command, draw
 from quoted.pages import Page
 from quoted.studies import Study
@@ -54,6 +56,7 @@ def scripted(tmp_path_factory):
         "setups": {"persons": 20, "items": 6, "slopes": 2, "rho": 0.4, **grid},
         "model": ["2pl", "rasch"],
         "methods": ["scripted.py:unsplit", "scripted.py:split"],
+        **yaml.safe_load((Path(__file__).parent / "data" / "exhibits.yaml").read_text(encoding="utf-8")),
     }
 
     def truth(setup, model, estimand):

@@ -85,10 +85,9 @@ def _html_grid(table):
 
     head, body = table.split("</thead>")
     *above, headings = ([plain(text) for tag, text in row for _ in range(width(tag))] for row in rows(head))
-    return [
-        _headed(above[0], headings) if above else headings,
-        *([plain(text) for _, text in row] for row in rows(body)),
-    ]
+    for groups in reversed(above):
+        headings = _headed(groups, headings)
+    return [headings, *([plain(text) for _, text in row] for row in rows(body))]
 
 
 def _latex_grid(text):
@@ -104,9 +103,19 @@ def _latex_grid(text):
 
     for written, meant in LATEX.items():
         text = text.replace(written, meant)
-    head, body = text.split(r"\toprule")[-1].split(r"\midrule")  # a long table has its head twice
-    *above, headings = rows(head, spread=True)
-    return [_headed(above[0], headings) if above else headings, *rows(body, spread=False)]
+
+    def grid(part):
+        head, body = part.split(r"\toprule")[-1].split(r"\midrule")  # a long table has its head twice
+        *above, headings = rows(head, spread=True)
+        for groups in reversed(above):
+            headings = _headed(groups, headings)
+        return [headings, *rows(body, spread=False)]
+
+    whole, *others = map(grid, text.split(r"\addtocounter"))  # a wide table goes on in further ones
+    for part in others:
+        own = [at for at, heading in enumerate(part[0]) if heading not in whole[0]]
+        whole = [row + [more[at] for at in own] for row, more in zip(whole, part, strict=True)]
+    return whole
 
 
 def _markdown_grid(text):
@@ -183,7 +192,9 @@ def assert_csv(path, headings, rows, within):
 def assert_table(grid, stem, headings, rows, within, *, names=None, repeated=0):
     """One table in all its forms: the page's `grid`, and the files `stem`.*. `names` head the CSV."""
     grids = [grid, _latex_grid(stem.with_suffix(".tex").read_text(encoding="utf-8"))]
-    if stem.parent.name != "tables":  # those of an analysis have no Markdown
+    if (
+        stem.parents[1] / "summary.csv"
+    ).exists() or stem.parent.name != "tables":  # those of an analysis have no Markdown
         grids.append(_markdown_grid(stem.with_suffix(".md").read_text(encoding="utf-8")))
     for shown in grids:
         assert_grid(shown, headings, rows, within, repeated)

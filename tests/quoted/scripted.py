@@ -57,3 +57,8 @@ def _outcome(rng, mean_rho, mean_mu, mu_sd, more):
     }
     flag = {"status": "runaway", "reason": "too steep"} if rng.random() < 0.1 else {}
     return itemsplit.Outcome(estimates | more, **flag)
+
+
+def worst_error(estimate, truth):
+    """A measure of the user's own."""
+    return abs(estimate - truth).max()

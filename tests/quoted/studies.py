@@ -8,7 +8,7 @@ import sys
 from functools import cache
 from itertools import product
 from pathlib import Path
-from statistics import fmean, stdev
+from statistics import fmean, median, stdev
 
 import pandas as pd
 import yaml
@@ -43,11 +43,11 @@ class Study:
             for levels in product(*(config["setups"][key] for key in factors))
         ]
         self.arms = list(product(config["model"], [name.rpartition(":")[2] for name in config["methods"]]))
-        self._cells = dict(iter(self.estimates.groupby([*factors, "model", "method"])))
+        self.cells = dict(iter(self.estimates.groupby([*factors, "model", "method"])))
         self._measures = cache(self._measures)
 
     def fits(self, setup, arm):
-        return self._cells[*(setup[key] for key in self.factors), *arm]
+        return self.cells[*(setup[key] for key in self.factors), *arm]
 
     def measures(self, setup, arm, estimand):
         return self._measures(tuple(setup.items()), arm, estimand)
@@ -57,11 +57,11 @@ class Study:
 
 
 def by_hand(fits, estimand, truth):
-    """The formulas of docs/studies.md, one fit at a time. Each measure comes with its Monte Carlo SE."""
+    """The formulas of the manual, one fit at a time. Each measure comes with its Monte Carlo SE."""
     columns = (fits[estimand + end].tolist() for end in ("", "_se", "_lower", "_upper"))
     usable = [fit for fit in zip(*columns, fits.status, strict=True) if math.isfinite(fit[0])]
     n = len(usable)
-    found = dict.fromkeys(["mean", "bias", "empirical_se", "model_se", "rmse", "coverage"], NONE)
+    found = dict.fromkeys(["mean", "bias", "empirical_se", "model_se", "rmse", "coverage", "rejection"], NONE)
     found |= {"truth": truth, "replications": len(fits), "n_ok": n, "n_failed": len(fits) - n}
     if not n:
         return found
@@ -80,13 +80,31 @@ def by_hand(fits, estimand, truth):
     }
     if errors := [se for se in errors if math.isfinite(se)]:
         found["model_se"] = _root_mean_square(errors)
+    intervals = [ends for ends in zip(lowers, uppers, strict=True) if math.isfinite(ends[0])]
+    if errors:  # as in rsimsum
+        stated, stated_mcse = found["model_se"]
+        mcse = stated / sd * math.sqrt((stated_mcse / stated) ** 2 + 1 / (2 * (n - 1)))
+        found["relative_se_error"] = stated / sd - 1, mcse
+    if intervals:
+        widths = [upper - lower for lower, upper in intervals]
+        found["interval_width"] = fmean(widths), stdev(widths) / math.sqrt(len(widths))
+        found["rejection"] = _share(sum(not lower <= 0 <= upper for lower, upper in intervals), n)
+        centred = sum(lower <= fmean(estimates) <= upper for lower, upper in intervals)
+        found["bias_eliminated_coverage"] = _share(centred, n)
     if math.isfinite(truth):
+        found["median_bias"] = median(estimates) - truth
+        found["relative_bias"] = (
+            (fmean(estimates) / truth - 1, sd / abs(truth) / math.sqrt(n)) if truth else NONE
+        )
         found["bias"] = fmean(estimates) - truth, sd / math.sqrt(n)
         found["rmse"] = _root_mean_square([estimate - truth for estimate in estimates])
         if found["n_interval"]:
-            share = sum(lower <= truth <= upper for lower, upper in zip(lowers, uppers, strict=True)) / n
-            found["coverage"] = share, math.sqrt(share * (1 - share) / n)
+            found["coverage"] = _share(sum(lower <= truth <= upper for lower, upper in intervals), n)
     return found
+
+
+def _share(count, n):
+    return count / n, math.sqrt(count * (n - count) / n**3)
 
 
 def _root_mean_square(values):

@@ -4,17 +4,19 @@ import numpy as np
 import pandas as pd
 from quoted.pages import Interval, assert_table
 
+from itemsplit.study.summary.conclusions import Bias, root_mean_square
+
 EQUAL = "Easy and hard items do not differ in their effect on"
 ONE_END = "Dependence at one end overestimates the change:"
 ALL, RISING_MIDDLE = "n_dependent > 0", "mu > 0 and location == 'middle'"
-MEAN, SLOPE, ENDS = "mean bias", "bias per item", "easy less hard"
+MEAN, SLOPE, ENDS, RMS = "mean bias", "bias per item", "easy less hard", "RMS bias"
 
 # The claim; its method, estimand, setups and contrast; and the verdict that `scripted.py` brings about.
 CLAIMS = [
     ("Without splitting, ρ is overestimated.", "unsplit", "rho12", ALL, MEAN, "holds"),
     ("The more dependent items, the more ρ is overestimated.", "unsplit", "rho12", ALL, SLOPE, "holds"),
-    ("Splitting recovers ρ.", "split", "rho12", ALL, MEAN, "holds"),
-    ("Splitting recovers the mean change.", "split", "mu2", ALL, MEAN, "open"),
+    ("Splitting recovers ρ.", "split", "rho12", ALL, RMS, "holds"),
+    ("Splitting recovers the mean change.", "split", "mu2", ALL, RMS, "open"),
     (
         "Dependent middle items make a mean change look smaller.",
         "unsplit",
@@ -56,9 +58,10 @@ def test_each_conclusion_has_its_contrast_interval_and_verdict(scripted):
             biases, errors = np.transpose([each["bias"] for each in measures])
             weights = weights_of(setups, contrast)
             value, reach = weights @ biases, 2.5758 * np.linalg.norm(weights * errors)
-            rows.append(
-                [claim, verdict, contrast, value, Interval(value - reach, value + reach), len(setups)]
-            )
+            ends = value - reach, value + reach
+            if contrast == RMS:  # tests/study/test_measures.py checks this interval by simulation
+                value, *ends = root_mean_square([Bias(None, *each["bias"]) for each in measures])
+            rows.append([claim, verdict, contrast, value, Interval(*ends), len(setups)])
 
     headings = ["Conclusion", "Verdict", "Contrast", "Value", "99% interval", "Setups"]
     names = ["block", *headings[:4], "99% interval lower", "99% interval upper", "Setups"]

@@ -70,7 +70,8 @@ def test_a_setup_stops_when_it_is_precise_and_the_page_names_the_others(study):
 
 def test_the_nested_loop_has_the_first_rates(study):
     drawing = saved_figure(study.page, "Nested-loop plot", study.folder / "figures" / "nested_loop")
-    for panel, name in zip(drawing.panels[:-1], list(RATES)[:3], strict=True):
+    assert "It shows 6 of the 12 estimands." in study.page.html
+    for panel, name in zip(drawing.panels[:-1], list(RATES)[:6], strict=True):
         assert panel.ylabel == RATES[name]
         means = [study.measures(setup, study.arms[0], name)["mean"][0] for setup in study.setups]
         assert drawing.steps(panel, "steady") == pytest.approx(means, abs=EXACT)
@@ -82,8 +83,9 @@ def test_a_factor_that_grows_tenfold_has_each_point_at_its_tick(study):
         assert (panel.title, list(panel.xticks)) == (f"Structure = {structure}", ["10", "28", "100"])
         setups = [{"structure": structure, "persons": int(tick)} for tick in panel.xticks]
         means = [study.measures(setup, study.arms[0], "power")["mean"][0] for setup in setups]
-        expected = np.column_stack([list(panel.xticks.values()), means])
-        assert drawing.points(panel, "steady") == pytest.approx(expected, abs=EXACT)
+        x, y = drawing.points(panel, "steady").T
+        assert x == pytest.approx(list(panel.xticks.values()), abs=0.1)  # the methods stand a little apart
+        assert y == pytest.approx(means, abs=EXACT)
 
 
 def test_a_study_of_another_design_says_nothing_of_the_papers_conclusions(study):

@@ -70,6 +70,8 @@ def test_the_notes_of_table_2_give_the_constants_and_the_worst_cell(scripted):
     ]
     text = (scripted.folder / "table2.md").read_text(encoding="utf-8")
     assert f"Some fits gave no estimate, at worst {max(failed)} of 12 in a cell." in text
+    flagged = max((fits.status == "runaway").mean() for fits in scripted.cells.values())
+    assert f"Up to {flagged:.0%} of the fits were flagged" in text
     assert "Persons: 20. Items: 6. ρ: 0.4. Shift: 1. Slopes: 2." in text
 
 
@@ -90,7 +92,8 @@ def test_the_table_of_rates_has_the_estimands_without_a_truth(scripted):
 )
 def test_the_page_has_all_measures_under_their_headings(scripted, estimand, title):
     columns = {"Bias": "bias", "Empirical SE": "empirical_se", "Model SE": "model_se", "RMSE": "rmse"}
-    columns |= {"Coverage": "coverage", "Usable": "n_ok", "Flagged": "n_flagged", "Failed": "n_failed"}
+    columns |= {"Coverage": "coverage", "Rejection rate": "rejection"}
+    columns |= {"Usable": "n_ok", "Flagged": "n_flagged", "Failed": "n_failed"}
     rows = rows_of(
         scripted, lambda setup, arm: map(scripted.measures(setup, arm, estimand).get, columns.values())
     )
@@ -105,22 +108,17 @@ def test_the_page_counts_fits_setups_and_trouble(scripted):
     )
 
 
-def test_the_page_lists_the_design(scripted):
-    _, *rows = scripted.page.table("Keys and their levels")
-    levels = {
-        "persons": "20",
-        "items": "6",
-        "rho": "0.4",
-        "slopes": "2",
-        "mu": "0, 0.5",
-        "n_dependent": "0, 1, 4",
-        "shift": "1",
+def test_table_1_has_the_design_in_every_format(scripted):
+    grid = scripted.page.table("Overview of the simulation study")
+    assert {key: levels for key, levels, _ in grid[1:]} == {
+        "Dependent items": "0, 1, 4",
+        "μ": "0, 0.5",
+        "Location": "middle, easy, hard",
+        **{"Persons": "20", "Items": "6", "ρ": "0.4", "Slopes": "2", "Shift": "1"},
+        **{"Model": "2pl, rasch", "Method": "unsplit, split"},
     }
-    assert dict(rows) == levels | {
-        "location": "middle, easy, hard",
-        "model": "2pl, rasch",
-        "methods": "unsplit, split",
-    }
+    assert_table(grid, scripted.folder / "table1", ["Factor", "Levels", "Meaning"], grid[1:], 0)
+    assert scripted.page.paragraph("Levels are crossed") == f"Levels are crossed. 18 setups, and {SIZE}."
 
 
 def test_each_kind_of_trouble_has_its_count_and_its_first_fit(scripted):

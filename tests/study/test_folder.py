@@ -9,11 +9,6 @@ from study.runs import RELEASED, SUMMARY, Project, snapshot
 
 from itemsplit.cli import main
 
-DRAWN = [
-    "summary.csv",
-    *(f"{name}.{end}" for name in ("table2", "conclusions") for end in ("csv", "md", "tex")),
-]
-
 
 @pytest.fixture(scope="module")
 def finished(tmp_path_factory):
@@ -108,13 +103,28 @@ def test_provenance_names_the_versions_that_fitted(moved, monkeypatch):
     assert fitted in (moved / "report.html").read_text()
 
 
+def _rows_of(latex):
+    return [line for line in latex.splitlines() if b"&" in line]
+
+
+def _goes_on_from(old, new):
+    """Each line has its old text, and then the new columns."""
+    return all(b.startswith(a + b",") for a, b in zip(old.splitlines(), new.splitlines(), strict=True))
+
+
 def test_a_folder_of_the_first_release_opens_with_its_numbers(released, tmp_path):
     before, folder = snapshot(released), released.rename(tmp_path / "renamed")
     assert main(["report", str(folder), "--out", str(tmp_path / "out")]) == 0
     assert snapshot(folder) == before
     assert main(["report", str(folder)]) == 0
     for after in snapshot(folder), snapshot(tmp_path / "out"):
-        assert [after[name] for name in DRAWN] == [before[name] for name in DRAWN]
+        assert [after[f"table2.{end}"] for end in ("csv", "md")] == [
+            before[f"table2.{end}"] for end in ("csv", "md")
+        ]
+        assert _rows_of(after["table2.tex"]) == _rows_of(before["table2.tex"])
+        assert _goes_on_from(before["summary.csv"], after["summary.csv"])
+        changed = set(before["conclusions.csv"].splitlines()) - set(after["conclusions.csv"].splitlines())
+        assert all(line.startswith(b"Splitting recovers") for line in changed)  # their rule is stricter now
         assert {name for name in after if "figures/" in name} == {
             name for name in before if "figures/" in name
         }
@@ -131,9 +141,9 @@ def test_a_run_in_a_folder_of_the_first_release_says_why_it_refits_and_loses_not
         assert content in (after.get(name), after.get(f"earlier/0.1.0/{name}")), name
     assert "table2.md" not in after  # it would pass for the new fits'
     old, new = (pd.read_csv(folder / "summary.csv") for folder in (RELEASED / "kept", released))
-    pd.testing.assert_frame_equal(old, new, atol=1e-4)
+    pd.testing.assert_frame_equal(old, new[list(old)], atol=1e-4)
     assert main(["report", str(released / "earlier/0.1.0"), "--out", str(tmp_path / "out")]) == 0
-    assert (tmp_path / "out" / "summary.csv").read_bytes() == before["summary.csv"]
+    assert _goes_on_from(before["summary.csv"], (tmp_path / "out" / "summary.csv").read_bytes())
 
 
 def test_a_users_file_is_left_alone_or_the_run_refused(tmp_path):
@@ -164,7 +174,8 @@ def test_outputs_that_the_config_no_longer_has_are_removed(tmp_path):
     left = {
         name for name in snapshot(project.results) if not name.startswith(("jobs", "store", "analyses", "."))
     }
-    assert left == {"summary.csv", "estimates.parquet", "config.yaml", "README.md", "functions/other.py"}
+    sheets = {f"{name}.csv" for name in ("summary", "comparisons", "variation", "times")}
+    assert left == sheets | {"estimates.parquet", "config.yaml", "README.md", "functions/other.py"}
 
     project.config = {"name": "s"}
     project.change(analyses={"kept": analyses["kept"]})

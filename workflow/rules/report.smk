@@ -11,6 +11,9 @@ checkpoint summarise:
         findings=update(RESULTS / "jobs/findings.json"),
         estimates=update(RESULTS / "estimates.parquet"),
         summary=report(update(RESULTS / "summary.csv"), category="Tables"),
+        comparisons=report(update(RESULTS / "comparisons.csv"), category="Tables"),
+        variation=update(RESULTS / "variation.csv"),
+        times=update(RESULTS / "times.csv"),
         config=update(RESULTS / "config.yaml"),
         readme=update(RESULTS / "README.md"),
     log:
@@ -25,7 +28,7 @@ checkpoint summarise:
 
 
 rule tables:
-    """Table 2 or one of its companions."""
+    """Table 2, one of its companions, or a table of the config's."""
     input:
         plan.summary_for("tables"),
     output:
@@ -37,12 +40,12 @@ rule tables:
     benchmark:
         RUN / "tables-{part}.benchmark.tsv"
     wildcard_constraints:
-        part="|".join(TABLES),
+        part="|".join([*TABLES, r"tables/[\w-]+"]),
     localrule: True
     params:
         key=plan.key("tables"),
     shell:
-        "{JOB} tables {wildcards.part} &> {log:q}"
+        "{JOB} tables {wildcards.part:q} &> {log:q}"
 
 
 rule figures:
@@ -57,19 +60,19 @@ rule figures:
     benchmark:
         RUN / "figures-{part}.benchmark.tsv"
     wildcard_constraints:
-        part=r"\w+",
+        part=r"[\w-]+",
     localrule: True
     params:
         key=plan.key("figures"),
     shell:
-        "{JOB} figures {wildcards.part} &> {log:q}"
+        "{JOB} figures {wildcards.part:q} &> {log:q}"
 
 
 rule report:
     """The design, tables, figures, failures and provenance on one page."""
     input:
         plan.summary_for("report"),
-        plan.figures_after(checkpoints.summarise),
+        plan.drawn_after(checkpoints.summarise, "report"),
     output:
         report(update(RESULTS / "report.html"), category="Pages"),
     log:
@@ -81,6 +84,23 @@ rule report:
         key=plan.key("report"),
     shell:
         "{JOB} report &> {log:q}"
+
+
+rule manuscript:
+    """The user's LaTeX, compiled against the tables, figures and numbers."""
+    input:
+        plan.summary_for("manuscript"),
+        plan.drawn_after(checkpoints.summarise, "manuscript"),
+    output:
+        report(update(RESULTS / "manuscript.pdf"), category="Pages"),
+    log:
+        RUN / "manuscript.log",
+    retries: 0
+    localrule: True
+    params:
+        key=plan.key("manuscript"),
+    shell:
+        "{JOB} manuscript &> {log:q}"
 
 
 rule check:

@@ -6,7 +6,7 @@ import sys
 from cyclopts import App, CycloptsError
 
 from itemsplit import __version__, caches
-from itemsplit.cli import analyze, fit, replay, report, run, score, tree
+from itemsplit.cli import analyze, fit, replay, report, run, score, size, tree
 from itemsplit.errors import InputError, WorkError
 
 app = App(
@@ -19,6 +19,7 @@ app = App(
 )
 app.command(run.run)
 app.command(report.report)
+app.command(size.size)
 app.command(fit.fit)
 app.command(analyze.analyze)
 app.command(score.score)

@@ -1,13 +1,17 @@
 """`itemsplit run`, and the commands that surround a study."""
 
 import sys
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
 import itemsplit
 from itemsplit.errors import InputError, did_you_mean
+
+if TYPE_CHECKING:
+    from itemsplit.study.design.config import Study
 
 _PACKAGE = Path(itemsplit.__file__).parent
 # A wheel carries the Snakefile and what it needs. An editable install uses those of its clone.
@@ -59,13 +63,28 @@ def run(
     from itemsplit.cli import listed
     from itemsplit.study.design.config import load
 
-    if cores is not None and cores < 1:
-        raise InputError(f"--cores must be at least 1, not {cores}.")
     path = find_config(config)
     study = load(path)
     for label in study.analyses:
         listed.keywords(study, label)
-    arguments = ["--snakefile", PIPELINE / "Snakefile", "--configfile", path]
+    status = execute(path, cores, profile, snakemake)
+    if status == 0 and not snakemake:
+        if study.conditions:
+            print(f"The report is {study.folder / 'report.html'}, beside the tables.", file=sys.stderr)
+        for label in study.analyses:
+            print(f"An analysis is {study.analysis_folder(label) / 'report.html'}.", file=sys.stderr)
+        if study.settings.manuscript:
+            print(f"The manuscript is {study.folder / 'manuscript.pdf'}.", file=sys.stderr)
+    return status
+
+
+def execute(
+    path: Path, cores: int | None, profile: str | None, snakemake: Sequence[str], study: "Study | None" = None
+) -> int:
+    """The workflow's exit status. A `study` stands in for the config's own."""
+    if cores is not None and cores < 1:
+        raise InputError(f"--cores must be at least 1, not {cores}.")
+    arguments = ["--snakefile", PIPELINE / "Snakefile", *(() if study else ("--configfile", path))]
     arguments += ["--workflow-profile", PROFILES / "default"]
     if profile:
         arguments += ["--profile", _find_profile(profile)]
@@ -79,12 +98,7 @@ def run(
 
     from itemsplit.cli.running import Run
 
-    status = Run().execute([*map(str, arguments), *snakemake])
-    if status == 0 and not snakemake:
-        if study.conditions:
-            print(f"The report is {study.folder / 'report.html'}, beside the tables.", file=sys.stderr)
-        for label in study.analyses:
-            print(f"An analysis is {study.analysis_folder(label) / 'report.html'}.", file=sys.stderr)
+    status = Run(study).execute([*map(str, arguments), *snakemake])
     return status if status in (0, 2) else 1
 
 
@@ -105,15 +119,16 @@ def _find_profile(profile: str) -> str:
 
 
 def template(name: str | None = None) -> None:
-    """Print a ready-made config, or the Slurm profile, to start your own from.
+    """Print a ready-made config, the Slurm profile or the small manuscript, to start your own from.
 
     Args:
         name: Which one. Without it, they are listed.
     """
     known = _ready_made() | {"slurm": PROFILES / "slurm" / "config.yaml"}
+    known["manuscript.tex"] = known["manuscript"].with_suffix(".tex")
     if name is None:
         for each, path in known.items():
-            print(f"{each:<18}{path.read_text(encoding='utf-8').splitlines()[0].lstrip('# ')}")
+            print(f"{each:<18}{path.read_text(encoding='utf-8').splitlines()[0].lstrip('#% ')}")
     elif name in known:
         print(known[name].read_text(encoding="utf-8"), end="")
     else:

@@ -17,13 +17,15 @@ from itemsplit import interrupts, progress
 from itemsplit.errors import InputError, WorkError
 from itemsplit.planning import slurm
 from itemsplit.planning.rules import Listener, Rules
+from itemsplit.study.design.config import Study
 
 REFRESH_SECONDS = 0.25
 LAST_LINES = 30  # of Snakemake's own, shown when it fails for a reason that no job gave
 
 
 class Run(Listener):
-    def __init__(self) -> None:
+    def __init__(self, study: Study | None = None) -> None:
+        self.study = study
         self.terminal, self.is_terminal = sys.stderr, sys.stderr.isatty()
         self.chatter = io.StringIO()  # on a terminal. Snakemake's log has it too.
         self.rules: Rules | None = None
@@ -35,8 +37,9 @@ class Run(Listener):
     def execute(self, arguments: list[str]) -> int:
         """Snakemake's exit status. An error that a job or the plan explained is raised."""
         status, path, Rules.listener = 0, os.environ["PATH"], self
+        is_quiet = self.is_terminal or self.study  # such a study is one step of many
         try:
-            with self.cleanup, redirect_stderr(self.chatter if self.is_terminal else self.terminal):
+            with self.cleanup, redirect_stderr(self.chatter if is_quiet else self.terminal):
                 cli.main(arguments)
         except SystemExit as stopped:
             status = stopped.code if isinstance(stopped.code, int) else int(bool(stopped.code))
@@ -51,7 +54,7 @@ class Run(Listener):
                 code, message = json.loads(file.read_bytes())
                 raise (InputError if code == 2 else WorkError)(message)
             self.terminal.writelines(self.chatter.getvalue().splitlines(keepends=True)[-LAST_LINES:])
-        elif "Nothing to be done" in self.chatter.getvalue():
+        elif "Nothing to be done" in self.chatter.getvalue() and not self.study:
             self.say("Nothing to be done.")
         return status
 

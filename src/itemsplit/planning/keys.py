@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from itemsplit import __version__
+from itemsplit.report.study import manuscript
 from itemsplit.study.design import sources
 from itemsplit.study.design.catalogue import Function
 from itemsplit.study.design.config import Study
@@ -20,6 +21,7 @@ MODULES = {
     "tables": PACKAGE / "report/study/tables.py",
     "figures": PACKAGE / "report/study/figures.py",
     "report": PACKAGE / "report/study/page.py",
+    "manuscript": PACKAGE / "report/study/manuscript.py",
     "analyse": PACKAGE / "cli/listed.py",
 }
 
@@ -81,12 +83,21 @@ class Keys:
         steps["fit"] = Causes("", watched)
         copies = sorted(map(sources.content, study.own_files))  # the folder keeps them, comments and all
         steps["summarise"] = _causes(
-            [MODULES["summarise"]], [], repr(study.written), self.shelves, copies, __version__
+            [MODULES["summarise"]],
+            study.inputs * bool(study.measures),
+            repr(study.written),
+            self.shelves,
+            copies,
+            __version__,
         )
         for name in "tables", "figures":
             steps[name] = _causes([MODULES[name]], [], steps["summarise"].key)
         templates = [TEMPLATES / f"{name}.html.j2" for name in ("base", "study")]
         steps["report"] = _causes([MODULES["report"]], templates, steps["figures"].key)
+        if study.settings.manuscript:
+            written = manuscript.sources(study.path(study.settings.manuscript), study.folder)
+            key = _causes([MODULES["manuscript"]], written, steps["figures"].key, steps["tables"].key).key
+            steps["manuscript"] = Causes(key, set())  # it may be edited while the fits run
         return steps
 
     def _analysis(self, label: str) -> Causes:

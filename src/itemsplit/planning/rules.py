@@ -25,6 +25,7 @@ from itemsplit.report.analysis.files import STEP as ANALYSIS
 from itemsplit.report.study import contents
 from itemsplit.study.design import config
 from itemsplit.study.running.claims import Claims
+from itemsplit.study.summary import requests
 
 Inputs = Callable[[Any], list[str]]  # of a job's wildcards
 # What is made again when a rule is forced.
@@ -33,6 +34,8 @@ REDO = {"fit": "fits", "summarise": "summary"}
 
 class Listener:
     """Whoever started Snakemake. `itemsplit run` puts its own in `Rules.listener`."""
+
+    study: config.Study | None = None  # to run in place of the config file's
 
     def say(self, message: str) -> None:
         print(f"itemsplit: {message}", file=sys.stderr)
@@ -68,7 +71,9 @@ class Rules:
         self.config = Path(
             given.configfiles[0] if given.configfiles else f"{self.workflow.basedir}/config.yaml"
         )
-        self.study = config.load(self.config, given.config_args or ())
+        self.study = self.listener.study or config.load(self.config, given.config_args or ())
+        with requests.naming(str(self.config)):
+            requests.check(self.study)
         require_free(self.study)
         self.keys = Keys(self.study)
         numbers = (path.name.removeprefix("run-") for path in self.study.folder.glob("jobs/run-*"))
@@ -126,6 +131,7 @@ class Rules:
         """Those that follow from the config."""
         files = [self.study.analysis_folder(label) / "report.html" for label in self.study.analyses]
         files += [self.folder / "report.html"] if self.plan.stored else []
+        files += [self.folder / contents.MANUSCRIPT] if "manuscript" in self.keys.steps else []
         files += [self.run / "tidy.json"] if tidy.obsolete(self.study) else []
         return [*map(str, files), *(path for label in self.study.analyses for path in self._figures(label))]
 
@@ -159,22 +165,25 @@ class Rules:
 
         def summary(wildcards: Any) -> list[str]:
             part = wildcards.get("part", "")
-            output = {"tables": f"{part}.csv", "figures": f"figures/{part}.png", "report": "report.html"}[
-                rule
-            ]
+            outputs = {"tables": f"{part}.csv", "figures": f"figures/{part}.png", "report": "report.html"}
             if self.plan.needs(rule, part):
-                self._force(output)
+                self._force(outputs.get(rule, contents.MANUSCRIPT))
             return self._made([self.folder / contents.FINDINGS], rule, part)
 
         return summary
 
-    def figures_after(self, summarise: Any) -> Inputs:
-        def figures(_: Any) -> list[str]:
-            summarise.get()
-            names = self.plan.contents()["figures"]
-            return self._made([self.folder / "figures" / f"{name}.png" for name in names], "report")
+    def drawn_after(self, summarise: Any, rule: str) -> Inputs:
+        """The page shows the figures. A manuscript may quote anything, and comes last, since it may fail."""
 
-        return figures
+        def drawn(_: Any) -> list[str]:
+            summarise.get()
+            found = self.plan.contents()
+            files = [f"figures/{name}.png" for name in found["figures"]]
+            if rule == "manuscript":
+                files += [*(f"{name}.csv" for name in found["tables"]), "report.html"]
+            return self._made([self.folder / name for name in files], rule)
+
+        return drawn
 
     def data_of_analysis(self, wildcards: Any) -> list[str]:
         """The file's content is in the key, so its time does not count."""

@@ -24,10 +24,10 @@ _LATEX = {
     "²": "$^2$",
     **{chr(ord("₀") + digit): f"$_{digit}$" for digit in range(10)},
     **{
-        unicodedata.lookup(f"GREEK SMALL LETTER {name.upper()}"): f"$\\{name}$"
-        for name in ("alpha", "beta", "gamma", "delta", "theta", "mu", "rho", "sigma", "tau", "chi")
+        letter: f"$\\{name.lower() if letter.islower() else name.capitalize()}$"
+        for letter in "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ"
+        for name in [unicodedata.name(letter).split()[-1].replace("LAMDA", "LAMBDA")]
     },
-    "Δ": r"$\Delta$",
 }
 # What pdfLaTeX sets with no package: these signs, and plain letters under these accents.
 _NATIVE = "æÆøØœŒßłŁ¡¿§°£€…“”\N{EN DASH}\N{EM DASH}\u2018\u2019"

@@ -43,13 +43,13 @@ def style() -> Iterator[None]:
 
 def new_figure(width: float = 7.0, height: float = 4.0) -> Figure:
     """Sizes in inches. It needs no screen, and pyplot keeps no hold on it."""
-    return Figure(figsize=(width, height), layout="constrained")
+    return Figure(figsize=(width, height), dpi=DPI, layout="constrained")
 
 
 @style()
 def png(figure: Figure) -> bytes:
     image = io.BytesIO()
-    figure.savefig(image, format="png", dpi=DPI)
+    figure.savefig(image, format="png", dpi=figure.dpi)
     return image.getvalue()
 
 
@@ -58,5 +58,5 @@ def files(figure: Figure, stem: str) -> dict[str, bytes]:
     """`stem.png` and `stem.pdf`."""
     image, pdf = png(figure), io.BytesIO()
     figure.set_layout_engine("none")  # the layout is done, and is the dearest step
-    figure.savefig(pdf, format="pdf", dpi=2 * DPI, metadata={"CreationDate": None})
+    figure.savefig(pdf, format="pdf", dpi=max(figure.dpi, 2 * DPI), metadata={"CreationDate": None})
     return {f"{stem}.png": image, f"{stem}.pdf": pdf.getvalue()}

@@ -4,17 +4,14 @@ import csv
 import io
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from itertools import count, groupby
+from dataclasses import dataclass, field
 from numbers import Integral
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from markupsafe import Markup
 
 from itemsplit.report import escape
-
-ROWS_ON_A_PAGE = 36
-COLUMNS_ON_A_PAGE = 10
+from itemsplit.report.latex import Grid, Head, Rows, Typesetting, spans
 
 
 class WithError(NamedTuple):
@@ -37,12 +34,16 @@ Cell = str | int | float | WithError | Interval | None
 @dataclass(frozen=True)
 class Column:
     heading: str
-    group: str = ""  # a heading over neighbouring columns that share it
+    group: str | tuple[str, ...] = ""  # a heading over neighbouring columns that share it, or several
     digits: int = 3  # decimals of a float; CSV keeps them all
     p_value: bool = False  # what would round to 0 is shown as <0.001
     once: bool = False  # shown in a block's first row only; CSV has it in every row
     wrap_cm: float | None = None  # long text, wrapped to this width in LaTeX
     names: tuple[str, ...] = ()  # the heading in CSV, or the two of a pair; by default from the above
+
+    @property
+    def groups(self) -> tuple[str, ...]:
+        return self.group if isinstance(self.group, tuple) else (self.group,) * bool(self.group)
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,7 @@ class Block:
 
     rows: Sequence[Sequence[Cell]]
     title: str = ""
+    digits: Sequence[int] = ()  # by row, in place of the columns'
 
 
 @dataclass(frozen=True)
@@ -61,10 +63,24 @@ class Table:
     columns: Sequence[Column]
     blocks: Sequence[Block]
     notes: Sequence[str] = ()
+    typesetting: Typesetting = field(default_factory=Typesetting)
 
     def files(self, stem: str, formats: Sequence[str] = ("csv", "tex", "md")) -> dict[str, str]:
         writers = {"csv": self.csv, "tex": self.latex, "md": self.markdown}
         return {f"{stem}.{suffix}": writers[suffix]() for suffix in formats}
+
+    def frame(self) -> Any:
+        """As a DataFrame with the columns of its CSV."""
+        import pandas as pd
+
+        headings, *rows = self._plain()
+        return pd.DataFrame(rows, columns=headings)
+
+    def __str__(self) -> str:
+        return self.markdown()
+
+    def _repr_html_(self) -> str:
+        return self.html()
 
     def __html__(self) -> str:
         return self.html()
@@ -82,96 +98,34 @@ class Table:
 
         lines = [Markup('<figure class="table"><figcaption>{}</figcaption>').format(self.caption)]
         lines.append(Markup('<div class="scroll"><table><thead>'))
-        if spans := self._spans():
+        for line in spans([column.groups for column in self.columns]):
             heading = Markup('<th colspan="{}" class="group"><span>{}</span></th>')
-            groups = (heading.format(width, group) for group, _, width in spans)
+            groups = (heading.format(width, group) for group, _, width in line)
             lines.append(Markup("<tr>{}</tr>").format(Markup().join(groups)))
         lines += [row("th", [column.heading for column in self.columns]), Markup("</thead>")]
-        for block in self.blocks:
+        for block in self._texts():
             lines.append(Markup("<tbody>"))
             if block.title:
                 title = Markup('<tr><th colspan="{}" class="block">{}</th></tr>')
                 lines.append(title.format(len(self.columns), block.title))
-            lines += [*(row("td", cells) for cells in self._shown(block)), Markup("</tbody>")]
+            lines += [*(row("td", cells) for cells in block.texts), Markup("</tbody>")]
         lines.append(Markup("</table></div>"))
         lines += [Markup('<p class="note">{}</p>').format(note) for note in self.notes]
         return Markup("\n").join([*lines, Markup("</figure>")])
 
     def latex(self) -> str:
-        """A float, or a longtable if it would not fit on a page."""
-        wide = len(self.columns) > COLUMNS_ON_A_PAGE
-        wrapped = [at for at, column in enumerate(self.columns) if column.wrap_cm]
-        if not (wide and wrapped):
-            return self._latex(wide, {})
-        # A wide table has no room for a column of long text, so that goes under its row.
-        at, rows = wrapped[0], [row for block in self.blocks for row in block.rows]
-        blocks = [replace(b, rows=[[*row[:at], *row[at + 1 :]] for row in b.rows]) for b in self.blocks]
-        narrower = replace(self, columns=[*self.columns[:at], *self.columns[at + 1 :]], blocks=blocks)
-        return narrower._latex(wide, {number: shown(row[at]) for number, row in enumerate(rows) if row[at]})
-
-    def _latex(self, wide: bool, under: dict[int, str]) -> str:
-        """`under` holds the text that follows a row, by the row's number."""
-
-        def row(cells: Sequence[str]) -> str:
-            return " & ".join(map(escape.latex, cells)) + r" \\"
-
-        alignment = "".join(
-            rf"p{{{column.wrap_cm}cm}}" if column.wrap_cm else "r" if numeric else "l"
-            for column, numeric in zip(self.columns, self._numeric(), strict=True)
-        )
-        head = [r"\toprule"]
-        if spans := self._spans():
-            groups = (rf"\multicolumn{{{width}}}{{c}}{{{escape.latex(group)}}}" for group, _, width in spans)
-            rules = (rf"\cmidrule(lr){{{at + 1}-{at + width}}}" for group, at, width in spans if group)
-            head += [" & ".join(groups) + r" \\", " ".join(rules)]
-        head += [row([column.heading for column in self.columns]), r"\midrule"]
-
-        body: list[str] = []
-        numbers, height = count(), sum(math.ceil(len(text) / 80) for text in (*under.values(), *self.notes))
-        for block in self.blocks:
-            lines = []
-            for cells, number in zip(self._shown(block), numbers, strict=False):
-                lines.append(row(cells))
-                if text := under.get(number):
-                    span = rf"\multicolumn{{{len(cells)}}}{{p{{0.9\linewidth}}}}"
-                    lines[-1] += rf"* {span}{{\quad\emph{{{escape.latex(text)}}}}} \\"
-                widths = (
-                    len(cell) / 5 / c.wrap_cm
-                    for c, cell in zip(self.columns, cells, strict=True)
-                    if c.wrap_cm
-                )
-                height += math.ceil(max([1, *widths]))  # a centimetre holds about five letters
-            if block.title:
-                title = escape.latex(block.title)
-                lines.insert(0, rf"\multicolumn{{{len(self.columns)}}}{{l}}{{\emph{{{title}}}}} \\")
-            if len(lines) <= 8:  # a short block stays on one page
-                lines = [f"{line}*" for line in lines[:-1]] + lines[-1:]
-            body += [r"\addlinespace", *lines] if body else lines
-
-        caption = rf"\caption{{{escape.latex(self.caption)}}}"
-        notes = [rf"\par\noindent{{\footnotesize {escape.latex(note)}\par}}" for note in self.notes]
-        size = (
-            r"\scriptsize\setlength{\tabcolsep}{2.5pt}"
-            if wide
-            else r"\footnotesize\setlength{\tabcolsep}{4pt}"
-        )
-        if height + sum(bool(block.title) for block in self.blocks) > ROWS_ON_A_PAGE:
-            lines = [r"% Needs \usepackage{booktabs,longtable}", r"\begingroup" + size]
-            lines += [rf"\begin{{longtable}}{{{alignment}}}", caption + r" \\", *head, r"\endfirsthead"]
-            lines += [*head, r"\endhead", r"\bottomrule", r"\endfoot", *body, r"\end{longtable}"]
-            lines += [*notes, r"\endgroup"]
-        else:
-            lines = [r"% Needs \usepackage{booktabs}", r"\begin{table}[htbp]", caption + r"\smallskip"]
-            lines += [r"{\centering" + size, rf"\begin{{tabular}}{{{alignment}}}", *head, *body]
-            lines += [r"\bottomrule", r"\end{tabular}\par}\smallskip", *notes, r"\end{table}"]
-        return "\n".join(lines) + "\n"
+        heads = [
+            Head(column.groups, column.heading, is_numeric, column.wrap_cm)
+            for column, is_numeric in zip(self.columns, self._numeric(), strict=True)
+        ]
+        return Grid(self.caption, heads, self._texts(), self.notes, self.typesetting).text()
 
     def markdown(self) -> str:
         rows = [[escape.markdown(_full_heading(column, ": ")) for column in self.columns]]
-        for block in self.blocks:
+        for block in self._texts():
             if block.title:
                 rows.append([f"**{escape.markdown(block.title)}**", *[""] * (len(self.columns) - 1)])
-            rows += [list(map(escape.markdown, cells)) for cells in self._shown(block)]
+            rows += [list(map(escape.markdown, cells)) for cells in block.texts]
         widths = [max(3, *map(len, cells)) for cells in zip(*rows, strict=True)]
         layout = list(zip(widths, self._numeric(), strict=True))
         rows.insert(1, ["-" * (width - 1) + (":" if numeric else "-") for width, numeric in layout])
@@ -181,6 +135,11 @@ class Table:
         return "\n\n".join(paragraphs) + "\n"
 
     def csv(self) -> str:
+        text = io.StringIO()
+        csv.writer(text, lineterminator="\n").writerows(map(_stored, row) for row in self._plain())
+        return text.getvalue()
+
+    def _plain(self) -> list[list[Cell]]:
         """One heading row and unrounded numbers. The titles of blocks become a first column."""
         titled = any(block.title for block in self.blocks)
         headings = ["block"] if titled else []
@@ -202,9 +161,7 @@ class Table:
                 for cell, pair in zip(given, paired, strict=True):
                     row += cell if isinstance(cell, tuple) else (cell, None) if pair else (cell,)
                 rows.append(row)
-        text = io.StringIO()
-        csv.writer(text, lineterminator="\n").writerows(map(_stored, row) for row in rows)
-        return text.getvalue()
+        return rows
 
     def _cells(self) -> list[list[Cell]]:
         """By column."""
@@ -213,19 +170,20 @@ class Table:
     def _numeric(self) -> list[bool]:
         return [any(not isinstance(cell, str | None) for cell in cells) for cells in self._cells()]
 
-    def _spans(self) -> list[tuple[str, int, int]]:
-        """Each group's heading, first column and width; nothing if no column is in a group."""
-        spans, first = [], 0
-        for group, columns in groupby(self.columns, lambda column: column.group):
-            spans.append((group, first, len(list(columns))))
-            first += spans[-1][2]
-        return spans if any(column.group for column in self.columns) else []
+    def _texts(self) -> list[Rows]:
+        """As a reader sees them. A title that goes on from the block before is not repeated."""
+        titles = ["", *(block.title for block in self.blocks)]
+        return [
+            Rows("" if block.title == before else block.title, list(self._shown(block)))
+            for block, before in zip(self.blocks, titles, strict=False)
+        ]
 
     def _shown(self, block: Block) -> Iterator[list[str]]:
         for number, row in enumerate(block.rows):
+            digits = [block.digits[number] if block.digits else column.digits for column in self.columns]
             yield [
-                "" if column.once and number else shown(cell, column.digits, column.p_value)
-                for column, cell in zip(self.columns, row, strict=True)
+                "" if column.once and number else shown(cell, decimals, column.p_value)
+                for column, cell, decimals in zip(self.columns, row, digits, strict=True)
             ]
 
 
@@ -254,4 +212,4 @@ def _stored(cell: Cell) -> str:
 
 
 def _full_heading(column: Column, separator: str) -> str:
-    return separator.join(filter(None, [column.group, column.heading]))
+    return separator.join(filter(None, [*column.groups, column.heading]))

@@ -1,7 +1,7 @@
 """The description of a results folder, for a reader who has nothing else."""
 
 from itemsplit.report import escape
-from itemsplit.report.study import contents
+from itemsplit.report.study import contents, sheets
 from itemsplit.report.study.findings import Findings
 from itemsplit.report.table import Block, Column, Table
 from itemsplit.study.design import catalogue
@@ -22,6 +22,21 @@ _SUMMARY = {
     "n_failed": "The fits without a finite estimate",
     "n_interval": "The fits among n_ok that have an interval",
     "replications": "The simulated data sets",
+    "rejection": "The share of fits whose 95% interval excludes 0",
+    "relative_bias": "The mean of the estimate less the truth, over the truth",
+    "relative_se_error": "model_se over empirical_se, less 1",
+    "bias_eliminated_coverage": "The share of fits whose interval holds the truth plus the bias",
+    "interval_width": "The mean width of the 95% intervals",
+    "median_bias": "The median of the estimate less the truth",
+}
+_OTHERS = {
+    "reference": "The method that this one is compared with",
+    "n_pairs": "The data sets for which both have an estimate",
+    "bias_difference": "The method's bias less the reference's, on those. So are the other differences.",
+    "relative_precision": "The reference's empirical variance over the method's, less 1",
+    "share": "The sum of squares between the factor's levels, over that between all setups",
+    "seconds": "The time that the fits took together",
+    "seconds_per_fit": "The median time of one",
 }
 _ESTIMATES = {
     "model, method": "As in summary.csv",
@@ -41,6 +56,9 @@ def text(findings: Findings) -> str:
         "report.html": "The design, the results and their provenance on one page",
         "estimates.parquet": "A row for every fit",
         "summary.csv": "A row for each setup, model, method and estimand",
+        "comparisons.csv": "Each method against the reference, paired over the data sets",
+        "variation.csv": "The share of a measure's variation over the setups that each factor explains",
+        "times.csv": "How long the fits took. No other result depends on the machine.",
         **{f"{name}.*": "A table, as CSV, LaTeX and Markdown" for name in found["tables"]},
         **({"figures/": "The figures, as PDF and PNG"} if found["figures"] else {}),
         "config.yaml": "The study",
@@ -52,11 +70,11 @@ def text(findings: Findings) -> str:
         for key in study.conditions[0].labels
         for is_named in [any(isinstance(grid.get(key), dict) for grid in study.settings.setups)]
     }
-    columns = {}
-    for name in (name for name in findings.rows[0] if name not in keys):
-        columns[name] = (
-            _SUMMARY.get(name) or f"The Monte Carlo standard error of {name.removesuffix('_mcse')}"
-        )
+    meanings = _SUMMARY | dict.fromkeys(study.settings.own_measures, "Defined by the study's own function")
+    columns = {
+        name: meanings.get(name) or f"The Monte Carlo standard error of {name.removesuffix('_mcse')}"
+        for name in sheets.summary_columns(study)
+    }
     estimands = {
         name: catalogue.describe_estimand(name)
         for name in dict.fromkeys(row["estimand"] for row in findings.rows)
@@ -71,6 +89,7 @@ def text(findings: Findings) -> str:
         _table("The columns that state the setup, in both summary.csv and estimates.parquet", "Column", keys),
         _table("The other columns of summary.csv", "Column", columns),
         _table("The other columns of estimates.parquet", "Column", _ESTIMATES),
+        _table("Columns of comparisons.csv, variation.csv and times.csv", "Column", _OTHERS),
         _table("Estimands", "Estimand", estimands),
     ]
     given = ", given the files that it names" if study.inputs or study.analyses else ""

@@ -1,15 +1,12 @@
 """The files that all else in a results folder is drawn from: the estimates, and their summary."""
 
-import csv
-import io
 import json
 from typing import Any
 
 from itemsplit import __version__, atomic
 from itemsplit.atomic import Content
 from itemsplit.outputs.folder import Folder
-from itemsplit.report.escape import spreadsheet
-from itemsplit.report.study import contents, readme
+from itemsplit.report.study import contents, readme, sheets
 from itemsplit.report.study.findings import Findings
 from itemsplit.study.design import config, portable, yamlfile
 from itemsplit.study.design.config import Study
@@ -23,25 +20,27 @@ Steps = dict[str, dict[str, Content]]  # the files of each
 
 def from_store(study: Study, layout: list[Stored], code: dict[str, str]) -> Steps:
     written = portable.config(study)
-    content = estimates.collect(study, layout, version=__version__, config=written, code=code)
-    stored: dict[str, Content] = {contents.ESTIMATES: content, **portable.functions(study)}
-    return {"estimates": stored, "summary": files(findings_of(Estimates(content), written))}
+    content, seconds = estimates.collect(study, layout, version=__version__, config=written, code=code)
+    times = sheets.text(sheets.times(study, seconds))
+    stored: dict[str, Content] = {
+        contents.ESTIMATES: content,
+        contents.TIMES: times,
+        **portable.functions(study),
+    }
+    return {"estimates": stored, "summary": files(findings_of(Estimates(content), written, times))}
 
 
-def findings_of(stored: Estimates, written: dict[str, Any]) -> Findings:
-    study = config.describe(written)
-    return Findings(study, **summarise(study, stored))
+def findings_of(stored: Estimates, written: dict[str, Any], times: str | None) -> Findings:
+    return Findings(
+        **vars(summarise(config.describe(written), stored, sheets.read_times(times) if times else []))
+    )
 
 
 def files(findings: Findings) -> dict[str, Content]:
-    def cell(value: Any) -> Any:
-        return spreadsheet(value) if isinstance(value, str) else None if value != value else value
-
-    text = io.StringIO()
-    rows = [list(findings.rows[0]), *(list(row.values()) for row in findings.rows)]
-    csv.writer(text, lineterminator="\n").writerows(map(cell, row) for row in rows)
     return {
-        "summary.csv": text.getvalue(),
+        "summary.csv": sheets.text(sheets.summary(findings)),
+        "comparisons.csv": sheets.text(sheets.comparisons(findings)),
+        "variation.csv": sheets.text(sheets.variation(findings)),
         "config.yaml": yamlfile.dump(findings.study.written),
         "README.md": readme.text(findings),
         contents.FINDINGS: json.dumps(findings.to_dict()),

@@ -1,114 +1,210 @@
-"""A measure against the main factor, with a panel for each level of the others."""
+"""Measures along one dimension, with colours, kinds of line and panels for the others."""
 
 import math
-from functools import partial
-from typing import Any
+from collections import defaultdict
+from itertools import product
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
+from itemsplit.errors import InputError
 from itemsplit.report import figure
-from itemsplit.report.study import contents, panels
-from itemsplit.report.study.findings import Findings, Labels, estimand_name, key_name, level_name
+from itemsplit.report.study import notes, panels
+from itemsplit.report.study.findings import Findings, main_factor
+from itemsplit.report.study.names import Names
+from itemsplit.study.design.reporting import FigureSpec
+from itemsplit.study.summary import requests
+from itemsplit.study.summary.measures import PAIRED
+from itemsplit.study.summary.selection import EXPLAINED_BY, MEASURE, Place, Selection, dimension
 
-ACROSS = 4
-DASHES = ("-", "--")
-
-
-def _trends(name: str, label: str, ideal: float | None, findings: Findings) -> Figure:
-    trend = contents.trend(findings, name)
-    assert trend, "only a figure among the contents is drawn"
-    measure, estimands, arms, dashed, groups = trend
-
-    # An estimand has a row of panels to itself, unless it needs only one.
-    across = min(ACROSS, len(groups)) if len(groups) > 1 else min(3, len(estimands))
-    stride = across * math.ceil(len(groups) / across) if len(groups) > 1 else 1
-    down = math.ceil(stride * len(estimands) / across)
-    drawn = figure.new_figure(max(6, 2.2 * across + 0.8), 2.1 * down + 0.8)
-    grid = drawn.add_gridspec(down, across)
-    levels = findings.factors[dashed] if dashed else [None]
-    for number, estimand in enumerate(estimands):
-        first = None
-        for at, (title, setups) in enumerate(groups.items()):
-            axes = drawn.add_subplot(grid[divmod(number * stride + at, across)], sharey=first)
-            first = first or axes
-            for dash, level in enumerate(levels):
-                chosen = [setup for setup in setups if not dashed or setup[dashed] == level]
-                for place, arm in enumerate(arms):
-                    nudge = (place * len(levels) + dash + 0.5) / (len(arms) * len(levels)) - 0.5
-                    rows = [row for setup in chosen if (row := findings.row(setup, arm, estimand))]
-                    _line(axes, findings, rows, measure, nudge, panels.look(findings.arms.index(arm)), dash)
-            # Where the rows repeat the same panels, the first names them and the last names the axis.
-            repeats = stride == across
-            _dress(axes, findings, "" if repeats and number else title, ideal)
-            if not repeats or estimand == estimands[-1]:
-                axes.set_xlabel(key_name(findings.main_factor or ""))
-            if at % across:
-                axes.tick_params(labelleft=False)
-            else:
-                axes.set_ylabel("\n".join(filter(None, [estimand_name(estimand), label])))
-        if first and measure == "mean" and first.dataLim.y0 > -0.1:
-            first.set_ylim(bottom=-0.03 * first.get_ylim()[1])
-
-    entries = [(findings.arm_name(arm), panels.look(findings.arms.index(arm))) for arm in arms]
-    for dashes, level in zip(DASHES, levels if dashed else (), strict=False):
-        entries.append(
-            (findings.setup_name({str(dashed): level}), {"color": figure.GREY, "linestyle": dashes})
-        )
-    panels.legend(drawn, entries)
-    return drawn
+DASHES = ("-", "--", ":", "-.")
+PANEL_INCHES = 2.2, 2.1
+NARROWEST = 1.4  # inches of a panel, where the figure's width is stated
+IDEALS = dict.fromkeys(["bias", "relative_bias", "median_bias", "relative_se_error", *PAIRED], 0.0)
+IDEALS |= {"coverage": 0.95, "bias_eliminated_coverage": 0.95}
+_OF_Y = ("estimand", MEASURE)  # the dimensions that give an axis its unit
 
 
-DRAWINGS: dict[str, panels.Drawing] = {
-    "bias": partial(_trends, "bias", "Bias", 0),
-    "coverage": partial(_trends, "coverage", "Coverage", 0.95),
-    "rates": partial(_trends, "rates", "", None),
-}
+class Layout(NamedTuple):
+    """The dimensions in each role."""
+
+    bands: list[str]  # of panels, one under the other
+    facets: list[str]  # the panels of a band
+    colours: list[str]
+    dashes: list[str]
+    x: list[str]
 
 
-def _positions(findings: Findings) -> tuple[dict[Any, float], bool]:
-    """Where each level of the main factor stands, and whether it is a quantity."""
-    levels: list[Any] = findings.factors[findings.main_factor] if findings.main_factor else [None]
-    if not all(isinstance(level, int | float) for level in levels):
-        return {level: at for at, level in enumerate(levels)}, False
-    doubling = min(levels) > 0 and max(levels) > 8 * min(levels) and len(levels) < 7
-    return {level: math.log(level) if doubling else level for level in levels}, True
+def _layout(findings: Findings, spec: FigureSpec, found: Selection) -> Layout:
+    """A dimension that varies always gets a place."""
 
+    def own(*names: str | None) -> list[str]:
+        return [dimension(findings.study, name) for name in names if name]
 
-def _line(
-    axes: Axes,
-    findings: Findings,
-    rows: list[Labels],
-    measure: str,
-    nudge: float,
-    look: dict[str, Any],
-    dash: int,
-) -> None:
-    positions, is_quantity = _positions(findings)
-    gap = min(np.diff(sorted(positions.values())), default=1)
-    x = [
-        positions[row.get(findings.main_factor or "")] + nudge * gap * (0.25 if is_quantity else 0.6)
-        for row in rows
-    ]
-    y, mcse = (np.array([row[measure + end] for row in rows]) for end in ("", "_mcse"))
-    axes.vlines(x, y - 1.96 * mcse, y + 1.96 * mcse, color=look["color"], linewidth=0.8)
-    face = "white" if dash else look["color"]
-    axes.plot(x, y, linestyle=DASHES[dash] if is_quantity else "", markerfacecolor=face, **look)
-
-
-def _dress(axes: Axes, findings: Findings, title: str, ideal: float | None) -> None:
-    positions, is_quantity = _positions(findings)
-    if ideal is not None:
-        axes.axhline(ideal, color=figure.GREY, linewidth=0.6, zorder=0)
-    ticks = list(positions.items())[:: math.ceil(len(positions) / 8)] if findings.main_factor else []
-    names = [level_name(level) for level, _ in ticks]
-    slant: dict[str, Any] = {"rotation": 30, "ha": "right"} if sum(map(len, names)) > 24 else {}
-    axes.set_xticks([at for _, at in ticks], names, **slant)
-    lowest, highest = min(positions.values()), max(positions.values())
-    margin = (
-        0.15 * (highest - lowest) / (len(positions) - 1) + 0.03 * (highest - lowest) if is_quantity else 0.5
+    placed = own(*spec.placed)
+    keys = [key for key in found.varying(findings.keys) if key not in placed]
+    x = own(spec.x or main_factor({key: found.levels[key] for key in keys}))
+    arms = [key for key in (*found.varying(["model"]), "method") if key in found.levels and key not in placed]
+    return Layout(
+        bands=[key for key in _OF_Y if key in found.levels and key not in placed] + own(*spec.rows),
+        facets=own(*spec.columns, *spec.panels)
+        + [key for key in keys if key not in x]
+        + (found.varying(arms) if spec.colours else []),
+        colours=own(*spec.colours) or arms,
+        dashes=own(spec.dashes),
+        x=x,
     )
-    axes.set_xlim(lowest - margin, highest + margin)
-    axes.locator_params("y", nbins=5)
-    axes.set_title(title.replace(", ", "\n") if len(title) > 30 else title, y=1)
+
+
+def trends(findings: Findings, spec: FigureSpec) -> panels.Drawn:
+    found = findings.select(
+        spec if spec.measures else spec.model_copy(update={"measures": _usual(findings, spec)})
+    )
+    names = notes.names_for(findings, spec, found)
+    cautions = notes.cautions(findings, found, names)
+    found.cells = {place: cell for place, cell in found.cells.items() if not math.isnan(cell.value)}
+    if not found.cells:
+        raise InputError("these measures have no value for the chosen results.")
+    layout = _layout(findings, spec, found)
+    bands, facets = found.parts(layout.bands), found.parts(layout.facets)
+    requests.require_few_panels(
+        len(bands) * len(facets) if spec.columns else len(found.parts(layout.bands + layout.facets))
+    )
+
+    # A band has rows of panels to itself, unless it needs only one panel.
+    most = max(1, int(spec.width / NARROWEST)) if spec.width else 4
+    if len(facets) > 1 or spec.rows:
+        across = (
+            len(found.parts(layout.facets[: len(spec.columns)])) if spec.columns else min(most, len(facets))
+        )
+        across = len(facets) if spec.columns and not spec.panels else across
+        stride = across * math.ceil(len(facets) / across)
+    else:
+        across, stride = min(3, most, len(bands)), 1
+    down = math.ceil(stride * len(bands) / across)
+    drawn = panels.canvas(spec, max(6, PANEL_INCHES[0] * across + 0.8), PANEL_INCHES[1] * down + 0.8)
+    grid = drawn.add_gridspec(down, across)
+
+    members = defaultdict(list)
+    for place in found.cells:
+        members[found.part(place, layout.bands), found.part(place, layout.facets)].append(place)
+    painter = Painter(found, layout, names)
+    shared: dict[Place, Axes] = {}
+    units = [key for key in _OF_Y if key in layout.bands + layout.facets]
+    for (number, band), (at, facet) in product(enumerate(bands), enumerate(facets)):
+        if not (places := members.get((band, facet))):
+            continue
+        unit = found.part(places[0], units)
+        axes = drawn.add_subplot(grid[divmod(number * stride + at, across)], sharey=shared.get(unit))
+        painter.paint(axes, places)
+        # Where the rows repeat the same panels, the first names them and the last names the axis.
+        repeats = stride == across and len(members) == len(bands) * len(facets)
+        title = "" if repeats and number else names.headings(layout.facets, facet)
+        axes.set_title(title.replace(", ", "\n") if len(title) > 30 else title, y=1)
+        if layout.x and (not repeats or band == bands[-1]):
+            axes.set_xlabel(names.key(layout.x[0]))
+        if at % across and unit in shared and not set(units) & set(layout.facets):
+            axes.tick_params(labelleft=False)
+        elif not at % across or unit not in shared:
+            axes.set_ylabel(_y_label(names, layout.bands, band))
+        shared.setdefault(unit, axes)
+    for unit, axes in shared.items():
+        if {"mean", "rejection"} & set(unit) and axes.dataLim.y0 > -0.1:
+            axes.set_ylim(bottom=-0.03 * axes.get_ylim()[1])
+    panels.legend(drawn, painter.entries())
+
+    measures = ", ".join(names.level(MEASURE, measure) for measure in found.levels[MEASURE])
+    chosen = [
+        key for key in (*spec.setups, "model", "method", "estimand") if len(found.levels.get(key, ())) == 1
+    ]
+    chosen = [key for key in chosen if key != "model" or len(findings.study.settings.model) > 1]
+    hidden = [key for key in chosen if not any(key in role for role in layout)]
+    where = [f"{names.headings(hidden, [found.levels[key][0] for key in hidden])}."] * bool(hidden)
+    return panels.Drawn(drawn, f"{measures}.", [*where, panels.BARS, *cautions])
+
+
+def _usual(findings: Findings, spec: FigureSpec) -> list[str]:
+    return ["mean" if set(spec.estimands or findings.estimands) <= set(findings.rates) else "bias"]
+
+
+def _y_label(names: Names, keys: list[str], levels: Place) -> str:
+    """The mean of a rate goes by the rate's name."""
+    pairs = [pair for pair in zip(keys, levels, strict=True) if pair != (MEASURE, "mean") or len(keys) == 1]
+    return "\n".join(names.heading(*pair) for pair in pairs)
+
+
+class Painter:
+    """Draws the lines of a panel, with the same looks and positions in all panels."""
+
+    def __init__(self, found: Selection, layout: Layout, names: Names) -> None:
+        self.found, self.layout, self.names = found, layout, names
+        self.colours, self.dashes = found.parts(layout.colours), found.parts(layout.dashes)
+        if len(self.dashes) > len(DASHES):
+            raise InputError(f"dashes: there are {len(DASHES)} kinds of line, and {len(self.dashes)} levels.")
+        # A method keeps its colour in a figure that has no values for another.
+        self.all_colours = list(product(*(found.levels[key] for key in layout.colours)))
+
+        levels = [level for part in found.parts(layout.x) for level in part] or [None]
+        self.is_quantity = all(isinstance(level, int | float) for level in levels)
+        if self.is_quantity:
+            doubling = min(levels) > 0 and max(levels) > 8 * min(levels) and len(levels) < 7
+            self.positions = {level: math.log(level) if doubling else level for level in sorted(levels)}
+        else:
+            self.positions = {level: at for at, level in enumerate(levels)}
+
+    def paint(self, axes: Axes, places: list[Place]) -> None:
+        found, layout = self.found, self.layout
+        lines = defaultdict(list)
+        for place in places:
+            (level,) = found.part(place, layout.x) or [None]
+            line = found.part(place, layout.colours), found.part(place, layout.dashes)
+            lines[line].append((self.positions[level], *found.cells[place]))
+        gap = min(np.diff(list(self.positions.values())), default=1) * (0.25 if self.is_quantity else 0.6)
+        count = len(self.colours) * len(self.dashes)
+        for (colour, dash), points in lines.items():
+            kind, look = self.dashes.index(dash), self._look(colour)
+            x, y, mcse = np.transpose(sorted(points))
+            x += gap * ((self.colours.index(colour) * len(self.dashes) + kind + 0.5) / count - 0.5)
+            axes.vlines(x, y - 1.96 * mcse, y + 1.96 * mcse, color=look["color"], linewidth=0.8)
+            style = DASHES[kind] if self.is_quantity or len(self.dashes) > 2 else ""
+            axes.plot(x, y, linestyle=style, markerfacecolor="white" if kind else look["color"], **look)
+
+        measures = {found.part(place, [MEASURE])[0] for place in places}
+        for measure in measures & IDEALS.keys() if EXPLAINED_BY not in found.levels else ():
+            ideal = IDEALS[measure] * (100 if measure in found.percent else 1)
+            axes.axhline(ideal, color=figure.GREY, linewidth=0.6, zorder=0)
+        self._ticks(axes)
+
+    def _ticks(self, axes: Axes) -> None:
+        positions = self.positions
+        step = math.ceil(len(positions) / 8) if self.is_quantity else 1
+        ticks = list(positions.items())[::step] if self.layout.x else []
+        texts = [self.names.level(self.layout.x[0], level) for level, _ in ticks]
+        slant: dict[str, Any] = {"rotation": 30, "ha": "right"} if sum(map(len, texts)) > 24 else {}
+        axes.set_xticks([at for _, at in ticks], texts, **slant)
+        lowest, highest = min(positions.values()), max(positions.values())
+        margin = 0.5
+        if self.is_quantity and len(positions) > 1:
+            margin = (highest - lowest) * (0.15 / (len(positions) - 1) + 0.03)
+        axes.set_xlim(lowest - margin, highest + margin)
+        axes.locator_params("y", nbins=5)
+
+    def _look(self, colour: Place) -> dict[str, Any]:
+        return panels.look(self.all_colours.index(colour))
+
+    def entries(self) -> list[tuple[str, dict[str, Any]]]:
+        """For the legend. A method comes before its model."""
+        keys = (
+            self.layout.colours[::-1] if self.layout.colours == ["model", "method"] else self.layout.colours
+        )
+        order = [self.layout.colours.index(key) for key in keys]
+        found = [
+            (self.names.headings(keys, [each[at] for at in order]), self._look(each)) for each in self.colours
+        ]
+        for style, dash in zip(DASHES, self.dashes if self.layout.dashes else (), strict=False):
+            look = {"color": figure.GREY, "linestyle": style}
+            if not self.is_quantity:  # there the markers' faces tell them apart
+                look |= {"marker": "o", "markerfacecolor": figure.GREY if style == DASHES[0] else "white"}
+            found.append((self.names.headings(self.layout.dashes, dash), look))
+        return [entry for entry in found if entry[0]]

@@ -206,6 +206,14 @@ def method(name: str, folder: Path, given: Mapping[str, Any] | None = None) -> F
     return replace(found, name=own_name or shown, options=chosen)
 
 
+def measure(name: str, folder: Path) -> Function:
+    if ".py:" not in name:
+        raise InputError(
+            f"measures: {name!r} is not written file.py:function. The built-in ones need no listing."
+        )
+    return _find(name, {}, folder, "measures")
+
+
 def _find(name: str, known: dict[str, Function], folder: Path, key: str) -> Function:
     if name in known:
         return known[name]

@@ -13,10 +13,12 @@ from itemsplit.study.design.pilots import PilotSetup
 from itemsplit.study.design.setups import LongitudinalSetup, Setup, fitted_model
 
 METHOD_PARAMETERS = ("data", "model", "setup", "rng")
+MEASURE_PARAMETERS = ("estimate", "se", "lower", "upper", "truth")
 # What a user's generator cannot call a setup key: its own `rng`, and the other columns of the results.
 RESERVED = re.compile(
     r"rng|model|method|estimand|status|reason|replications?|n_(ok|flagged|failed|interval)"
-    r"|truth|mean|bias|rmse|coverage|.*_(se|mcse|lower|upper|truth)"
+    r"|truth|mean|bias|rmse|coverage|rejection|relative_bias|relative_se_error|interval_width|median_bias"
+    r"|.*_(se|mcse|lower|upper|truth)"
 )
 
 
@@ -102,3 +104,13 @@ def _without_effect(method: Function, setups: list[LongitudinalSetup]) -> Iterat
         "shared_covariance": ("arms", any(setup.arms for setup in setups)),
     }
     return ((key, needed) for key, (needed, is_met) in needs.items() if key in method.options and not is_met)
+
+
+def own_measure(measure: Function) -> None:
+    if unknown := [
+        name for name in signature(measure, "measures").required if name not in MEASURE_PARAMETERS
+    ]:
+        raise InputError(
+            f"measures: {measure.name} asks for {unknown[0]!r}, "
+            f"but a measure can be given only {', '.join(MEASURE_PARAMETERS)}."
+        )

@@ -1,6 +1,5 @@
 """From a config file to a checked study. It loads no estimator."""
 
-import json
 import re
 import sys
 import unicodedata
@@ -85,8 +84,12 @@ class Study:
         return settings.max_replications or min(MAX_REPLICATIONS, 20 * settings.replications)
 
     @property
+    def measures(self) -> list[Function]:
+        return [catalogue.measure(name, self.source) for name in self.settings.measures]
+
+    @property
     def own_functions(self) -> list[Function]:
-        functions = [self.generator, *self.methods] if self.conditions else []
+        functions = [self.generator, *self.methods, *self.measures] if self.conditions else []
         return [function for function in functions if not function.family]
 
     @property
@@ -139,13 +142,15 @@ def load(path: Path, overrides: Sequence[str] = ()) -> Study:
     """`overrides` are Snakemake's `--config key=value` entries."""
     sources.forget()
     try:
-        written = yamlfile.read(path)
-        for key, _, value in (entry.partition("=") for entry in overrides):
-            written |= yamlfile.parse(f"{json.dumps(key)}: {value}")
-        study = describe(written, path.absolute().parent, afresh=True)
-        _check_files(study)
+        return opened(yamlfile.read(path) | yamlfile.overrides(overrides), path.absolute().parent)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
+
+
+def opened(written: Mapping[str, Any], source: Path) -> Study:
+    """With the files that it names read and checked."""
+    study = describe(written, source, afresh=True)
+    _check_files(study)
     return study
 
 
@@ -212,6 +217,8 @@ def _check_files(study: Study) -> None:
     for function in study.own_functions:
         if function is study.generator:
             checks.own_generator(function, study.conditions)
+        elif function in study.measures:
+            checks.own_measure(function)
         else:
             checks.own_method(function)
 

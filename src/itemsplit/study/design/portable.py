@@ -27,6 +27,10 @@ def config(study: Study) -> dict[str, Any]:
         for method, (name, options) in zip(study.methods, entries, strict=True):
             name = name if method.family else f"{places[method.file]}:{method.function}"
             written["methods"].append({name: options} if options else name)
+    if study.measures:
+        written["measures"] = [f"{places[each.file]}:{each.function}" for each in study.measures]
+    if written.pop("manuscript", None):  # it is not the folder's to publish
+        written.setdefault("numbers", {})
     if study.inputs:
         written["inputs"] = [places.get(file, file.name) for file in study.inputs]
     return without_folders(written)
@@ -39,7 +43,7 @@ def without_folders(written: dict[str, Any]) -> dict[str, Any]:
         if isinstance(value, list):
             return [cut(entry, key) for entry in value]
         if not isinstance(value, dict):
-            is_path = key in ("generator", "methods", "inputs", "file", "labels", "pilot")
+            is_path = key in ("generator", "methods", "measures", "inputs", "file", "labels", "pilot")
             return short_path(value) if is_path else value
         if key == "methods":
             return {short_path(name): options for name, options in value.items()}

@@ -1,6 +1,7 @@
 """YAML as a config needs it: no key twice, 1e-3 a number, and `no` a word."""
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -105,6 +106,11 @@ def parse(text: str) -> Any:
         return yaml.load(text, _Loader)
     except yaml.YAMLError as error:
         raise InputError("is not valid YAML: " + str(error).replace('in "<unicode string>", ', "")) from None
+
+
+def overrides(entries: Iterable[str]) -> dict[str, Any]:
+    """From a command line, as KEY=VALUE."""
+    return {key: parse(value) for key, _, value in (entry.partition("=") for entry in entries)}
 
 
 def dump(values: dict[str, Any]) -> str:

@@ -106,6 +106,12 @@ class Caller:
         numbers = dict(zip(setup.item_names, numbered(setup.items), strict=True)) if setup and wanted else {}
         return outcomes.row_of(outcome, wanted, numbers)
 
+    @contextmanager
+    def calling(self, function: Function, call: str) -> Iterator[Any]:
+        """A user's function, whose errors stop the run."""
+        with self._loaded(function, call) as loaded, _stopping(call):
+            yield loaded
+
     def load(self, function: Function) -> None:
         with self._loaded(function, f"{function.file.name}, as it was imported,"):
             pass

@@ -22,6 +22,7 @@ from itemsplit.study.design.config import Condition, Study
 
 FORMAT = 1  # of the stored files. It is in their path and in their metadata.
 BLOCK_NAME = re.compile(r"(\d{6})-(\d{6})\.([0-9a-f]{8})\.parquet")
+SECONDS = "(seconds)"  # the column of a block of fits that says how long each took
 PAGE = 32  # replications. Blocks are indexed by the pages that they touch, so a look-up never scans them all.
 
 

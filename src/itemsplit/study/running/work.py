@@ -17,7 +17,7 @@ from itemsplit.study.generators.datasets import DataSet
 from itemsplit.study.methods import outcomes
 from itemsplit.study.running import parquet
 from itemsplit.study.running.calls import Caller
-from itemsplit.study.running.store import Stored
+from itemsplit.study.running.store import SECONDS, Stored
 
 # Tiny data sets may coincide by chance, but not this many in a row.
 SAME_BY_CHANCE = 20
@@ -58,10 +58,9 @@ class Worker:
                     self.caller.load(method)
                 started, rows = time.process_time(), []
                 for number in absent:
-                    data = data_sets[number]
-                    rows.append(
-                        self.caller.attempt(stored.condition, number, cell.method, cell.model, data).row
-                    )
+                    data, begun = data_sets[number], time.perf_counter()
+                    row = self.caller.attempt(stored.condition, number, cell.method, cell.model, data).row
+                    rows.append(row | {SECONDS: time.perf_counter() - begun})
                     self.after_fit()
                 self.seconds_in_fits += time.process_time() - started
                 facts = self._facts(stored) | {"model": cell.model, "method": cell.method.name}

@@ -1,13 +1,13 @@
 """The conclusions that Olsbjerg and Christensen (2015) state, each judged from a run.
 
-A conclusion is a linear contrast of the setups' biases. Setups have independent streams, so its Monte Carlo
-variance is the weighted sum of theirs.
+Most are linear contrasts of the setups' biases. Setups have independent streams, so such a contrast's Monte
+Carlo variance is the weighted sum of theirs.
 """
 
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from statistics import fmean
+from statistics import NormalDist, fmean
 from typing import Any, NamedTuple
 
 from itemsplit.study.design.config import Study
@@ -20,7 +20,9 @@ RULES = (
     "Each conclusion is judged by the 99% Monte Carlo interval of its contrast, pooled over the setups "
     "that it speaks of. A claim of a direction holds if the interval lies on that side of 0, and fails if "
     "it lies on the other. A claim of no bias or no difference holds if the interval lies within "
-    f"±{MARGIN}, and fails if it lies outside. Otherwise the run leaves it open."
+    f"±{MARGIN}, and fails if it lies outside. Otherwise the run leaves it open. No bias is judged by "
+    "the root mean square of the setups' biases, less their Monte Carlo error, so that opposite biases do "
+    "not cancel. It also fails if one setup is clearly outside that margin."
 )
 
 
@@ -63,6 +65,10 @@ def _easy_less_hard(biases: Sequence[Bias]) -> Weighted:
     return [(sign / len(pairs), pair[end]) for pair in pairs for sign, end in ((1, "easy"), (-1, "hard"))]
 
 
+def _each(biases: Sequence[Bias]) -> Weighted:
+    return [(1, bias) for bias in biases]
+
+
 class Claim(NamedTuple):
     text: str
     method: str
@@ -77,8 +83,8 @@ _EQUAL = "Easy and hard items do not differ in their effect on"
 CLAIMS = [
     Claim("Without splitting, ρ is overestimated.", "unsplit", "rho12", _mean, 1),
     Claim("The more dependent items, the more ρ is overestimated.", "unsplit", "rho12", _slope, 1),
-    Claim("Splitting recovers ρ.", "split", "rho12", _mean, 0),
-    Claim("Splitting recovers the mean change.", "split", "mu2", _mean, 0),
+    Claim("Splitting recovers ρ.", "split", "rho12", _each, 0),
+    Claim("Splitting recovers the mean change.", "split", "mu2", _each, 0),
     Claim(
         "Dependent middle items make a mean change look smaller.", "unsplit", "mu2", _mean, -1, "middle", 1
     ),
@@ -91,6 +97,7 @@ CLAIMS = [
 ]
 _CONTRASTS: dict[object, str] = {
     _mean: "mean bias",
+    _each: "RMS bias",
     _slope: "bias per item",
     _easy_less_hard: "easy less hard",
 }
@@ -104,20 +111,46 @@ def judge(study: Study, rows: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
             weighted = claim.contrast(list(_biases(study, rows, model, claim)))
             if not weighted:
                 continue
-            value = sum(weight * bias.value for weight, bias in weighted)
-            mcse = math.sqrt(sum((weight * bias.mcse) ** 2 for weight, bias in weighted))
-            interval = [value - Z * mcse, value + Z * mcse]
-            found = {
-                "model": model,
-                "claim": claim.text,
-                "contrast": _CONTRASTS[claim.contrast],
-                "value": value,
-            }
+            if claim.contrast is _each:
+                value, *interval = root_mean_square([bias for _, bias in weighted])
+                is_refuted = _one_is_biased([bias for _, bias in weighted])
+            else:
+                value = sum(weight * bias.value for weight, bias in weighted)
+                mcse = math.sqrt(sum((weight * bias.mcse) ** 2 for weight, bias in weighted))
+                interval, is_refuted = [value - Z * mcse, value + Z * mcse], False
             verdicts.append(
-                found
-                | {"interval": interval, "setups": len(weighted), "verdict": verdict(claim.sign, *interval)}
+                {
+                    "model": model,
+                    "claim": claim.text,
+                    "contrast": _CONTRASTS[claim.contrast],
+                    "value": value,
+                    "interval": interval,
+                    "setups": len(weighted),
+                    "verdict": "fails" if is_refuted else verdict(claim.sign, *interval),
+                }
             )
     return verdicts
+
+
+def root_mean_square(biases: Sequence[Bias]) -> list[float]:
+    """That of the true biases, and the ends of its interval.
+
+    The observed one is nearly normal, and its square is too large by the setups' Monte Carlo variance.
+    """
+    count = len(biases)
+    square = fmean(bias.value**2 for bias in biases)
+    noise = fmean(bias.mcse**2 for bias in biases)
+    along = fmean((bias.value * bias.mcse) ** 2 for bias in biases) / square if square else noise
+    reach = Z * math.sqrt(max(along, noise) / count)
+    observed = math.sqrt(square)
+    ends = observed, max(0, observed - reach), observed + reach
+    return [math.sqrt(max(0, end**2 - noise * (count - 1) / count)) for end in ends]
+
+
+def _one_is_biased(biases: Sequence[Bias]) -> bool:
+    """By 99% intervals that hold for all setups at once."""
+    z = NormalDist().inv_cdf(1 - 0.005 / len(biases))
+    return any(abs(bias.value) - z * bias.mcse > MARGIN for bias in biases)
 
 
 def verdict(sign: int, lower: float, upper: float) -> str:

@@ -2,7 +2,6 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterator
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -18,16 +17,20 @@ from itemsplit.study.design import portable
 from itemsplit.study.design.config import Study
 from itemsplit.study.methods.outcomes import PARTS
 from itemsplit.study.running import parquet
+from itemsplit.study.running.calls import Caller
 from itemsplit.study.running.store import FORMAT, Stored
-from itemsplit.study.summary import precision, series
+from itemsplit.study.summary import own_measures, precision, series
 from itemsplit.study.summary.series import Fits, Series
 
 FILE = "estimates.parquet"
 ENDS = (*PARTS, "_truth")  # of an estimand's columns, in the order of a Series
 
 
-def collect(study: Study, layout: list[Stored], **facts: Any) -> bytes:
-    """The file's content, from the store. Each method and model in each setup is a row group."""
+def collect(study: Study, layout: list[Stored], **facts: Any) -> tuple[bytes, list[np.ndarray]]:
+    """The file's content, from the store, and the seconds that each row group's fits took.
+
+    Each method and model in each setup is a row group.
+    """
     parts = []
     for stored in layout:
         *_, count = precision.counts(study, stored)
@@ -36,10 +39,14 @@ def collect(study: Study, layout: list[Stored], **facts: Any) -> bytes:
     # The store is read twice, since the columns must be known first and all fits might not fit in memory.
     estimands: dict[str, Any] = {}
     made_with: Counter[str] = Counter()
+    caller, own, times = Caller(study), [], []
     for part in parts:
-        fits, versions = series.from_store(*part)
+        fits, versions, seconds = series.from_store(*part)
         estimands |= dict.fromkeys(fits.estimands)
         made_with += versions
+        times.append(seconds)
+        own.append(own_measures.compute(caller, study, fits))
+    facts |= {"measures": own} if study.measures else {}
     for name in study.settings.target_mcse if isinstance(study.settings.target_mcse, dict) else ():
         if name not in estimands:
             raise InputError(f"target_mcse: {name}: no method estimates it. {did_you_mean(name, estimands)}")
@@ -58,7 +65,7 @@ def collect(study: Study, layout: list[Stored], **facts: Any) -> bytes:
         writer.write_table(first)
         for table in tables:
             writer.write_table(table)
-    return sink.getvalue().to_pybytes()
+    return sink.getvalue().to_pybytes(), times
 
 
 def _type(levels: list[Any]) -> pa.DataType:
@@ -106,23 +113,22 @@ class Estimates:
                 return portable.without_folders(json.loads(plan.read_bytes())["config"])
         return None
 
-    def by_setup(self, study: Study) -> Iterator[list[Fits]]:
-        """Each setup's fits, by model and method."""
-        arms = list(product(study.settings.model, study.methods))
+    def of_setup(self, study: Study, index: int) -> list[Fits]:
+        """Its fits, by model and method."""
+        arms, condition = list(product(study.settings.model, study.methods)), study.conditions[index]
         if self.file.num_row_groups != len(study.conditions) * len(arms):
             raise InputError(f"{FILE} holds other setups, models or methods than the config has.")
-        groups = (self.file.read_row_group(at, use_threads=False) for at in range(self.file.num_row_groups))
-        for condition in study.conditions:
-            found = []
-            for (model, method), group in zip(arms, groups, strict=False):
-                labels = condition.labels | {"model": model, "method": method.name}
-                _require_labels(group, labels)
-                columns = parquet.columns_of(group.drop_columns([*labels, "replication"]))
-                for key, end in product([*labels, "replication"], ENDS):
-                    if f"{key}_estimate{end}" in columns:
-                        columns[key + end] = columns.pop(f"{key}_estimate{end}")
-                found.append(series.from_columns(condition, model, method, columns))
-            yield found
+        found = []
+        for at, (model, method) in enumerate(arms, start=index * len(arms)):
+            group = self.file.read_row_group(at, use_threads=False)
+            labels = condition.labels | {"model": model, "method": method.name}
+            _require_labels(group, labels)
+            columns = parquet.columns_of(group.drop_columns([*labels, "replication"]))
+            for key, end in product([*labels, "replication"], ENDS):
+                if f"{key}_estimate{end}" in columns:
+                    columns[key + end] = columns.pop(f"{key}_estimate{end}")
+            found.append(series.from_columns(condition, model, method, columns))
+        return found
 
 
 def _require_labels(group: pa.Table, labels: dict[str, Any]) -> None:

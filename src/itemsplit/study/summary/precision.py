@@ -49,11 +49,11 @@ def imprecision(study: Study, setup: Iterable[Fits]) -> float:
     ]
     target = study.settings.target_mcse
     if not isinstance(target, dict):  # every bias; in a study that has none, every rate
-        with_bias = [name for name, measures, _ in rows if not math.isnan(measures["bias"])]
+        with_bias = [name for name, measures, _ in rows if not math.isnan(measures["bias"].value)]
         names = with_bias or [name for name, _, _ in rows]
         target = dict.fromkeys((name for name in names if name != "leaves"), target or math.inf)
     ratios = [
-        max(measures["mean_mcse" if math.isnan(measures["bias"]) else "bias_mcse"], cautious) / target[name]
+        max(measures["mean" if math.isnan(measures["bias"].value) else "bias"].mcse, cautious) / target[name]
         for name, measures, cautious in rows
         if name in target
     ]

@@ -14,7 +14,7 @@ from itemsplit.study.design.config import Condition
 from itemsplit.study.generators.truth import true_value
 from itemsplit.study.methods.outcomes import PARTS
 from itemsplit.study.running import parquet
-from itemsplit.study.running.store import Cell, Stored
+from itemsplit.study.running.store import SECONDS, Cell, Stored
 
 
 class Series(NamedTuple):
@@ -40,15 +40,16 @@ class Fits(NamedTuple):
         return self.condition.labels | {"model": self.model, "method": self.method.name}
 
 
-def from_store(stored: Stored, cell: Cell, count: int) -> tuple[Fits, Counter[str]]:
-    """The first `count` replications, and how many of them each version of the software made."""
+def from_store(stored: Stored, cell: Cell, count: int) -> tuple[Fits, Counter[str], np.ndarray]:
+    """The first `count` replications, how many of them each version made, and the seconds that each took."""
     if absent := next(cell.fits.missing(range(1, count + 1)), None):
         raise WorkError(
             f"Replication {absent.start} of {cell.method.name} is not stored for {stored.condition.labels}. "
             "The store changed while the study ran. Run it again."
         )
     columns, made_with = parquet.get_fits(cell.fits, count)
-    return from_columns(stored.condition, cell.model, cell.method, columns), made_with
+    seconds = columns.pop(SECONDS)
+    return from_columns(stored.condition, cell.model, cell.method, columns), made_with, seconds
 
 
 def from_columns(condition: Condition, model: str, method: Function, given: Mapping[str, np.ndarray]) -> Fits:
