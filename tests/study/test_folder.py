@@ -118,9 +118,8 @@ def test_a_folder_of_the_first_release_opens_with_its_numbers(released, tmp_path
     assert snapshot(folder) == before
     assert main(["report", str(folder)]) == 0
     for after in snapshot(folder), snapshot(tmp_path / "out"):
-        assert [after[f"table2.{end}"] for end in ("csv", "md")] == [
-            before[f"table2.{end}"] for end in ("csv", "md")
-        ]
+        assert after["table2.csv"] == before["table2.csv"]
+        assert after["table2.md"].startswith(before["table2.md"])  # a note on flagged fits follows
         assert _rows_of(after["table2.tex"]) == _rows_of(before["table2.tex"])
         assert _goes_on_from(before["summary.csv"], after["summary.csv"])
         changed = set(before["conclusions.csv"].splitlines()) - set(after["conclusions.csv"].splitlines())
