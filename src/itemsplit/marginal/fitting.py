@@ -12,6 +12,8 @@ from itemsplit.errors import require_choice
 from itemsplit.marginal.clusters import Clusters, stated_clusters
 from itemsplit.marginal.design import Design
 from itemsplit.marginal.diagnosis import diagnose
+from itemsplit.marginal.engines.choice import put_on_a_budget
+from itemsplit.marginal.engines.engine import OverBudget
 from itemsplit.marginal.kernels.steps import hold
 from itemsplit.marginal.linking import Linking
 from itemsplit.marginal.maximise import Solution
@@ -101,7 +103,13 @@ def fit(
     if item_parameters is not None:
         stated = replace(stated, known=item_bank.known_items(item_parameters, sample, stated.family))
     with working("Fitting"), serial_blas():
-        found = fit_design(Design(sample, stated), kind)
+        design = Design(sample, stated)
+        put_on_a_budget(design.engine)
+        try:
+            found = fit_design(design, kind)
+        except OverBudget:
+            on_points = replace(stated, trait=replace(stated.trait, sampled=True))
+            found = fit_design(Design(sample, on_points), kind)
     if settings.entry is None and (entry := apparent_entry(sample.data.answers[:, 0], sample.data.members)):
         return found.flagged("entry_cutoff", _unstated(entry))
     return found

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from itemsplit.marginal.engines.chain_scores import locate_block
-from itemsplit.marginal.engines.engine import Locations
+from itemsplit.marginal.engines.engine import Locations, OverBudget
 from itemsplit.marginal.engines.grid import Grid, grid_for
 from itemsplit.marginal.engines.weights import weights_of
 from itemsplit.marginal.kernels.information import score_expansion
@@ -35,6 +35,7 @@ GRID_ERROR = 2e-3  # a grid that is off by less leaves the finer one off by a te
 TOO_COARSE = 0.8  # a step gets a new grid if it needs a spacing below this share: about one level finer
 # Where no finer grid fits in memory, one with fewer nodes is tried. That overstates the error.
 FEWER_NODES, OVERSTATED = 4, 5
+NODES_PER_PERSON = 12  # at most. A handful of persons ask for more only where their slopes have run away
 
 # The degree of the polynomials in `kernels/information.py`. These are not derived: the tests hold the
 # standard errors that follow to within 0.2% of those from finite differences, on 19 kinds of model.
@@ -72,10 +73,12 @@ class ChainEngine:
 
     roughness = 1.0
     may_blur = True
+    budget = math.inf  # of nodes
 
     def __init__(self, structure: Structure, sample: Sample, layout: Layout) -> None:
         self.trait, self.sample, self.layout = structure.model.trait, sample, layout
         self.weights, self.n_slots = weights_of(self.trait), len(structure.fitted)
+        self.max_nodes = min(self.weights.max_nodes, NODES_PER_PERSON * max(sample.n_persons, 4))
         self.parts = [
             Part(group, start, min(start + PART, last), leads=start == first)
             for group, (first, last) in enumerate(pairwise(sample.first_person.tolist()))
@@ -94,6 +97,8 @@ class ChainEngine:
         return self.layout
 
     def _of_owners(self, x: np.ndarray, rule: Grid, owners: Collection[int]) -> Point:
+        if rule.size > self.budget:
+            raise OverBudget
         layout, z, initial = self._layout(x), rule.z, rule.normal
         weighted = {g: self.weights.at(x[self.trait.angles[g]], rule) for g in owners}
         tasks = [(g, part) for g in weighted for part in self.parts_of[g]]
@@ -136,7 +141,7 @@ class ChainEngine:
         if rule is None:
             tables = item_tables(row_values(x, self.layout, 0)[0], self.layout, PROBE)
             rule = self._needed_grid(x, tables.wave_information, tables.slot_information)
-        max_nodes = self.weights.max_nodes
+        max_nodes = self.max_nodes
         point = self.at(x, rule.at_most(max_nodes))
         # On a blurred grid that is too coarse, a person's likelihood can come out negative.
         while not math.isfinite(point.loglik) and point.rule.size < max_nodes:
@@ -149,12 +154,12 @@ class ChainEngine:
         needed = self._needed_grid(trial.x, items.wave_information, items.slot_information)
         if grid.blurred and not math.isfinite(trial.loglik):
             needed = grid.finer().finer()
-        coarse = needed.spacing < TOO_COARSE * grid.spacing and grid.size < self.weights.max_nodes
+        coarse = needed.spacing < TOO_COARSE * grid.spacing and grid.size < self.max_nodes
         return grid.meeting(needed) if coarse or (needed.blurred and not grid.blurred) else None
 
     def check(self, x: np.ndarray, rule: Grid, expected: float) -> Check:
-        if rule.size < self.weights.max_nodes:
-            finer = self.at(x, rule.finer().at_most(self.weights.max_nodes))
+        if rule.size < self.max_nodes:
+            finer = self.at(x, rule.finer().at_most(self.max_nodes))
             if math.isfinite(finer.loglik):
                 return Check(finer, settled=abs(finer.loglik - expected) < GRID_ERROR, accurate=True)
         coarser = self.at(x, rule.at_most(rule.size - FEWER_NODES))

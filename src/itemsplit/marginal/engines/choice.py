@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from itemsplit.marginal.engines.points import PointsEngine
 
 MOST_EXACT_WAVES = 4  # with free correlations, whose grid has a dimension for each wave
+TENSOR_BUDGET = 40  # nodes for each of those. More take many times as long as points do
 MOST_TABLE_VALUES = 50_000_000
 
 
@@ -26,6 +27,12 @@ def engine_for(structure: Structure, sample: Sample, layout: Layout) -> Engine:
     from itemsplit.marginal.engines.tilted import CovariateEngine
 
     return CovariateEngine(structure, sample, layout)
+
+
+def put_on_a_budget(engine: Engine) -> None:
+    """It may then raise `OverBudget`, and the model is to be fitted on points."""
+    if isinstance(engine, ChainEngine) and engine.trait.waves == MOST_EXACT_WAVES and not engine.trait.markov:
+        engine.budget = TENSOR_BUDGET
 
 
 def scorer_for(structure: Structure, sample: Sample, layout: Layout) -> Scorer:

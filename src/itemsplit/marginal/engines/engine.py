@@ -17,6 +17,10 @@ class Locations(NamedTuple):
     lost: np.ndarray  # by row: no rule gave these answers a probability, so they have no posterior
 
 
+class OverBudget(Exception):
+    """An engine needs a rule that costs more than another engine would."""
+
+
 class Engine(Likelihood, Protocol):
     def describe(self, rule: Rule) -> Mapping[str, float]:
         """A rule as named numbers, for a calibration to keep. They say nothing of any person."""

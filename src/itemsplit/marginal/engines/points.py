@@ -44,6 +44,7 @@ class Sites:
     effects: np.ndarray  # the number of values of u, by item
     nodes: int
     is_first: bool = False  # whether they were fitted at the start, far from the maximum
+    checks: bool = False  # whether they are the check of half as many points
 
 
 class Placed(NamedTuple):
@@ -226,6 +227,9 @@ class PointsEngine(NodeEngine):
         return max(FEWEST_POINTS, 2 ** (per_wave * waves - 1).bit_length())
 
     def begin(self, x: np.ndarray, rule: Sites | None = None) -> Point:
+        """A given rule is checked again, from its fewer points. Else each refit would double them."""
+        if rule and rule.checks:
+            rule = replace(rule, nodes=rule.nodes // 2, checks=False)
         return self.at(x, rule or self.first_rule(x))
 
     def first_rule(self, x: np.ndarray) -> Sites:
@@ -235,13 +239,13 @@ class PointsEngine(NodeEngine):
         needed = self.items.effects_needed(trial.x, _fineness(trial.rule.nodes))
         if (needed < 2 * trial.rule.effects + 2).all():
             return None
-        return replace(trial.rule, effects=np.maximum(needed, trial.rule.effects))
+        return replace(trial.rule, effects=np.maximum(needed, trial.rule.effects), checks=False)
 
     def check(self, x: np.ndarray, rule: Sites, expected: float) -> Check:
         if rule.is_first:
             return Check(self.at(x, self._fitted(x, 2 * rule.nodes)), settled=False, accurate=False)
         nodes = min(2 * rule.nodes, MOST_POINTS)
-        finer = self.at(x, self._fitted(x, nodes))
+        finer = self.at(x, replace(self._fitted(x, nodes), checks=True))
         return Check(finer, settled=nodes == MOST_POINTS, accurate=False, within=ERROR)
 
     def describe(self, rule: Sites) -> Mapping[str, float]:

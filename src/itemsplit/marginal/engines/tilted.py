@@ -80,7 +80,7 @@ class TiltedChain(ChainEngine):
 
     def finer_rule(self, trial: Point) -> Grid | None:
         needed = self._needed_grid(trial.x, trial.state.wave_information, trial.state.slot_information)
-        if needed.reach > trial.rule.reach + REACH_STEP and trial.rule.size < self.weights.max_nodes:
+        if needed.reach > trial.rule.reach + REACH_STEP and trial.rule.size < self.max_nodes:
             return trial.rule.meeting(needed)
         return super().finer_rule(trial)
 
