@@ -1,8 +1,13 @@
+import re
+import shlex
+
 import numpy as np
 import pandas as pd
 import pytest
+from cyclopts import App
 
 from itemsplit import InputError, read
+from itemsplit.cli.options import ReadOptions
 
 
 class Sample:
@@ -77,3 +82,30 @@ def saved(tmp_path):
         return tmp_path / name
 
     return save
+
+
+@pytest.fixture(scope="session")
+def parse():
+    """From a command line's options to the keywords of `read`."""
+    app = App(result_action="return_value")
+
+    @app.default
+    def command(*, options: ReadOptions | None = None):
+        return (options or ReadOptions()).keywords()
+
+    return lambda line: app(shlex.split(line), exit_on_error=False)
+
+
+@pytest.fixture(scope="session")
+def advice():
+    """The options that a refusal prints first for each problem, as a shell gets them."""
+    word = r"""(?:'[^']*'|"'"|[^\s'"])+?"""
+    options = (
+        rf"(?:add|such as|out with) ((?:--[a-z-]+(?: (?!--|or ){word})??(?: (?=--)|(?=\.(?:\s|$)| or )))+)"
+    )
+
+    def printed(message):
+        problems = [line.replace("Choose one:", "add") for line in message.splitlines()]
+        return " ".join(found[1] for line in problems if (found := re.search(options, line)))
+
+    return printed

@@ -123,10 +123,8 @@ def test_which_unused_columns_are_kept(sample, about):
     assert not data.to_frame().columns.isin(list(data.unused)).any()
     assert "Site" not in repr(data.codebook)
     np.testing.assert_array_equal(pickle.loads(pickle.dumps(data)).locked().unused["class"], CLASS + 1)
-    assert list(read(long, wave="time", items="q*", cluster="class", covariates="t*n,gaps").unused) == [
-        "twenty",
-        "untidy",
-    ]
+    named = read(long, wave="time", items="q*", missing=-99, cluster="class", covariates="t*n,gaps")
+    assert list(named.unused) == ["twenty", "untidy"]
 
 
 def test_a_part_of_the_id(sample):

@@ -6,7 +6,8 @@ import pyreadstat
 import pytest
 
 from itemsplit import InputError, read
-from itemsplit.reading.apply import read_with, recode
+from itemsplit.reading.apply import recode
+from itemsplit.reading.reader import read_with
 
 WORDS = ["never", "rarely", "sometimes", "often", "always"]
 
@@ -98,15 +99,15 @@ def test_a_wide_file_with_a_wave_that_the_model_lacks_is_refused_until_they_are_
     check(codebook, early, sample.scores, waves="t0,t1")
 
 
-def test_a_label_that_has_moved_to_another_code_is_refused(sample, tmp_path):
+def test_a_label_that_has_moved_to_another_code_keeps_its_score(sample, tmp_path):
     frame = sample.wide().astype(float)
     for name, labels in {"a": ("no", "yes"), "b": ("nein", "ja"), "c": ("Yes", "No")}.items():
         labelled = {column: dict(enumerate(labels)) for column in frame.columns[1:]}
         pyreadstat.write_sav(frame, tmp_path / f"{name}.sav", variable_value_labels=labelled)
     codebook = read(tmp_path / "a.sav").codebook
     check(codebook, tmp_path / "b.sav", sample.scores)
-    with pytest.raises(InputError, match="codes 'Yes' as 0, and the model's file as 1"):
-        read_with(codebook, tmp_path / "c.sav")
+    check(codebook, tmp_path / "c.sav", np.where(sample.scores < 0, -1, 1 - sample.scores))
+    check(codebook, frame.astype(object).replace({0: "No", 1: "Yes"}), sample.scores)
 
 
 @pytest.mark.parametrize("code", ["6", "0", "2.5", "refused"])

@@ -8,7 +8,7 @@ import pyreadstat
 import pytest
 
 from itemsplit import read
-from itemsplit.reading import reader
+from itemsplit.reading import opening
 
 WRITERS = {
     "csv": lambda frame, path: frame.to_csv(path, index=False),
@@ -187,7 +187,7 @@ def test_labels_file(sample, saved, refusal):
 
 
 def test_too_many_rows_are_refused(sample, saved, refusal, monkeypatch, tmp_path):
-    monkeypatch.setattr(reader, "MAX_PERSONS", 50)
+    monkeypatch.setattr(opening, "MAX_PERSONS", 50)
     sample.wide().to_parquet(tmp_path / "a.parquet")
     for source in (sample.wide(), saved(sample.wide().to_csv()), tmp_path / "a.parquet"):
         assert "60 rows, and the limit is 50" in refusal(source)

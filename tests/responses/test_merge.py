@@ -4,7 +4,8 @@ import pytest
 
 import itemsplit
 from itemsplit import InputError, read
-from itemsplit.reading.apply import read_with, recode
+from itemsplit.reading.apply import recode
+from itemsplit.reading.reader import read_with
 
 
 def rescored(scores, new, items=slice(None)):

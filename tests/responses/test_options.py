@@ -2,26 +2,16 @@ import inspect
 from dataclasses import fields
 
 import pytest
-from cyclopts import App
 
 from itemsplit.cli import listed
-from itemsplit.cli.options import ReadOptions, SingleWaveOptions
-from itemsplit.reading.reader import read, read_single_wave
+from itemsplit.cli.options import ReadOptions
+from itemsplit.reading.reader import read
+from itemsplit.reading.request import Request
 from itemsplit.study.design.config import load
 
 
-def parse(line):
-    app = App(result_action="return_value")
-
-    @app.default
-    def command(*, options: ReadOptions | None = None):
-        return (options or ReadOptions()).keywords()
-
-    return app(line, exit_on_error=False)
-
-
-def test_options_become_keywords():
-    assert parse([]) == {}
+def test_options_become_keywords(parse):
+    assert parse("") == {}
     assert parse(
         "--missing -99,9 --missing -1 --id a,b --codes -1,0,1 --columns a,b --columns -,d --wave t"
     ) == {
@@ -34,12 +24,13 @@ def test_options_become_keywords():
 
 
 def test_every_keyword_has_an_option():
-    for options, function in ((ReadOptions, read), (SingleWaveOptions, read_single_wave)):
-        keywords = set(inspect.signature(function).parameters) - {"source"}
-        assert {field.name for field in fields(options)} | {"covariates"} == keywords
+    keywords = set(inspect.signature(read).parameters) - {"source"}
+    assert (
+        {field.name for field in fields(ReadOptions)} == keywords == {field.name for field in fields(Request)}
+    )
 
 
-def test_a_merge_stays_whole():
+def test_a_merge_stays_whole(parse):
     assert parse("--merge -1,0 --merge q1:q3:2,3 --covariates age,sex --cluster class") == {
         "merge": ["-1,0", "q1:q3:2,3"],
         "covariates": ["age", "sex"],

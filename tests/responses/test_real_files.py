@@ -4,8 +4,9 @@ import json
 
 import numpy as np
 import pandas as pd
+import pytest
 
-from itemsplit import read
+from itemsplit import InputError, read
 
 
 def scores(*waves):
@@ -47,3 +48,27 @@ def test_homeostasis(outside_data, refusal):
     data = read(frame, wave="test", items="QR*")
     waves = (frame[frame["test"] == label].filter(like="QR") for label in ("test", "retest"))
     np.testing.assert_array_equal(data.answers, scores(*waves))
+
+
+@pytest.mark.parametrize(
+    ("name", "shape"),
+    [
+        ("cesd_trial_long", (295, 6, 24)),
+        ("cos_sleep_wide", (1318, 2, 4)),
+        ("epiR_long", (474, 2, 57)),
+        ("msq_film_long", None),
+        ("phq_gad_wide", (403, 2, 9)),
+        ("pks_probability_wide", (504, 2, 12)),
+        ("sai_long", None),
+        ("sdo_wide", (612, 5, 4)),
+    ],
+)
+def test_one_refusal_is_enough(outside_data, parse, advice, name, shape):
+    path = outside_data / f"real/{name}.csv"
+    try:
+        data = read(path)
+    except InputError as error:
+        print(error)
+        data = read(path, **parse(advice(str(error))))
+    print(data)
+    assert data.answers.shape == shape

@@ -40,9 +40,9 @@ def test_text_among_numbers(frame):
     )
 
 
-def test_every_other_column_is_an_item(frame):
-    with pytest.raises(InputError, match="--items"):
-        read_single_wave(frame, covariates="sex")
+def test_items_are_chosen_as_for_a_fit(frame):
+    data = read_single_wave(frame.assign(total=np.arange(60) % 6, Remarks="fine"), covariates="sex")[0]
+    assert (len(data.items), data.notes) == (5, ("Columns not used: age, total, Remarks.",))
     with pytest.raises(InputError, match="cannot be an item as well"):
         read_single_wave(frame, covariates="sex,age", items="q1:age")
     assert read_single_wave(frame, covariates="sex", items="q1:q3")[0].items == ("q1", "q2", "q3")

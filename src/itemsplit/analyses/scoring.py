@@ -19,7 +19,8 @@ from itemsplit.model.calibration import Calibration
 from itemsplit.model.saving import load
 from itemsplit.model.treatments import ANCHOR
 from itemsplit.progress import working
-from itemsplit.reading.apply import read_with, recode
+from itemsplit.reading.apply import recode
+from itemsplit.reading.reader import read_with
 
 Fitted: TypeAlias = Calibration | Fit | str | os.PathLike[str]
 
@@ -31,7 +32,7 @@ def score(model: Fitted, data: Responses | Any, method: str = "wle", **reading: 
     model    what `load` returns, the path of a saved model, or a fit
     data     a path or a DataFrame, which is read with the model's codebook; or what `read` returns
     method   "wle", "ml" or "eap", as in `person_scores`
-    reading  where the file differs from the model's: id, wave, waves, group, items, missing, sheet, encoding
+    reading  where the file differs from the model's: id, wave, waves, group, items, missing, sheet and so on
     """
     require_choice("scoring method", method, METHODS)
     calibration = _anchored_at_every_wave(_calibration(model))

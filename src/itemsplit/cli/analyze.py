@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Literal
 
 from itemsplit.cli.arguments import Flag
-from itemsplit.cli.options import ModelOptions, ReadOptions
+from itemsplit.cli.options import ModelOptions, ReadOptions, sources
 from itemsplit.errors import InputError
 from itemsplit.outputs.file import OutputFile
 from itemsplit.outputs.folder import Folder
@@ -15,7 +15,7 @@ from itemsplit.report.analysis.files import FILES, STEP
 def analyze(
     file: Path,
     /,
-    *,
+    *more: Path,
     out: Path,
     fitting: ModelOptions | None = None,
     test: Literal["shift", "free"] | None = None,
@@ -34,8 +34,10 @@ def analyze(
     ----------
     file
         A wide or long table: CSV, TSV, Excel, Parquet, SPSS, Stata or SAS.
+    more
+        Further files, if each wave has its own.
     out
-        The folder for report.html, analysis.json, persons.csv, tables and figures.
+        The folder for report.html, analysis.json, persons.csv, codebook.yaml, tables and figures.
     test
         Split the items that this test flags, as the paper does, in place of the joint model:
         shift (one shift towards the previous answer), or free (the paper's split).
@@ -57,13 +59,13 @@ def analyze(
     import itemsplit
 
     reading = reading or ReadOptions()
-    Folder(out).require_free(FILES, [file, *reading.files()], STEP)
+    Folder(out).require_free(FILES, [file, *more, *reading.files()], STEP)
     if save is not None:
-        OutputFile(save, "model").require_free(inputs=[file, *reading.files()])
+        OutputFile(save, "model").require_free(inputs=[file, *more, *reading.files()])
         written = {path.resolve() for name in FILES for path in (out / name, *(out / name).parents)}
         if save.expanduser().resolve() in written:
             raise InputError(f"--save: the report needs the name {save}. Choose another.")
-    data = itemsplit.read(file, **reading.keywords())
+    data = itemsplit.read(sources(file, more), **reading.keywords())
     procedure = {"test": test, "drift_test": drift_test, "one_pass": one_pass, "alpha": alpha, "seed": seed}
     result = itemsplit.analyze(data, scores=scores, **procedure, **(fitting or ModelOptions()).keywords())
     report = itemsplit.write_analysis(result, out, title)

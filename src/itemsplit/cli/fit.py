@@ -7,14 +7,14 @@ from typing import Annotated, Literal
 from cyclopts import Parameter
 
 from itemsplit.cli.arguments import Flag, Names
-from itemsplit.cli.options import ModelOptions, ReadOptions, split_list
+from itemsplit.cli.options import ModelOptions, ReadOptions, sources, split_list
 from itemsplit.outputs.file import OutputFile
 
 
 def fit(
     file: Path,
     /,
-    *,
+    *more: Path,
     fitting: ModelOptions | None = None,
     split: Names = None,
     drift: Names = None,
@@ -34,6 +34,8 @@ def fit(
     ----------
     file
         A wide or long table: CSV, TSV, Excel, Parquet, SPSS, Stata or SAS.
+    more
+        Further files, if each wave has its own.
     split
         Items to split on their previous answer: a,b or all.
     drift
@@ -61,9 +63,9 @@ def fit(
     reading = reading or ReadOptions()
     if save is not None:
         OutputFile(save, "model").require_free(
-            inputs=[file, *reading.files(), *filter(None, [item_parameters])]
+            inputs=[file, *more, *reading.files(), *filter(None, [item_parameters])]
         )
-    data = itemsplit.read(file, **reading.keywords())
+    data = itemsplit.read(sources(file, more), **reading.keywords())
     result = itemsplit.fit(
         data,
         split=split_list(split),
@@ -78,4 +80,7 @@ def fit(
     )
     if save is not None:
         result.save(save)
-    print(json.dumps(result.to_dict(), indent=2, allow_nan=False) if as_json else f"{data}\n\n{result}")
+    if as_json:
+        print(json.dumps(result.to_dict(), indent=2, allow_nan=False))
+    else:  # both have the reader's notes
+        print(data, "", *(line for line in str(result).splitlines() if line not in data.notes), sep="\n")

@@ -11,6 +11,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from itemsplit.atomic import Content
 from itemsplit.cli import analyze
+from itemsplit.data.names import as_list, joined
 from itemsplit.errors import InputError, did_you_mean
 from itemsplit.outputs.folder import Folder
 from itemsplit.report.analysis.files import STEP
@@ -26,8 +27,9 @@ def keywords(study: Study, label: str) -> dict[str, Any]:
     given = {name.replace("-", "_"): value for name, value in entry.options.items() if value is not None}
     if "model" in given:
         raise InputError(f"{where}model: belongs beside `options`, not under it.")
-    if isinstance(given.get("labels"), str):
-        given["labels"] = str(study.path(given["labels"]))
+    for name in ("labels", "codebook"):
+        if isinstance(given.get(name), str):
+            given[name] = str(study.path(given[name]))
     given["model"], known = entry.model, []
 
     def take(function: Any) -> dict[str, Any]:
@@ -42,7 +44,7 @@ def keywords(study: Study, label: str) -> dict[str, Any]:
                 continue
             known.append(name)
             if name in given:
-                found[name] = _checked(given[name], hints[name], f"{where}{name}: ")
+                found[name] = _checked(name, given[name], hints[name], f"{where}{name}: ")
         return found
 
     found = take(analyze.analyze)
@@ -51,13 +53,18 @@ def keywords(study: Study, label: str) -> dict[str, Any]:
     return found
 
 
-def _checked(value: Any, kind: Any, where: str) -> Any:
+def _checked(name: str, value: Any, kind: Any, where: str) -> Any:
     """A list is what the command line writes with commas, and a list of such a repeated option."""
     if any(get_origin(each) is list for each in (kind, *get_args(kind))):
+        if isinstance(value, dict):  # codes by item
+            value = [f"{name}:{joined(as_list(codes))}" for name, codes in value.items()]
         values = value if isinstance(value, list) else [value]
         is_repeated = any(isinstance(entry, list) or "," in str(entry) for entry in values)
+        is_repeated |= name == "missing"  # an entry may name items
         lists = values if is_repeated else [values]
-        value = [",".join(map(str, entry)) if isinstance(entry, list) else str(entry) for entry in lists]
+        value = [joined(map(str, entry)) if isinstance(entry, list) else str(entry) for entry in lists]
+    elif name == "sheet" and isinstance(value, list):
+        value = joined(map(str, value))
     elif str in get_args(kind) and type(value) is int:  # as YAML reads `entry: 10`
         value = str(value)
     try:

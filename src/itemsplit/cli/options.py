@@ -1,5 +1,7 @@
 """The options that several commands share. Each class holds the keywords of a Python function."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -19,8 +21,16 @@ def split_list(values: str | list[str] | None) -> list[str]:
     ]
 
 
+def sources(file: Path, more: Sequence[Path]) -> Path | list[Path]:
+    return [file, *more] if more else file
+
+
 def _option(text: str, **settings: Any) -> Parameter:
     return Parameter(help=text, group=_READING, negative=(), json_list=False, **settings)
+
+
+def _names_items(text: str) -> bool:
+    return re.search(r":\S", text) is not None and not text.endswith('"')
 
 
 @dataclass(kw_only=True)
@@ -29,14 +39,42 @@ class _Options:
         """The options that were given, as Python takes them."""
         given = {f.name: value for f in fields(self) if (value := getattr(self, f.name)) is not f.default}
         for name, value in given.items():
-            if isinstance(value, list) and name != "merge":  # the reader parses a merge
-                given[name] = list(map(as_list, value)) if name in ("codes", "columns") else split_list(value)
+            if name in ("codes", "columns"):
+                given[name] = list(map(as_list, value))
+            elif name == "missing":  # the reader parses what names items, as it does a merge
+                given[name] = [
+                    code for each in value for code in ([each] if _names_items(each) else as_list(each))
+                ]
+            elif isinstance(value, list) and name != "merge":
+                given[name] = split_list(value)
         return given
+
+
+@dataclass(kw_only=True)
+class _FileOptions(_Options):
+    """How a file is opened, and what its rows hold."""
+
+    item_column: Annotated[
+        str | None, _option("With one row per answer: the column that names the item.")
+    ] = None
+    answer_column: Annotated[str | None, _option("With one row per answer: the column of the answers.")] = (
+        None
+    )
+    drop_bad_rows: Annotated[
+        Flag, _option("Leave out rows that lack an id, wave or item, or that repeat another.")
+    ] = False
+    odd_ids: Annotated[
+        Literal["keep", "drop"] | None, _option("What to do with rows whose id is unlike the rest.")
+    ] = None
+    sheet: Annotated[str | None, _option("The sheet of a workbook, or one for each wave: Pre,Post.")] = None
+    encoding: Annotated[
+        str | None, _option("The encoding of a text file, such as cp1252. Default: UTF-8.")
+    ] = None
 
 
 @Parameter(name="*")
 @dataclass(kw_only=True)
-class SingleWaveOptions(_Options):
+class SingleWaveOptions(_FileOptions):
     """The keywords of `read_single_wave`."""
 
     items: Annotated[
@@ -49,7 +87,7 @@ class SingleWaveOptions(_Options):
     missing: Annotated[
         list[str] | None,
         _option(
-            "Codes that mean no answer, such as -99,9, besides an empty cell and NA.",
+            "Codes that mean no answer, besides an empty cell and NA: -99,9, or for some items q5,q6:5.",
             allow_leading_hyphen=True,
         ),
     ] = None
@@ -62,14 +100,19 @@ class SingleWaveOptions(_Options):
         ),
     ] = None
     labels: Annotated[Path | None, _option("A table of item names and their wording.")] = None
-    sheet: Annotated[str | None, _option("The sheet of a workbook.")] = None
-    encoding: Annotated[
-        str | None, _option("The encoding of a text file, such as cp1252. Default: UTF-8.")
+    blank_is_lowest: Annotated[
+        Flag, _option("An empty cell is the lowest answer, like a box not ticked.")
+    ] = False
+    decimal: Annotated[
+        Literal[".", ","] | None, _option("The decimal mark of covariates, where 1,900 could be either.")
+    ] = None
+    codebook: Annotated[
+        Path | None, _option("Read the file as this says: what `itemsplit codebook` printed, edited or not.")
     ] = None
 
     def files(self) -> list[Path]:
         """Those that the options name."""
-        return [self.labels] if self.labels else []
+        return [path for path in (self.labels, self.codebook) if path]
 
 
 @Parameter(name="*")
@@ -106,7 +149,7 @@ class ReadOptions(SingleWaveOptions):
 
 @Parameter(name="*")
 @dataclass(kw_only=True)
-class CodebookOptions(_Options):
+class CodebookOptions(_FileOptions):
     """The keywords of `score`, for a file that differs from the one that the model was fitted to."""
 
     id: Annotated[list[str] | None, _option("The column or columns that identify a person.")] = None
@@ -122,10 +165,6 @@ class CodebookOptions(_Options):
     items: Annotated[list[str] | None, _option("The model's items to read, if the file lacks some.")] = None
     missing: Annotated[
         list[str] | None, _option("Further codes that mean no answer.", allow_leading_hyphen=True)
-    ] = None
-    sheet: Annotated[str | None, _option("The sheet of a workbook.")] = None
-    encoding: Annotated[
-        str | None, _option("The encoding of a text file, such as cp1252. Default: UTF-8.")
     ] = None
 
 

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from cyclopts import Parameter
 
 from itemsplit.cli.arguments import Flag
-from itemsplit.cli.options import CodebookOptions
+from itemsplit.cli.options import CodebookOptions, sources
 from itemsplit.errors import InputError
 from itemsplit.outputs.file import OutputFile
 
@@ -18,7 +18,7 @@ def score(
     model: Path,
     file: Path | None = None,
     /,
-    *,
+    *more: Path,
     out: Path | None = None,
     method: Annotated[Literal["wle", "ml", "eap"], Parameter(name=["--method", "--scores"])] = "wle",
     table: Flag = False,
@@ -32,6 +32,8 @@ def score(
         What fit or analyze wrote with --save.
     file
         Their answers, wide or long, in the model's codes. One person or one wave is enough.
+    more
+        Further files, if each wave has its own.
     out
         The CSV file to write. Default: standard output.
     method
@@ -50,22 +52,22 @@ def score(
         raise InputError(f"--out: the scores are written as CSV, so name the file {out.stem}.csv.")
     target = None if out is None else OutputFile(out, "table" if table else "scores")
     if target:
-        target.require_free(inputs=filter(None, (model, file)))
+        target.require_free(inputs=filter(None, (model, file, *more)))
 
     from itemsplit.report.frames import as_csv
 
     calibration = itemsplit.load(model)
-    if table:
+    if file is None:
         result = itemsplit.score_table(calibration).set_index("wave")
         counted = f"{len(result):,} rows"
     else:
-        result = itemsplit.score(calibration, file, method, **keywords)
+        result = itemsplit.score(calibration, sources(file, more), method, **keywords)
         persons = f"{len(result):,} person{'s' * (len(result) != 1)}"
         counted = f"{persons}, {(result['reason'] != '').sum():,} with a reason for a missing score"
     if target:
         target.write(as_csv(result))
         print(calibration, *result.attrs["notes"], f"Wrote {out}: {counted}.", sep="\n\n")
     else:
-        sys.stdout.write(as_csv(result).decode())
+        sys.stdout.buffer.write(as_csv(result))
         for note in result.attrs["notes"]:
             print(note, file=sys.stderr)

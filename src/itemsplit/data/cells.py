@@ -10,6 +10,12 @@ from functools import lru_cache
 # "None" is absent on purpose: it is an answer on many symptom scales.
 _MISSING = re.compile(r"|na|n/a|n\.a\.|nan|null|<na>|#n/a|#null!|\.[a-z]?", re.IGNORECASE)
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
+# An answer that carries its code: `1 - Not true`, `(1) Not true`, `1 (Not true)` or `Not true (1)`.
+_NUMBERED = (
+    re.compile(r"[(\[]?(?P<code>[-+]?\d+) ?[-\u2013\u2014=:.)\]] ?(?P<label>[^\W\d].*)"),
+    re.compile(r"(?P<code>[-+]?\d+) ?\((?P<label>[^\W\d].*)\)"),
+    re.compile(r"(?P<label>[^\W\d].*) \((?P<code>[-+]?\d+)\)"),
+)
 
 Code = float | str
 
@@ -48,3 +54,14 @@ def as_code(text: str) -> Code:
     """One value for all spellings of an answer: `1`, `1.0` and `1,0`, or `Yes` and `yes`."""
     number = as_number(text)
     return fold(text) if number is None else number
+
+
+def code_and_label(text: str) -> tuple[str, str]:
+    """The parts of an answer such as `1 - Not true`. Any other has no label."""
+    found = next(filter(None, (form.fullmatch(text) for form in _NUMBERED)), None)
+    return (found["code"], found["label"]) if found else (text, "")
+
+
+@lru_cache(maxsize=1024)
+def answer_code(text: str) -> Code:
+    return as_code(code_and_label(text)[0])

@@ -1,5 +1,7 @@
 """Lists of names as users type them. The command imports this file, so it imports no numerical library."""
 
+import re
+import shlex
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
@@ -10,14 +12,36 @@ from itemsplit.errors import InputError, did_you_mean
 
 Listed = str | float | Iterable[Any] | None
 
+_ENTRY = re.compile(r'\s*"((?:[^"]|"")*)"\s*(?:,|$)|([^,]+)')
+
 
 def as_list(value: Listed) -> list[str]:
-    """`"a, b"`, `["a", "b"]` or one number, as a list of texts. Only a lone string is split at commas."""
+    """`"a, b"`, `["a", "b"]` or one number, as a list of texts. Only a lone string is split at commas.
+
+    An entry that holds a comma stands in double quotes, as in a CSV file.
+    """
     if value is None:
         return []
     if isinstance(value, str):
-        return [part.strip() for part in value.split(",") if part.strip()]
+        entries = (quoted.replace('""', '"') or plain for quoted, plain in _ENTRY.findall(value))
+        return [entry.strip() for entry in entries if entry.strip()]
     return [as_text(part) for part in value] if isinstance(value, Iterable) else [as_text(value)]
+
+
+def joined(names: Iterable[str]) -> str:
+    """The text that `as_list` splits into these names."""
+    return ",".join('"' + n.replace('"', '""') + '"' if "," in n or n.startswith('"') else n for n in names)
+
+
+def option(name: str, values: Iterable[str]) -> str:
+    """An option with a list, as a shell must be given it."""
+    return f"{name} {shlex.quote(joined(values))}"
+
+
+def as_range(names: Sequence[str], known: Sequence[str]) -> list[str]:
+    """The names as an option takes them: `first:last`, if that means just these."""
+    ends = f"{names[0]}:{names[-1]}"
+    return [ends] if len(names) > 2 and matches(ends, known) == list(names) else list(names)
 
 
 def listing(names: Iterable[str], most: int = 12) -> str:
@@ -48,7 +72,10 @@ def matches(name: str, known: Sequence[str]) -> list[str]:
     if first and last:
         return list(known[known.index(first) : known.index(last) + 1])
     if "*" in name or "?" in name:
-        return [candidate for candidate in known if fnmatchcase(fold(candidate), fold(name))]
+        # Brackets are a part of many names. They list characters only where no name has them.
+        for pattern in (fold(name).replace("[", "[[]"), fold(name)):
+            if alike := [candidate for candidate in known if fnmatchcase(fold(candidate), pattern)]:
+                return alike
     return []
 
 

@@ -122,8 +122,8 @@ class Responses:
             f"{len(self.answers):,} persons, {len(self.items)} items{waves}, {absent:.1%} of answers missing"
         ]
         by_codes: dict[tuple[str, ...], list[str]] = {}
-        for item, codes in zip(self.items, self.codes, strict=True):
-            by_codes.setdefault(codes, []).append(item)
+        for item, coding in zip(self.items, self.codebook.codings, strict=True):
+            by_codes.setdefault(coding.written(labelled=True), []).append(item)
         for codes, items in by_codes.items():
             mapping = ", ".join(f"{code} -> {score}" for score, code in enumerate(codes))
             lines.append(f"Scores {mapping}: {listing(items, 8 if len(by_codes) == 1 else 30)}")

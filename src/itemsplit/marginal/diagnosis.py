@@ -159,7 +159,10 @@ def _negative_slopes(design: Design, solution: Solution, runaways: list[int]) ->
     for p in design.slopes[x[design.slopes] < se[design.slopes]].tolist():
         slot = next(slot for slot in structure.fitted if slot.slope == p)
         name = structure.name(slot)
-        if x[p] < 0:
+        if abs(x[p]) < se[p] and p not in runaways:
+            flag = "negative_slope" if x[p] < 0 else None
+            yield flag, f"The slope of {name} is within an SE of 0, so its threshold means little."
+        elif x[p] < 0:
             if not slot.version.is_later:
                 cause = "If its key is reversed, use --reverse"
             elif x[p] < -CLEARLY * se[p]:
@@ -167,8 +170,6 @@ def _negative_slopes(design: Design, solution: Solution, runaways: list[int]) ->
             else:
                 cause = "Its answers may be few"
             yield "negative_slope", f"The slope of {name} is negative ({x[p]:.2f}). {cause}."
-        elif p not in runaways:
-            yield None, f"The slope of {name} is within an SE of 0, so its threshold means little."
 
 
 def _empty_categories(design: Design) -> Iterator[Finding]:

@@ -14,7 +14,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from itemsplit import __version__
-from itemsplit.data.codebook import Codebook
+from itemsplit.data import codebook_file
 from itemsplit.data.entry import Entry
 from itemsplit.errors import InputError
 from itemsplit.model.calibration import Calibration
@@ -69,7 +69,7 @@ class _Content(BaseModel):
     fixed_items: tuple[KnownItem, ...]
     flags: tuple[str, ...]
     n_persons: int
-    codebook: Codebook
+    codebook: dict[str, Any]
     treatments: list[_Treatment]
     population: list[_Reported]
     parameters: list[_Entry]
@@ -102,7 +102,7 @@ def to_json(calibration: Calibration) -> str:
         "fixed_items": [item._asdict() for item in model.known],
         "flags": calibration.flags,
         "n_persons": calibration.n_persons,
-        "codebook": vars(calibration.codebook) | {"layout": vars(calibration.codebook.layout)},
+        "codebook": calibration.codebook.to_dict(),
         "treatments": [
             how._asdict() | {"slope": how.slope.name.lower(), "intercepts": how.intercepts.name.lower()}
             for how in model.treatments
@@ -140,6 +140,8 @@ def load(path: str | os.PathLike[str]) -> Calibration:
         if version != FORMAT_VERSION or found.get("checksum") != _checksum(content):
             raise ValueError
         return _calibration(_Content.model_validate(content))
+    except InputError as error:  # the codebook has a format of its own
+        raise InputError(f"{path}: {error}") from None
     except ValueError:
         raise _damaged(path, "its content is not what was saved") from None
 
@@ -169,7 +171,7 @@ def _damaged(path: Path, sign: str) -> InputError:
 
 
 def _calibration(content: _Content) -> Calibration:
-    codebook = content.codebook
+    codebook = codebook_file.from_dict(content.codebook)
     treatments = [
         Treatment(**dict(how))._replace(
             slope=Varies[how.slope.upper()], intercepts=Varies[how.intercepts.upper()]

@@ -25,6 +25,7 @@ class Summary(NamedTuple):
     bic: float
     warnings: Sequence[str]
     group_tests: Sequence[GroupTest]
+    notes: Sequence[str] = ()  # the reader's, which say what it left out
 
 
 def as_text(calibration: Calibration, summary: Summary) -> str:
@@ -59,7 +60,7 @@ def _head(calibration: Calibration, summary: Summary) -> list[str]:
         for test in summary.group_tests
         if test.df > 1
     ]
-    return lines + [f"! {warning}" for warning in summary.warnings]
+    return [*lines, *summary.notes, *(f"! {warning}" for warning in summary.warnings)]
 
 
 def _population(calibration: Calibration, style: str) -> str:

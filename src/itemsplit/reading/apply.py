@@ -1,150 +1,153 @@
-"""Further answers, read with the codebook of earlier ones. No code, wave or group is inferred here."""
+"""From a codebook and a table to answers. Nothing is inferred here."""
 
-from __future__ import annotations
-
-import shlex
-from collections.abc import Collection, Mapping, Sequence
+from collections import Counter
+from collections.abc import Collection, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from itemsplit.data.cells import Code, as_code, fold, is_missing
-from itemsplit.data.codebook import Codebook
-from itemsplit.data.names import Listed, as_list, choose, listing, lookup
-from itemsplit.data.responses import MAX_PERSONS, MAX_WAVES, MISSING, Responses
+from itemsplit.data.cells import Code, answer_code, as_code, as_text, fold, is_missing
+from itemsplit.data.codebook import Codebook, Coding
+from itemsplit.data.entry import Entry, apparent_entry
+from itemsplit.data.names import listing, lookup, option
+from itemsplit.data.responses import MISSING, Responses
 from itemsplit.errors import InputError, did_you_mean
-from itemsplit.progress import working
-from itemsplit.reading import long, matching
-from itemsplit.reading.codes import Scale
+from itemsplit.reading.background import find_clusters, find_covariate
 from itemsplit.reading.covariates import missing_values
-from itemsplit.reading.items import Item
-from itemsplit.reading.opening import missing_codes, note_unused, one_column, open_table, spread_scores
-from itemsplit.reading.persons import Roster, find_persons, group_of_persons, name_row, require_one_row_each
-from itemsplit.reading.table import RawColumn, RawTable
-
-if TYPE_CHECKING:
-    from itemsplit.reading.formats import Source
+from itemsplit.reading.items import Item, labels_of
+from itemsplit.reading.persons import Roster, group_of_persons, name_cell, name_row
+from itemsplit.reading.request import as_codes
+from itemsplit.reading.rows import Placed
+from itemsplit.reading.table import RawColumn
 
 
-@working("Reading")
-def read_with(
-    codebook: Codebook,
-    source: Source,
-    needs_groups: bool = True,
-    *,
-    id: Listed = None,
-    wave: str | None = None,
-    waves: Listed = None,
-    group: str | None = None,
-    items: Listed = None,
-    missing: Listed = None,
-    sheet: str | None = None,
-    encoding: str | None = None,
-) -> Responses:
-    """Answers with the codebook's items, waves, codes and groups. The file may lack waves.
-
-    needs_groups     if not, a group column with blanks is left aside
-    id, wave, group  their columns, if these are not named as in the codebook
-    waves            the codebook's waves to read; or what the file calls them, from the first on
-    items            the items to read, if the file lacks some
-    missing          further codes that mean no answer
-    """
-    layout = codebook.layout
-    scales = _scales(codebook)
-    known = {code for scale in scales for code in scale.by_code()}
-    table, ids = open_table(source, id, sheet, encoding, MAX_PERSONS * MAX_WAVES, layout.id_columns, known)
-    absent = missing_codes(missing) | missing_codes(layout.missing)
-    wave_column = _stated_or_saved(table, wave, layout.wave_column, "--wave")
-    group_column = _stated_or_saved(table, group, layout.group_column, "--group")
-    if group_column and not codebook.groups:
-        raise InputError("--group: the model has no groups.")
-    wanted = choose(as_list(items), codebook.items, "--items", "item") or list(codebook.items)
-    taken = [*ids, *filter(None, (wave_column, group_column))]
-    free = [column for column in table.columns if column not in taken]
-    names = matching.WaveNames(codebook, as_list(waves))
-
-    if wave_column and not ids:
-        raise long.no_id_error(table)
-    persons = find_persons(table, ids)
-    if wave_column:
-        wave_of_row = matching.waves_of_rows(persons, wave_column, names)
-        rows = long.place_rows(persons, wave_column, wave_of_row, len(codebook.waves))
-        found = matching.long_items(codebook, free, wanted)
-        for column in (column for item in found for column in item.columns.values()):
-            column.blank(wave_of_row < 0)
-    else:
-        require_one_row_each(persons, long.long_file_advice(table))
-        rows, found = None, matching.wide_items(codebook, free, wanted, names, table.notes)
-    if layout.id_columns and not ids:
-        table.notes.append(f"There is no column {listing(layout.id_columns)}, so persons go by their row.")
-
-    for item, scale in zip(found, scales, strict=True):
-        for column in item.columns.values():
-            _require_known_codes(persons, item, column, scale, absent, as_list(missing))
-            _require_same_meaning(column, layout.answer_labels.get(item.name, {}))
-    by_item = spread_scores(len(persons), found, scales, codebook.waves, rows, absent)
-    if (by_item == MISSING).all():
+def apply(codebook: Codebook, placed: Placed) -> Responses:
+    """The answers, and whatever else the codebook says of persons."""
+    layout, persons, table = codebook.layout, placed.persons, placed.persons.table
+    scorer, missing = _Scorer(persons, layout.missing), as_codes(layout.missing)
+    # By wave, item and person, so that writes are contiguous.
+    by_item = np.full((len(codebook.waves), len(codebook.items), len(persons)), MISSING, np.int8)
+    for i, (item, coding) in enumerate(zip(placed.items, codebook.codings, strict=True)):
+        for wave in item.columns:
+            by_item[codebook.waves.index(wave), i] = scorer.scores(item, wave, coding)
+    scorer.ask()
+    if by_item.max() == MISSING:
         raise InputError("The items hold no answers: every cell is empty or a missing code.")
-    note_unused(table, found, taken)
-    at_waves = zip(codebook.waves, by_item, strict=True)
-    if empty := [label for label, scores in at_waves if (scores == MISSING).all()]:
-        table.notes.append(f"Waves with no answers: {listing(empty)}.")
-    if group_column and not needs_groups and any(map(is_missing, group_column.counts)):
-        group_column = None
-    arm = _groups(codebook, persons, group_column, absent) if group_column else None
+    answers = by_item.transpose(2, 0, 1)
+
+    group, cluster = table.one(layout.group_column, "--group"), table.one(layout.cluster_column, "--cluster")
+    arm = _groups(codebook, persons, group, missing) if group else None
+    covariates = {}
+    for column, own in zip(
+        table.find(list(layout.covariates), "--covariates"), layout.covariates.values(), strict=True
+    ):
+        absent = missing_values(column, missing, table.notes, as_codes(own))
+        covariates[column.name] = find_covariate(persons, column, absent, layout.decimal)
+    clusters = find_clusters(persons, cluster, missing, answers) if cluster else None
+    unused = [
+        column.name or f"column {position} (no name)"
+        for position, column in enumerate(table.columns, 1)
+        if column not in placed.used and column is not table.arms and (column.name or any(column.counts))
+    ]
+    if unused:
+        table.notes.append(f"Columns not used: {listing(unused, 100)}.")
     return Responses(
-        answers=by_item.transpose(2, 0, 1),
+        answers=answers,
         items=codebook.items,
         waves=codebook.waves,
         codes=codebook.codes,
         ids=persons.ids(),
-        groups=codebook.groups if group_column else (),
+        groups=codebook.groups if group else (),
         group=arm,
-        notes=tuple(table.notes),
+        layout=replace(layout, unused=tuple(unused)),
+        covariates=covariates,
+        merged_entry=_entry_before_merging(codebook, placed),
+        cluster=clusters,
     )
 
 
-def _scales(codebook: Codebook) -> list[Scale]:
-    by_item = zip(codebook.items, codebook.codes, strict=True)
-    return [Scale(codes, codebook.layout.merged.get(item, {})) for item, codes in by_item]
+class _Scorer:
+    """Scores columns, and keeps count of the values that the codebook does not have."""
+
+    def __init__(self, persons: Roster, missing: Sequence[str]) -> None:
+        self.persons, self.missing = persons, missing
+        self.unknown: dict[Code, str] = {}  # with a sentence on its first cell
+        self.cells: Counter[Code] = Counter()
+        self.answers: set[Code] = set()
+
+    def scores(self, item: Item, wave: str, coding: Coding) -> np.ndarray:
+        column = item.columns[wave]
+        column.require_sound()
+        scores = {answer_code(code): score for code, score in coding.final_scores.items()}
+        absent, labels = as_codes([*self.missing, *coding.missing]), labels_of(column)
+        self.answers.update(scores)
+        of_value = {"": scores[answer_code(coding.blank)]} if coding.blank is not None else {}
+        for value, code in self._codes(column, wave, coding, absent).items():
+            if code in absent or fold(labels.get(answer_code(value), "")) in absent - {""}:
+                continue
+            if code in scores:
+                of_value[value] = scores[code]
+                continue
+            self.cells[code] += column.counts[value]
+            if code not in self.unknown:
+                self.unknown[code] = (
+                    f"{name_cell(self.persons, column, value)}: {value[:60]!r} is not one of the model's codes "
+                    f"for {item.name} ({listing(coding.written(), 20)})."
+                )
+        return column.spread([of_value.get(value, MISSING) for value in column.values], np.int8)
+
+    def _codes(
+        self, column: RawColumn, wave: str, coding: Coding, absent: Collection[Code]
+    ) -> dict[str, Code]:
+        """The item's code for each value. A file's own label says more than its number."""
+        own = {value: answer_code(value) for value in column.counts if not is_missing(value)}
+        labels = {code: answer_code(label) for code, label in labels_of(column).items()}
+        saved = {answer_code(code): answer_code(label) for code, label in coding.labels.items()}
+        by_word = {label: code for code, label in saved.items()} | {
+            c: c for c in map(answer_code, coding.scores)
+        }
+        recode = {answer_code(old): answer_code(new) for old, new in coding.recode.get(wave, {}).items()}
+        by_label = {
+            c: by_word[word] for c, word in labels.items() if word in by_word and saved.get(c) != word
+        }
+        if recode:  # the codebook has the last word, unless it only says what its file's labels said
+            by_label = {c: new for c, new in by_label.items() if isinstance(recode.get(c, ""), str)}
+        elif any(c != new and c in saved for c, new in by_label.items()):
+            if {code for code in own.values() if code not in absent and labels.get(code) not in by_word}:
+                code, new = next((c, new) for c, new in by_label.items() if c != new)
+                self.persons.table.ask(
+                    f"Column {column.name!r} codes {labels_of(column)[code]!r} as {as_text(code)}, and the "
+                    f"model's file as {as_text(new)}. Recode it."
+                )
+        return {
+            v: c if c in absent else by_label.get(c, recode.get(c, by_word.get(c, c))) for v, c in own.items()
+        }
+
+    def ask(self) -> None:
+        if not self.unknown:
+            return
+        found = [f"{text} Such cells: {self.cells[code]:,}." for code, text in self.unknown.items()]
+        # What is an answer to another item must not be declared missing for all.
+        advice = "Correct it."
+        if len(found) <= 3 and not self.unknown.keys() & self.answers:
+            codes = option("--missing", [*self.missing, *map(as_text, self.unknown)])
+            advice = f"Correct it, or if it means that there is no answer, add {codes}."
+        elif len(found) <= 3:
+            advice = "Correct it, or if it means that there is no answer, add --missing ITEM:CODE."
+        self.persons.table.ask(" ".join([*found[:5], advice]))
 
 
-def _stated_or_saved(table: RawTable, stated: str | None, saved: str | None, option: str) -> RawColumn | None:
-    if stated is None and saved is not None:
-        stated = lookup(saved, table.names)
-    return one_column(table, stated, option)
-
-
-def _require_known_codes(
-    persons: Roster,
-    item: Item,
-    column: RawColumn,
-    scale: Scale,
-    absent: Collection[Code],
-    stated: list[str],
-) -> None:
-    known = scale.by_code()
-    for value in column.counts:
-        if not (is_missing(value) or as_code(value) in known or as_code(value) in absent):
-            where = name_row(persons.table, persons.id_columns, int(column.holds(value).argmax()))
-            option = shlex.quote(",".join([*stated, value[:60]]))
-            raise InputError(
-                f"Column {column.name!r}, {where}: {value[:60]!r} is not one of the model's codes for "
-                f"{item.name} ({listing(scale.written, 20)}). Correct it, or if it means that there is no "
-                f"answer, add --missing {option}."
-            )
-
-
-def _require_same_meaning(column: RawColumn, saved: Mapping[str, str]) -> None:
-    """Where both files label their codes. A label may be reworded, but not move to another code."""
-    for code, label in column.value_labels.items():
-        theirs = [each for each, text in saved.items() if fold(text) == fold(label)]
-        if theirs and code not in theirs and code in saved:
-            raise InputError(
-                f"Column {column.name!r} codes {label!r} as {code}, and the model's file as {theirs[0]}. "
-                "Recode it."
-            )
+def _entry_before_merging(codebook: Codebook, placed: Placed) -> Entry | None:
+    """A cut-off that the first sums show, which merging would hide."""
+    if all(len(coding.scores) == len(coding.written()) for coding in codebook.codings):
+        return None
+    scorer, wave = _Scorer(placed.persons, codebook.layout.missing), codebook.waves[0]
+    scores = np.full((len(codebook.items), len(placed.persons)), MISSING, np.int8)
+    for i, (item, coding) in enumerate(zip(placed.items, codebook.codings, strict=True)):
+        if wave in item.columns:
+            apart = {code: k for k, code in enumerate(sorted(coding.scores, key=coding.scores.__getitem__))}
+            scores[i] = scorer.scores(item, wave, replace(coding, scores=apart))
+    return apparent_entry(scores.T, {})
 
 
 def _groups(codebook: Codebook, persons: Roster, column: RawColumn, absent: Collection[Code]) -> np.ndarray:
@@ -168,16 +171,18 @@ def recode(data: Responses, codebook: Codebook) -> Responses:
         raise InputError(f"The answers lack items of the model: {listing(lacking)}.")
     waves = _positions(data.waves, codebook.waves, "wave")
     answers = np.full((len(data.answers), len(codebook.waves), len(codebook.items)), MISSING, np.int8)
-    no_answer = missing_codes(codebook.layout.missing)
-    for i, (item, scale) in enumerate(zip(codebook.items, _scales(codebook), strict=True)):
+    for i, (item, coding) in enumerate(zip(codebook.items, codebook.codings, strict=True)):
+        no_answer = as_codes([*codebook.layout.missing, *coding.missing])
         j = data.items.index(item)
-        own, scores = data.answers[:, :, j], scale.by_code()
+        own = data.answers[:, :, j]
+        scores = {answer_code(code): score for score, code in enumerate(codebook.codes[i])}
+        scores |= {answer_code(code): score for code, score in coding.final_scores.items()}
         for score in np.unique(own[own != MISSING]).tolist():
-            if (code := as_code(text := data.codes[j][score])) in no_answer:
+            if (code := answer_code(text := data.codes[j][score])) in no_answer:
                 continue
             if code not in scores:
                 raise InputError(
-                    f"{text!r} is not one of the model's codes for {item} ({listing(scale.written, 20)})."
+                    f"{text!r} is not one of the model's codes for {item} ({listing(codebook.codes[i], 20)})."
                 )
             persons, at = np.nonzero(own == score)
             answers[persons, waves[at], i] = scores[code]

@@ -14,7 +14,8 @@ from itemsplit.data.responses import MISSING
 from itemsplit.errors import InputError
 from itemsplit.reading.covariates import checked_values, interpret, missing_values, require_distinct
 from itemsplit.reading.persons import Roster, name_row, settle
-from itemsplit.reading.table import RawColumn
+from itemsplit.reading.rows import Roles
+from itemsplit.reading.table import RawColumn, RawTable
 
 # What an unused column needs, to be taken for possible clusters.
 _FEWEST_GROUPS = 10
@@ -24,7 +25,24 @@ _SHARE_GIVEN = 0.9
 _WHOLE = re.compile(r"(-?\d{1,30})([.,]0+)?")  # 03 and 3.0 are class 3, but class 1.10 is not class 1.1
 
 
-def require_no_other_role(
+def find_others(
+    table: RawTable, roles: Roles, group: str | None, cluster: str | None, covariates: Sequence[str]
+) -> tuple[RawColumn | None, RawColumn | None, list[RawColumn]]:
+    """The columns of the group, the cluster and the covariates, which join the `roles`."""
+    arm, site, described = (
+        table.one(group, "--group"),
+        table.one(cluster, "--cluster"),
+        table.find(covariates, "--covariates"),
+    )
+    if arm and arm is roles.wave:
+        raise InputError(f"Column {arm.name!r} is the wave, so it cannot be the id or the group too.")
+    _require_no_other_role(described, "--covariates", roles.ids, roles.wave, arm)
+    _require_no_other_role([site], "--cluster", roles.ids, roles.wave, arm)
+    roles.others = [*described, *filter(None, (arm, site))]
+    return arm, site, described
+
+
+def _require_no_other_role(
     columns: Sequence[RawColumn | None],
     option: str,
     ids: Sequence[RawColumn],
@@ -44,8 +62,10 @@ def require_no_other_role(
             )
 
 
-def find_covariate(persons: Roster, column: RawColumn, missing: Collection[Code]) -> np.ndarray:
-    values, of_row = _distinct(column, checked_values(persons.table, column, missing).cells)
+def find_covariate(
+    persons: Roster, column: RawColumn, absent: Collection[str], decimal: str | None
+) -> np.ndarray:
+    values, of_row = _distinct(column, checked_values(persons.table, column, absent, decimal).cells)
     advice = "A covariate has one value for each person. Keep it in one row only, such as the baseline's."
     return Packed(values, _one_each(persons, column, of_row, advice)).unpacked()
 
@@ -113,9 +133,9 @@ def _one_each(persons: Roster, column: RawColumn, of_row: np.ndarray, advice: st
         who = np.unique(persons.of_row[changed])
         first, *others = np.flatnonzero((persons.of_row == who[0]) & (of_row >= 0)).tolist()
         other = next(row for row in others if of_row[row] != of_row[first])
-        raise InputError(
+        persons.table.ask(
             f"Column {column.name!r} changes within {len(who):,} of the persons. The first has "
             f"{column.cell(first)!r} in {name_row(persons.table, persons.id_columns, first)} and "
-            f"{column.cell(other)!r} in row {persons.table.rows[other]}. {advice}"
+            f"{column.cell(other)!r} in row {persons.table.number(other)}. {advice}"
         )
     return of_person

@@ -1,31 +1,44 @@
 """Columns that describe persons."""
 
-from __future__ import annotations
-
 import re
-from collections.abc import Collection, Iterable
-from typing import TYPE_CHECKING, NamedTuple
+import shlex
+from collections.abc import Collection, Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from itemsplit.data.cells import Code, as_code, as_number, fold, is_missing
+from itemsplit.data.cells import Code, as_code, fold, is_missing
 from itemsplit.data.columns import is_numeric
-from itemsplit.data.names import listing
+from itemsplit.data.names import joined, listing, option
 from itemsplit.errors import InputError
+from itemsplit.reading.numbers import is_ambiguous, read_numbers, units
+from itemsplit.reading.request import as_codes
 from itemsplit.reading.table import RawColumn, RawTable
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-_MAYBE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2},\d{3}")
+_MISSING_CODE = re.compile(r"[789]|77+|88+|9+[6-9]|666+")
 _OPEN_ENDED = re.compile(r"[<>≤≥]=? ?\d+|\d+ ?\+")
 _SLIPS = re.compile(r"[\s_\x00-\x1f]|[.,;:](?!\d)")  # but 1.5 is not 15
 _UNKNOWN = re.compile(r"\W+|#.*|-?inf|unknown|missing|refused", re.IGNORECASE)
 
 
-def missing_values(column: RawColumn, missing: Collection[Code], notes: list[str]) -> set[str]:
-    """The values that mean missing. The items' missing code 9 is a real age among children of 6 to 12."""
-    absent = set(filter(is_missing, column.counts))
+def is_missing_code(code: Code) -> bool:
+    """Whether a number is of the kind that is used for no answer, such as -1, 9 or 998."""
+    return (
+        not isinstance(code, str)
+        and code % 1 == 0
+        and (code < 0 or bool(_MISSING_CODE.fullmatch(f"{code:.0f}")))
+    )
+
+
+def missing_values(
+    column: RawColumn, missing: Collection[Code], notes: list[str], own: Collection[Code] = ()
+) -> set[str]:
+    """The values that mean missing. The items' missing code 9 is a real age among children of 6 to 12.
+
+    The column's `own` codes are missing wherever they lie.
+    """
+    absent = {value for value in column.counts if is_missing(value) or (own and as_code(value) in own)}
+    absent |= {v for v, label in column.value_labels.items() if fold(label) in missing or fold(label) in own}
     codes = {value: as_code(value) for value in column.counts if value not in absent} if missing else {}
     others = [code for code in codes.values() if isinstance(code, float) and code not in missing]
     for value, code in codes.items():
@@ -47,7 +60,7 @@ class Values(NamedTuple):
     levels: list[str]  # where the file declares them
 
 
-def interpret(column: RawColumn, absent: Collection[str]) -> Values:
+def interpret(column: RawColumn, absent: Collection[str], decimal: str | None = None) -> Values:
     """Numbers as numbers, text as text, and categories as categories."""
     given = [value for value in column.counts if value not in absent]
     texts: dict[str, str] = {value: value for value in given}
@@ -56,7 +69,7 @@ def interpret(column: RawColumn, absent: Collection[str]) -> Values:
         texts = {value: label for value, label in column.value_labels.items() if value in texts}
         levels = list(dict.fromkeys(texts.values()))
     if not levels:
-        if len(numbers := _numbers(given)) == len(given):
+        if len(numbers := read_numbers(given, decimal)) == len(given):
             return Values(np.array([numbers.get(value, np.nan) for value in column.values], float), [])
         # `Female` and `female` are one level, written as most rows write it.
         usual = {fold(v): v for v in sorted(given, key=lambda value: (column.counts[value], value))}
@@ -64,13 +77,17 @@ def interpret(column: RawColumn, absent: Collection[str]) -> Values:
     return Values(np.array([texts.get(value) for value in column.values], object), levels)
 
 
-def checked_values(table: RawTable, column: RawColumn, missing: Collection[Code]) -> Values:
-    absent = missing_values(column, missing, table.notes)
-    found, given = interpret(column, absent), [value for value in column.counts if value not in absent]
+def checked_values(
+    table: RawTable, column: RawColumn, absent: Collection[str], decimal: str | None
+) -> Values:
+    found, given = (
+        interpret(column, absent, decimal),
+        [value for value in column.counts if value not in absent],
+    )
     if is_numeric(found.cells):
-        _require_plain_numbers(table, column, given)
+        _require_plain_numbers(table, column, given, decimal)
     elif not found.levels:
-        _require_no_text_among_numbers(table, column, given)
+        _require_no_text_among_numbers(table, column, given, decimal)
         usual = sorted(set(found.cells) - {None}, key=lambda value: (column.counts[value], value))
         require_distinct(column, usual, "levels")
         rare = [value for value in usual if column.counts[value] == 1]
@@ -79,33 +96,60 @@ def checked_values(table: RawTable, column: RawColumn, missing: Collection[Code]
     return found
 
 
-def as_series(table: RawTable, column: RawColumn, missing: Collection[Code]) -> pd.Series:
-    import pandas as pd
+def ask_about_missing_codes(
+    table: RawTable, column: RawColumn, missing: Sequence[str], own: Sequence[str], answers: Collection[Code]
+) -> None:
+    """An age of -99 or 999. `answers` are the items' codes, which the advice must leave alone."""
+    absent = missing_values(column, as_codes(missing), [], as_codes(own))
+    if not is_numeric(cells := interpret(column, absent).cells):
+        return
+    if apart := _codes_apart(np.unique(cells[~np.isnan(cells)]).tolist()):
+        codes, rows = [f"{number:.0f}" for number in apart], np.isin(cells, apart)[column.index]
+        advice = option("--missing", [*missing, *codes])
+        if as_codes(codes) & set(answers):
+            advice = "--missing " + shlex.quote(f"{joined([column.name])}:{joined(codes)}")
+        table.ask(
+            f"Column {column.name!r}: {listing(codes)} lies apart from the other values. Such rows: "
+            f"{table.first_rows(rows)}. If it means that the value is not known, add {advice}. If it is a real "
+            "value, read the file with a codebook (`itemsplit codebook`)."
+        )
 
-    values, levels = checked_values(table, column, missing)
-    cells = values[column.index]
-    if levels:
-        return pd.Series(pd.Categorical(cells, categories=levels, ordered=column.ordered))
-    if not is_numeric(cells):
-        return pd.Series(cells, dtype="str")
-    is_whole = (np.abs(cells) < 2**53).all() and (cells % 1 == 0).all()
-    return pd.Series(cells.astype(np.int64) if is_whole else cells)
+
+def _codes_apart(numbers: list[float]) -> list[float]:
+    """Of sorted values: missing codes at either end, which a gap parts from the others."""
+    low = [number for number in numbers if number < 0]
+    rest = numbers[len(low) :]
+    if len(low) > 3 or not all(map(is_missing_code, low)):  # negative values are the column's own
+        low = [number for number in low if number <= -77 and is_missing_code(-number)]
+        rest = [number for number in numbers if number not in low]
+        low = [number for number in low if rest and number < rest[0] - (rest[-1] - rest[0]) / 2]
+    elif len(rest) < 2 or (low and low[0] > -7 and (len(rest) < 5 or low[-1] >= rest[0] - 1)):
+        low = []  # such as the contrasts -1, 0 and 1
+    high: list[float] = []
+    for k in range(len(rest) - 1, 1, -1):
+        if rest[k] < 0 or not is_missing_code(rest[k]):
+            break
+        if rest[k] - rest[k - 1] > max(2, (rest[k - 1] - rest[0]) / (2 if rest[k] < 90 else 4)):
+            high = rest[k:]
+    return low + high
 
 
-def _numbers(values: Iterable[str]) -> dict[str, float]:
-    return {value: number for value in values if (number := as_number(value)) is not None}
-
-
-def _require_no_text_among_numbers(table: RawTable, column: RawColumn, given: list[str]) -> None:
-    numbers = _numbers(given)
+def _require_no_text_among_numbers(
+    table: RawTable, column: RawColumn, given: list[str], decimal: str | None
+) -> None:
+    numbers = read_numbers(given, decimal)
     words = [value for value in given if value not in numbers and not _OPEN_ENDED.fullmatch(value)]
     if len(numbers) <= max(10, 5 * len(words)):  # these may be levels, such as 1, 2, 3 and `other`
         words = [value for value in words if len(numbers) > len(words) and _UNKNOWN.fullmatch(value)]
     if words:
-        row = table.rows[column.holds(words[0]).argmax()]
-        raise InputError(
-            f"Column {column.name!r}, row {row}: {words[0]!r} stands among numbers. Correct it, or if it "
-            f"means that the value is not known, add --missing '{words[0]}'."
+        rows = column.spread([value in words for value in column.values])
+        unknown = [word for word in words if not re.search(r"\d", word)]
+        advice = (
+            f", or if that means that it is not known, add {option('--missing', unknown)}" if unknown else ""
+        )
+        table.ask(
+            f"Column {column.name!r}, row {table.number(int(rows.argmax()))}: {listing(map(repr, words), 6)} stands "
+            f"among numbers. Such rows: {table.first_rows(rows)}. Correct the value{advice}."
         )
 
 
@@ -120,11 +164,15 @@ def require_distinct(column: RawColumn, names: Iterable[str], kind: str) -> None
             )
 
 
-def _require_plain_numbers(table: RawTable, column: RawColumn, values: list[str]) -> None:
-    with_comma = [value for value in values if "," in value]
-    if with_comma and all(map(_MAYBE_THOUSANDS.fullmatch, with_comma)):
-        row = table.rows[column.holds(with_comma[0]).argmax()]
-        raise InputError(
-            f"Column {column.name!r}, row {row}: the comma in {with_comma[0]!r} may mark decimals or "
-            "thousands. Save the column without thousands separators, or with a decimal point."
+def _require_plain_numbers(
+    table: RawTable, column: RawColumn, values: list[str], decimal: str | None
+) -> None:
+    if len(found := units(values)) > 1:
+        table.ask(f"Column {column.name!r} mixes {listing(sorted(found))}. Give all its values in one unit.")
+    if not decimal and (value := is_ambiguous(values, table.separator)):
+        mark, other = (",", ".") if "," in value else (".", ",")
+        table.ask(
+            f"Column {column.name!r}, row {table.number(int(column.holds(value).argmax()))}: the "
+            f"{'comma' if mark == ',' else 'point'} in {value!r} may mark decimals or thousands. If it marks "
+            f"thousands, add --decimal '{other}'. If it marks decimals, add --decimal '{mark}'."
         )

@@ -1,12 +1,13 @@
 """The order of waves in time, from their labels."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from itemsplit.data.cells import as_number, fold
 from itemsplit.data.names import listing, repeated
 from itemsplit.data.responses import MAX_WAVES
 from itemsplit.errors import InputError, did_you_mean
+from itemsplit.reading.redcap import EVENT_ARM
 
 _STAGE = r"(?:[ _-]?(?:test|treatment|intervention|op))?"
 PHASES = (
@@ -22,10 +23,14 @@ _DAYS = {"days?|d": 1.0, "weeks?|wks?|w": 7.0, "months?|mths?|mos?|m": 30.4375, 
 UNITS = "|".join(_DAYS)
 _NUMBERED = re.compile(r"(\D*?)((?:(?<![^ ])-)?\d+(?:[.,]\d+)?)(\D*)")
 _ISO_DATE = re.compile(r"\d{4}-\d\d(-\d\d.*)?")
+# Time that is counted towards an event, so that the larger number may be the earlier.
+_COUNTDOWN = re.compile(r"(?<![a-z])(before|prior|ago|earlier|until|minus|vor|vorher|avant|antes)(?![a-z])")
+_DAY_FIRST = re.compile(r"(?!(19|20)\d\d(\d\d){1,2}$)\d{1,4}[.,]?(19|20)\d\d|0\d{3}|0\d{5}")  # 03.2020, 0398
 
 
 def wave_key(label: str) -> str:
-    """One key for all spellings of a wave: `T1`, `t01` and `t 1`, or `1` and `1.0`."""
+    """One key for all spellings of a wave: `T1`, `t01` and `t 1`, or `1` and `1.0`, in any arm."""
+    label = EVENT_ARM.sub("", label)
     if (number := as_number(label)) is not None:
         return repr(number)
     return re.sub(r"(?<![\d.,])0+(?=\d)|[ _]|(?<=[^\W\d])[.-]", "", fold(label))
@@ -33,11 +38,16 @@ def wave_key(label: str) -> str:
 
 def _place(label: str) -> tuple[int | None, str, float | None] | None:
     """What a label says: its phase, the clock on which it counts, and its time on that clock."""
-    text, time = fold(label), None
+    text, time = fold(EVENT_ARM.sub("", label)), None
     if text in _ORDINALS:
         return None, "ordinal", _ORDINALS.index(text)
     if numbered := _NUMBERED.fullmatch(text):
         text, time = f"{numbered[1]} {numbered[3]}", as_number(numbered[2])
+    if time is not None and (_COUNTDOWN.search(text) or _is_before_by(text)):
+        unit = re.sub(r"[\W_]", "", re.sub(r"(before|prior|ago|earlier).*", "", text))
+        days = next((days for words, days in _DAYS.items() if re.fullmatch(words, unit)), None)
+        if days or not re.fullmatch(r"[\W_]*(before|vorher)[\W_]*", text):  # before1 and before2 count up
+            return (_BASELINE, "countdown", -time * days) if days else None
     text = re.sub(r"[\W_]|\b(st|nd|rd|th)\b", "", text)
     phase = None
     for rank, words in enumerate(PHASES):
@@ -50,6 +60,32 @@ def _place(label: str) -> tuple[int | None, str, float | None] | None:
         if re.fullmatch(words, text):
             return phase, "days", time * days
     return phase, text, time
+
+
+def _is_before_by(text: str) -> bool:
+    """`4 weeks pre-op` may be so long before, or that week of a first phase."""
+    words = re.findall(r"[^\W_]+", text)
+    return any(re.fullmatch(rf"pre{_STAGE}", w) for w in words) and any(re.fullmatch(UNITS, w) for w in words)
+
+
+def _has_two_orders(labels: Sequence[str]) -> bool:
+    """Numbers that need not rise with time: years without a century, dates, and a hyphen or a minus."""
+    parts = [found for label in labels if (found := _NUMBERED.fullmatch(fold(label)))]
+    numbers = [found[2] for found in parts]
+    prefixes = {found[1].strip() for found in parts}
+    if any(prefix and f"{prefix}-" in prefixes for prefix in prefixes):  # T-1 and T0
+        return True
+    if len(numbers) > 1 and all(map(_DAY_FIRST.fullmatch, numbers)) and len({n[-2:] for n in numbers}) > 1:
+        return any((as_number(number) or 0) > 100 or not number.isdigit() for number in numbers)
+    texts = {re.sub(r"[\W_]", "", found[1] + found[3]) for found in parts}
+    is_timed = any(re.fullmatch(words, text) for words in list(_DAYS)[:-1] for text in texts)
+    if is_timed or not all(number.isdigit() and len(number) <= 2 for number in numbers):
+        return False
+    early, late = [n for n in numbers if int(n) <= 35], [n for n in numbers if int(n) >= 65]
+    if not early or not late or len(early) + len(late) < len(numbers):
+        return False
+    # A spreadsheet turns 02 into 2. But 0 and 90 are days.
+    return all(len(number) == 2 for number in early) or int(max(late)) > 90
 
 
 def _precedes(first: str, second: str) -> bool:
@@ -70,11 +106,15 @@ def _precedes(first: str, second: str) -> bool:
 
 def natural_order(labels: Sequence[str]) -> list[str] | None:
     """The labels from earliest to latest, if they show it themselves."""
+    if _has_two_orders(labels):
+        return None
     ranks = {label: sum(_precedes(other, label) for other in labels) for label in labels}
     return sorted(labels, key=ranks.__getitem__) if sorted(ranks.values()) == [*range(len(labels))] else None
 
 
-def order_waves(labels: Sequence[str], stated: Sequence[str], where: str, known: bool = False) -> list[str]:
+def order_waves(
+    labels: Sequence[str], stated: Sequence[str], where: str, ask: Callable[[str], None], known: bool = False
+) -> list[str]:
     """The waves to use, earliest first. `known` says that the labels are in order already."""
     if stated:
         by_key = {wave_key(label): label for label in labels}
@@ -97,7 +137,8 @@ def order_waves(labels: Sequence[str], stated: Sequence[str], where: str, known:
         return list(labels)
     if order := natural_order(labels):
         return order
-    raise InputError(
+    ask(
         f"The order of the waves in {where} cannot be told from their names: {listing(map(repr, labels))}. "
         "List those that are waves, earliest first: --waves FIRST,SECOND."
     )
+    return list(labels)

@@ -1,4 +1,4 @@
-"""Whose row is it: ids, the rows of a long file, and treatment groups."""
+"""Whose row it is: ids and treatment groups."""
 
 import re
 from collections.abc import Collection, Sequence
@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from itemsplit.data.cells import Code, as_code, fold, is_missing
+from itemsplit.data.cells import Code, as_code, fold
 from itemsplit.data.names import listing
 from itemsplit.data.responses import MAX_GROUPS, MAX_PERSONS
 from itemsplit.errors import InputError, did_you_mean
 from itemsplit.reading.covariates import missing_values, require_distinct
-from itemsplit.reading.table import RawColumn, RawTable
+from itemsplit.reading.table import RawColumn, RawTable, combine
 
 _CONTROL = re.compile(r"(control|ctrl|placebo|sham|usual care|tau|wait[ -]?list)( group| arm)?")
 
@@ -36,49 +36,33 @@ def name_person(id_columns: Sequence[RawColumn], row: int) -> str:
 
 
 def name_row(table: RawTable, id_columns: Sequence[RawColumn], row: int) -> str:
-    return f"row {table.rows[row]}" + (f" ({name_person(id_columns, row)})" if id_columns else "")
+    return f"row {table.number(row)}" + (f" ({name_person(id_columns, row)})" if id_columns else "")
 
 
-def first_repeat(keys: np.ndarray) -> tuple[int, int] | None:
-    """The first row whose key has occurred before, after the row where it did."""
-    _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
-    if len(first) == len(keys):
-        return None
-    later = int((first[inverse] != np.arange(len(keys))).argmax())
-    return int(first[inverse[later]]), later
+def name_cell(persons: Roster, column: RawColumn, value: str) -> str:
+    """Where an item's column first holds a value."""
+    person = int(column.holds(value).argmax())
+    row = person if column.origin is None else column.origin[person]
+    return f"Column {column.name!r}, {name_row(persons.table, persons.id_columns, row)}"
 
 
 def find_persons(table: RawTable, id_columns: Sequence[RawColumn]) -> Roster:
-    of_row = first_row = np.arange(len(table.rows))
-    key = np.zeros(len(table.rows), np.int64)
-    for column in id_columns:
-        if (absent := column.holds("") | column.holds("NA") | column.holds(".")).any():
-            raise InputError(
-                f"Column {column.name!r}, row {table.rows[absent.argmax()]}: there is no id. Fill it in, "
-                "or remove the row if it is not a person."
-            )
-        _, first_row, key = np.unique(
-            key * len(column.values) + column.index, return_index=True, return_inverse=True
-        )
+    of_row = first_row = np.arange(len(table.rows), dtype=np.int32)
     if id_columns:
-        of_row, first_row = first_row.argsort().argsort()[key], np.sort(first_row)
+        key, size = combine(id_columns, len(table.rows))
+        first = np.full(size, len(table.rows), np.int32)
+        np.minimum.at(first, key, of_row)
+        is_first = first[key] == of_row
+        first_row = np.flatnonzero(is_first)
+        first[key[first_row]] = np.arange(len(first_row))
+        of_row = first[key]
     if len(first_row) > MAX_PERSONS:
         raise InputError(f"There are {len(first_row):,} persons, and the limit is {MAX_PERSONS:,}.")
     return Roster(table, id_columns, of_row, first_row)
 
 
-def require_one_row_each(persons: Roster, advice: str) -> None:
-    if len(persons) < len(persons.of_row) and (rows := first_repeat(persons.of_row)):
-        first, second = persons.table.rows[list(rows)]
-        raise InputError(
-            f"Rows {first} and {second} have the same id ({name_person(persons.id_columns, rows[0])}). "
-            f"{advice}If several columns make the id, list them: --id site,id."
-        )
-
-
 class Groups(NamedTuple):
     names: tuple[str, ...]  # the reference first
-    of_person: np.ndarray
     codes: dict[str, str]  # a cell -> the name that its value label gives it
 
 
@@ -108,13 +92,9 @@ def find_groups(persons: Roster, column: RawColumn, reference: object, missing: 
             raise InputError(f"--reference: column {column.name!r} has no group {reference!r}. {hint}")
         order = list(dict.fromkeys([chosen[0], *order]))
 
-    rank = {code: k for k, code in enumerate(order)}
-    of_row = column.spread(
-        [-1 if is_missing(v) else rank.get(as_code(v), -1) for v in column.values], np.int64
-    )
     groups = tuple(names[code] for code in order)
     labelled = {written[code]: names[code] for code in order if written[code] != names[code]}
-    return Groups(groups, group_of_persons(persons, column, of_row, groups), labelled)
+    return Groups(groups, labelled)
 
 
 def settle(persons: Roster, of_row: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -133,15 +113,15 @@ def group_of_persons(
     group, changed = settle(persons, of_row)
     if (lost := group < 0).any():
         where = name_row(persons.table, persons.id_columns, persons.first_row[lost.argmax()])
-        raise InputError(
+        persons.table.ask(
             f"Column {column.name!r}, {where}: there is no group. Persons without one: {lost.sum()}. "
             "Fill it in, give them a group of their own, or remove them."
         )
     if changed.any():
         row = int(changed.argmax())
-        raise InputError(
+        persons.table.ask(
             f"Column {column.name!r}, {name_row(persons.table, persons.id_columns, row)}: the group is "
             f"{names[of_row[row]]!r}, but {names[group[persons.of_row[row]]]!r} in another "
             "row of this person. A person stays in one group."
         )
-    return group
+    return group.clip(0)

@@ -1,34 +1,29 @@
-"""From a file or a frame to `Responses`."""
+"""From a file or a frame to `Responses`: infer a codebook from the table, or take one, and apply it."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterable, Mapping, Sequence
-from functools import partial
-from typing import TYPE_CHECKING
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import fields, replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from itemsplit.data.cells import Code, as_code, as_text, fold
-from itemsplit.data.codebook import FileLayout
-from itemsplit.data.names import Listed, as_list, choose, listing, repeated
-from itemsplit.data.responses import MAX_CATEGORIES, MAX_ITEMS, MAX_PERSONS, MAX_WAVES, MISSING, Responses
+from itemsplit.data.cells import is_missing
+from itemsplit.data.codebook import Codebook
+from itemsplit.data.columns import is_numeric
+from itemsplit.data.names import Listed, listing, lookup
+from itemsplit.data.responses import MISSING, Responses
 from itemsplit.errors import InputError
 from itemsplit.progress import working
-from itemsplit.reading import long, wide
-from itemsplit.reading.background import (
-    find_clusters,
-    find_covariate,
-    possible_clusters,
-    require_no_other_role,
-)
-from itemsplit.reading.codes import Coder
-from itemsplit.reading.covariates import as_series
-from itemsplit.reading.items import Item, note_strangers, pick_items
-from itemsplit.reading.merging import Merged, Merges, merge_scores
-from itemsplit.reading.opening import missing_codes, note_unused, one_column, open_table, spread_scores
-from itemsplit.reading.outliers import require_same_coding
-from itemsplit.reading.persons import Roster, find_groups, find_persons, name_row, require_one_row_each
+from itemsplit.reading.apply import apply
+from itemsplit.reading.background import possible_clusters
+from itemsplit.reading.covariates import interpret, missing_values
+from itemsplit.reading.infer.codebook import infer
+from itemsplit.reading.matching import locate
+from itemsplit.reading.opening import all_problems, open_table
+from itemsplit.reading.request import ByItem, Request, WaveColumns, as_codes
+from itemsplit.reading.rows import Placed
 from itemsplit.reading.table import RawColumn, RawTable
 from itemsplit.reading.wording import find_wording
 
@@ -36,41 +31,48 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from itemsplit.reading.formats import Source
+    from itemsplit.reading.opening import Sources
 
-# What R, pandas and Parquet call a column that had no name.
-_UNNAMED = re.compile(r"|Unnamed: \d+|\.\.\.\d+|__index_level_\d+__")
-_ROW_NUMBERS = ("x", "index", "row", "rownames", "#")
+# What a codebook says of items, and no option beside it can.
+_IN_THE_CODEBOOK = ("items", "reverse", "merge", "columns", "codes", "blank_is_lowest", "reference")
 
 
-@working("Reading")
 def read(
-    source: Source,
+    source: Sources,
     *,
     items: Listed = None,
     id: Listed = None,
     wave: str | None = None,
-    missing: Listed = None,
+    item_column: str | None = None,
+    answer_column: str | None = None,
+    missing: ByItem = None,
     reverse: Listed = None,
     group: str | None = None,
     reference: object = None,
     covariates: Listed = None,
     cluster: str | None = None,
-    merge: Merges = None,
+    merge: ByItem = None,
     single_wave: bool = False,
     waves: Listed = None,
-    columns: wide.WaveColumns | None = None,
+    columns: WaveColumns | None = None,
     codes: Listed = None,
+    blank_is_lowest: bool = False,
+    decimal: str | None = None,
+    drop_bad_rows: bool = False,
+    odd_ids: str | None = None,
+    codebook: Codebook | str | os.PathLike[str] | None = None,
     labels: Source | Mapping[str, str] | None = None,
-    sheet: str | None = None,
+    sheet: Listed = None,
     encoding: str | None = None,
 ) -> Responses:
     """Read the answers that persons gave at two or more waves. A list may be written as `"a,b"`.
 
-    source     a CSV, Excel, Parquet, SPSS, Stata or SAS file, or a DataFrame
+    source     a CSV, Excel, Parquet, SPSS, Stata or SAS file, or a DataFrame; or a list of these, one per wave
     items      the items; in a wide file, their names without the wave. `first:last` and `q*` work too
     id         the column or columns that identify a person; by default the one named `id`
     wave       the column that holds the wave, in a long file
-    missing    codes that mean no answer, besides an empty cell and NA
+    item_column, answer_column  the columns of a file with one row per answer
+    missing    codes that mean no answer, besides an empty cell and NA; for some items `"q5,q6:5"`
     reverse    items whose highest code is the lowest score
     group      the column that holds the treatment arm
     reference  the group with which the others are compared
@@ -81,226 +83,149 @@ def read(
     waves      the waves to use, earliest first
     columns    for each wave the list of its columns, where their names follow no rule
     codes      the answers from lowest to highest, or several such lists
+    blank_is_lowest  an empty cell is the lowest answer, as a box that was not ticked is
+    decimal    "." or ",": the decimal mark of the covariates, where 1,900 could be either
+    drop_bad_rows  leave out rows that lack an id, wave or item, or repeat another
+    odd_ids    "keep" or "drop" the rows whose id is unlike the rest
+    codebook   what `itemsplit.codebook` returns, or a file of it. Nothing is then inferred
     labels     the items' wording: a mapping, or a table of item names and texts
-    sheet      the sheet of a workbook
+    sheet      the sheet of a workbook, or a list of one per wave
     encoding   of a text file; by default UTF-8
     """
-    if wave is not None and columns:
-        raise InputError("--wave is for a long file and --columns for a wide one. Give only one of them.")
-    if single_wave and (wave or columns or waves):
-        raise InputError(
-            "--single-wave is for a file without waves. Choose one of several with --waves alone."
-        )
-    if reference is not None and group is None:
-        raise InputError("--reference names a group, so it needs --group.")
-    table, ids = open_table(source, id, sheet, encoding, MAX_PERSONS * (1 if wave is None else MAX_WAVES))
-    absent = missing_codes(missing)
-    wanted, stated_waves = as_list(items), as_list(waves)
-    wave_column, group_column = one_column(table, wave, "--wave"), one_column(table, group, "--group")
-    if wave_column and wave_column in (*ids, group_column):
-        raise InputError(f"Column {wave_column.name!r} is the wave, so it cannot be the id or the group too.")
-    background = table.find(as_list(covariates), "--covariates")
-    cluster_column = one_column(table, cluster, "--cluster")
-    require_no_other_role(background, "--covariates", ids, wave_column, group_column)
-    require_no_other_role([cluster_column], "--cluster", ids, wave_column, group_column)
-    named = [*background, *filter(None, (wave_column, group_column, cluster_column))]
-    taken = [*ids, *named]
-    free = _free_columns(table, taken)
-
-    if single_wave:
-        persons, rows, order = find_persons(table, ids), None, ["t1"]
-        require_one_row_each(persons, "With --single-wave each person has one row. ")
-        found = _column_items(table, wanted, free, order[0])
-        found = found if wanted else pick_items(found, absent, lambda _: False)
-    elif wave_column is None:
-        persons, rows = find_persons(table, ids), None
-        require_one_row_each(persons, long.long_file_advice(table))
-        if columns:
-            found, order = wide.by_lists(table, columns, wanted, stated_waves)
-        else:
-            found, order = wide.by_names(table, free, wanted, stated_waves, absent)
-    else:
-        if not ids:
-            raise long.no_id_error(table)
-        persons = find_persons(table, ids)
-        order, wave_of_row = long.find_waves(persons, wave_column, stated_waves)
-        rows = long.place_rows(persons, wave_column, wave_of_row, len(order))
-        long.require_a_second_wave(persons, rows)
-        found = _column_items(table, wanted, free)
-        for item in found:
-            item.columns[""].blank(wave_of_row < 0)
-        if not wanted:
-            found = pick_items(found, absent, partial(long.is_fixed_column, rows))
-    if not wanted and not columns:
-        note_strangers(found, table.notes)
-
-    answers, merged = _score(persons, found, order, rows, taken, absent, codes, reverse, merge)
-    groups = find_groups(persons, group_column, reference, absent) if group_column else None
-    described = {column.name: find_covariate(persons, column, absent) for column in background}
-    clusters = find_clusters(persons, cluster_column, absent, answers) if cluster_column else None
-    used = {column for item in found for column in item.columns.values()}.union(named)
-    wording = find_wording(found, labels, encoding, table.notes)
-    headers = {item.name: {label: column.name for label, column in item.columns.items()} for item in found}
-    layout = FileLayout(
-        id_columns=tuple(column.name for column in ids),
-        wave_column=wave_column.name if wave_column else None,
-        group_column=group_column.name if group_column else None,
-        columns={} if wave_column else headers,
-        missing=tuple(as_list(missing)),
-        wave_codes=long.wave_codes(wave_column, order) if wave_column else {},
-        group_codes=groups.codes if groups else {},
-        answer_labels={
-            item.name: dict(column.value_labels)
-            for item in found
-            for column in item.columns.values()
-            if column.value_labels
-        },
-        waves_chosen=bool(stated_waves),
-        cluster_column=cluster_column.name if cluster_column else None,
-        merged=merged.into,
-    )
-    return Responses(
-        answers=answers,
-        items=tuple(item.name for item in found),
-        waves=tuple(order),
-        codes=merged.codes,
-        ids=persons.ids(),
-        groups=groups.names if groups else (),
-        group=groups.of_person if groups else None,
-        wording=wording,
-        notes=tuple(table.notes),
-        layout=layout,
-        covariates=described,
-        merged_entry=merged.entry,
-        cluster=clusters,
-        unused=possible_clusters(persons, used, absent),
-    )
+    options = locals()
+    return _read(source, Request(**{each.name: options[each.name] for each in fields(Request)}))[0]
 
 
 @working("Reading")
-def read_single_wave(
-    source: Source,
-    *,
-    covariates: Listed,
-    items: Listed = None,
-    id: Listed = None,
-    missing: Listed = None,
-    reverse: Listed = None,
-    codes: Listed = None,
-    labels: Source | Mapping[str, str] | None = None,
-    sheet: str | None = None,
-    encoding: str | None = None,
-) -> tuple[Responses, pd.DataFrame]:
-    """Read one row for each person: the answers, and the covariates in the same order.
+def codebook(source: Sources, **options: Any) -> Codebook:
+    """How `read` would read a file with these options. `to_yaml()` gives it as text, to edit and pass back.
 
-    Every column that is not a covariate or an id is an item, unless `items` says otherwise.
-    The keywords are those of `read`.
+    Where `read` would refuse, this is a draft, and `layout.questions` says what must be settled in it.
     """
+    request = Request(**options)
+    table, ids, given = _open(source, request)
+    with all_problems(table):
+        found, placed = _placed(table, ids, request, given)
+        layout = replace(apply(found, placed).layout, questions=tuple(table.questions))
+        table.questions.clear()
+    return replace(found, layout=layout)
+
+
+def read_single_wave(
+    source: Sources, *, covariates: Listed, **options: Any
+) -> tuple[Responses, pd.DataFrame]:
+    """`read_apart` for a file of one wave."""
+    return read_apart(source, covariates=covariates, **options | {"single_wave": True})
+
+
+def read_apart(source: Sources, *, covariates: Listed, **options: Any) -> tuple[Responses, pd.DataFrame]:
+    """The answers, and a frame of the covariates, which are then no part of a model. The keywords of `read`."""
     import pandas as pd
 
-    table, ids = open_table(source, id, sheet, encoding, MAX_PERSONS)
-    absent = missing_codes(missing)
-    background = table.find(as_list(covariates), "--covariates")
-    persons = find_persons(table, ids)
-    require_one_row_each(persons, "Each person has one row here. ")
-    taken = [*ids, *background]
-    found = _column_items(table, as_list(items), _free_columns(table, taken))
-    if not as_list(items):
-        note_strangers(found, table.notes)
-    answers, scored = _score(persons, found, [""], None, taken, absent, codes, reverse)
-    frame = pd.DataFrame(
-        {column.name: as_series(table, column, absent) for column in background}, pd.RangeIndex(len(persons))
-    )
-    wording = find_wording(found, labels, encoding, table.notes)
-    names = tuple(item.name for item in found)
-    data = Responses(
-        answers, names, ("t1",), scored.codes, persons.ids(), wording=wording, notes=tuple(table.notes)
-    )
-    return data, frame
+    data, table = _read(source, Request(covariates=covariates, **options))
+    layout, frame = data.layout, pd.DataFrame(index=pd.RangeIndex(len(data.answers)))
+    for column in table.find(list(data.covariates) if covariates else [], "--covariates"):
+        cells, own = data.covariates[column.name], as_codes(layout.covariates[column.name])
+        if levels := interpret(column, missing_values(column, as_codes(layout.missing), [], own)).levels:
+            frame[column.name] = pd.Categorical(cells, categories=levels, ordered=column.ordered)
+        elif is_numeric(cells):
+            is_whole = (np.abs(cells) < 2**53).all() and (cells % 1 == 0).all()
+            frame[column.name] = cells.astype(np.int64 if is_whole else float)
+        else:
+            frame[column.name] = pd.Series(cells, dtype="str")
+    return replace(data, covariates={}), frame
 
 
-def _free_columns(table: RawTable, taken: Sequence[RawColumn]) -> list[RawColumn]:
-    """The columns that could be items."""
-    free = [c for c in table.columns if c not in taken and not _UNNAMED.fullmatch(c.name)]
-    first = table.columns[0]
-    row_numbers = fold(first.name) in _ROW_NUMBERS and len(first.counts) == len(table.rows) > MAX_CATEGORIES
-    if row_numbers and first in free:
-        free.remove(first)
-    return free
+@working("Reading")
+def read_with(codebook: Codebook, source: Sources, needs_groups: bool = True, **options: Any) -> Responses:
+    """New persons' answers, with a model's items, waves, codes and groups. The file may lack waves.
 
-
-def _column_items(
-    table: RawTable, wanted: Sequence[str], free: Sequence[RawColumn], wave: str = ""
-) -> list[Item]:
-    if wanted:
-        free = table.find(wanted, "--items")
-    elif twice := repeated(fold(column.name) for column in free):
-        raise InputError(f"Several columns are named {twice!r}. Rename them, or list the items with --items.")
-    return [Item(column.name, {wave: column}) for column in free]
-
-
-def _code_lists(codes: Listed) -> list[list[str]]:
-    """One list of codes, or several."""
-    parts = list(codes) if isinstance(codes, Iterable) and not isinstance(codes, str) else None
-    nested = parts and all(isinstance(part, Iterable) and not isinstance(part, str) for part in parts)
-    lists = list(map(as_list, parts)) if parts and nested else [as_list(codes if parts is None else parts)]
-    lists = [each for each in lists if each]
-    for each in lists:
-        if len(each) < 2 or repeated(as_text(as_code(text)) for text in each):
-            raise InputError(
-                f"--codes lists two or more different answers, lowest first, not {listing(each)}."
-            )
-    return lists
-
-
-def _score(
-    persons: Roster,
-    items: Sequence[Item],
-    waves: Sequence[str],
-    rows: np.ndarray | None,
-    taken: Sequence[RawColumn],
-    missing: set[Code],
-    codes: Listed,
-    reverse: Listed,
-    merge: Merges = None,
-) -> tuple[np.ndarray, Merged]:
-    """The answers and each item's codes. `rows` places the rows of a long file."""
-    table = persons.table
-    if not items:
-        raise InputError("No column looks like an item: answers in a few codes. Name them with --items.")
-    if len(items) > MAX_ITEMS:
-        raise InputError(
-            f"There are {len(items)} items, and the limit is {MAX_ITEMS}. Choose some with --items."
+    needs_groups     if not, a group column with blanks is left aside
+    id, wave, group, item_column, answer_column  their columns, if these are not named as in the codebook
+    waves            the codebook's waves to read; or what the file calls them, from the first on
+    items            the items to read, if the file lacks some
+    missing          further codes that mean no answer
+    """
+    request, layout = Request(**options), codebook.layout
+    _require_no_rival(request, [name for name in _IN_THE_CODEBOOK if name != "items"])
+    table, ids = open_table(source, request, layout.id_columns, _answers(codebook))
+    if request.group and not codebook.groups:
+        raise InputError("--group: the model has no groups.")
+    saved = ("wave_column", "item_column", "answer_column", "group_column")
+    present: dict[str, Any] = {name: lookup(getattr(layout, name) or "\0", table.names) for name in saved}
+    if not (present["item_column"] and present["answer_column"]):
+        present |= {"item_column": None, "answer_column": None}
+    if layout.id_columns and not ids:
+        table.notes.append(f"There is no column {listing(layout.id_columns)}, so persons go by their row.")
+    with all_problems(table):
+        layout = replace(
+            layout, covariates={}, cluster_column=None, drop_bad_rows=False, odd_ids=None, **present
         )
-    used = {column for item in items for column in item.columns.values()}
-    if both := [column.name for column in taken if column in used]:
+        book, placed = locate(table, ids, request, replace(codebook, layout=layout), as_listed=False)
+        group = table.one(book.layout.group_column, "--group")
+        if group and not needs_groups and any(map(is_missing, group.counts)):
+            book = replace(book, layout=replace(book.layout, group_column=None))
+        data = apply(book, placed)
+    if empty := [wave for t, wave in enumerate(data.waves) if data.answers[:, t].max() == MISSING]:
+        table.notes.append(f"Waves with no answers: {listing(empty)}.")
+    return replace(data, notes=tuple(dict.fromkeys(table.notes)))
+
+
+@working("Reading")
+def _read(source: Sources, request: Request) -> tuple[Responses, RawTable]:
+    table, ids, given = _open(source, request)
+    with all_problems(table):
+        found, placed = _placed(table, ids, request, given)
+        data = apply(found, placed)
+        _note_gaps(table, data)
+        wording = find_wording(placed.items, request.labels, request.encoding, table.notes)
+    named = (found.layout.cluster_column, found.layout.group_column, *found.layout.covariates)
+    used = placed.used - {column for column in placed.persons.id_columns if column.name not in named}
+    unused = possible_clusters(placed.persons, used, as_codes(found.layout.missing))
+    return replace(data, wording=wording, notes=tuple(dict.fromkeys(table.notes)), unused=unused), table
+
+
+def _open(source: Sources, request: Request) -> tuple[RawTable, list[RawColumn], Codebook | None]:
+    """The table, its id columns, and the user's codebook if there is one."""
+    if request.codebook is None:
+        return *open_table(source, request), None
+    from itemsplit.data.codebook_file import load_codebook
+
+    _require_no_rival(request, _IN_THE_CODEBOOK)
+    given = load_codebook(request.codebook)
+    if given.layout.questions:
         raise InputError(
-            f"Column {both[0]!r} cannot be an item as well as an id, wave, group, cluster or covariate."
+            "The codebook has open `questions`, so parts of it are only provisional. Settle them in it, and then "
+            "delete them:\n" + "\n".join(given.layout.questions)
         )
-    names = [item.name for item in items]
-    reversed_items = choose(as_list(reverse), names, "--reverse", "item")
-    coder = Coder(
-        items, missing, _code_lists(codes), partial(name_row, table, persons.id_columns), table.notes
-    )
-    scales = coder.scales(reversed_items)
-
-    by_item = spread_scores(len(persons), items, scales, waves, rows, missing)
-    written = tuple(scale.written for scale in scales)
-    if not coder.stated:
-        require_same_coding(by_item, written, waves)
-    merged = merge_scores(by_item, items, written, merge, reversed_items, table.notes)
-    note_unused(table, items, taken)
-    _note_gaps(table, names, waves, by_item != MISSING)
-    return by_item.transpose(2, 0, 1), merged
+    if request.waves or (request.single_wave and len(given.waves) > 1):
+        raise InputError(f"The codebook has the waves {listing(given.waves)}. Choose among them there.")
+    table, ids = open_table(source, request, answers=_answers(given))
+    return table, ids if request.id else table.find(given.layout.id_columns, "--codebook"), given
 
 
-def _note_gaps(table: RawTable, items: Sequence[str], waves: Sequence[str], given: np.ndarray) -> None:
-    for label, at_wave in zip(waves, given, strict=True):
-        at = f" at wave {label}" if label else ""
-        unasked = [item for item, answered in zip(items, at_wave, strict=True) if not answered.any()]
-        if len(unasked) == len(items):
+def _placed(
+    table: RawTable, ids: list[RawColumn], request: Request, given: Codebook | None
+) -> tuple[Codebook, Placed]:
+    return locate(table, ids, request, given, as_listed=True) if given else infer(table, ids, request)
+
+
+def _answers(codebook: Codebook) -> set[Any]:
+    return as_codes(text for coding in codebook.codings for text in (*coding.scores, *coding.labels.values()))
+
+
+def _require_no_rival(request: Request, names: Sequence[str]) -> None:
+    if rivals := [f"--{name.replace('_', '-')}" for name in names if getattr(request, name)]:
+        raise InputError(f"The codebook settles what {listing(rivals)} would. Edit it, or leave it out.")
+
+
+def _note_gaps(table: RawTable, data: Responses) -> None:
+    given = data.answers != MISSING
+    for label, asked in zip(data.waves, given.any(axis=0), strict=True):
+        at = f" at wave {label}" if len(data.waves) > 1 else ""
+        if not asked.any():
             raise InputError(f"There are no answers{at}. Choose the other waves with --waves.")
-        if unasked:
-            table.notes.append(f"Items with no answers{at}: {listing(unasked)}.")
-    if silent := int((~given.any(axis=(0, 1))).sum()):
+        if not asked.all():
+            table.notes.append(f"Items with no answers{at}: {listing(np.array(data.items)[~asked])}.")
+    if silent := int((~given.any(axis=(1, 2))).sum()):
         table.notes.append(f"Persons with no answers, who change no estimate: {silent:,}.")

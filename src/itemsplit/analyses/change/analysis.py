@@ -140,7 +140,7 @@ class Analysis:
         return [*finding(facts), *filter(None, [trial.entry(self.final.calibration, self.entry)])]
 
     def __repr__(self) -> str:
-        return "\n\n".join(self.finding)
+        return "\n\n".join(filter(None, [*self.finding, "\n".join(self.data.notes)]))
 
     def to_dict(self) -> dict[str, Any]:
         """What `analysis.json` holds."""
@@ -148,6 +148,7 @@ class Analysis:
         return {
             "format_version": 2,
             "finding": self.finding,
+            "codebook": self.data.codebook.to_dict(),
             "split": self.split,
             "drift": self.drift,
             "group_drift": selection.group_drift,

@@ -23,7 +23,7 @@ _FIGURES = (
     *(f"curves{number + 1}" for number in range(_MOST_CURVES)),
 )
 FILES = (
-    *("report.html", "analysis.json", "persons.csv"),
+    *("report.html", "analysis.json", "persons.csv", "codebook.yaml"),
     *(f"tables/{name}.{suffix}" for name in _TABLES for suffix in ("csv", "tex")),
     *(f"figures/{name}.{suffix}" for name in _FIGURES for suffix in ("png", "pdf")),
 )

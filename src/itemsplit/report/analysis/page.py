@@ -19,7 +19,10 @@ LISTED = 50  # of the persons on whom the models disagree
 
 
 def write_analysis(analysis: Analysis, folder: str | Path, title: str | None = None) -> Path:
-    """Write report.html, analysis.json, persons.csv, tables/ and figures/. Returns the page's path."""
+    """Write report.html, analysis.json, persons.csv, codebook.yaml, tables/ and figures/.
+
+    Returns the page's path.
+    """
     Folder(folder).require_free(["report.html"], step=STEP)
     Folder(folder).publish({STEP: files_of(analysis, title)})
     return Path(folder, "report.html")
@@ -30,6 +33,7 @@ def files_of(analysis: Analysis, title: str | None) -> dict[str, Content]:
     files: dict[str, Content] = {
         "analysis.json": json.dumps(analysis.to_dict(), indent=1, allow_nan=False),
         "persons.csv": as_csv(analysis.persons),
+        "codebook.yaml": analysis.data.codebook.to_yaml(),
     }
     made = {
         "waves": overview.waves_table(analysis),

@@ -13,11 +13,12 @@ import pyarrow.csv
 
 from itemsplit.data.cells import as_number
 from itemsplit.errors import InputError
-from itemsplit.reading.sheet import HEAD_ROWS, find_header, is_remark
+from itemsplit.reading.formats.sheet import HEAD_ROWS, find_header, is_remark
 from itemsplit.reading.table import RawColumn, RawTable, require_size
 
 _SEPARATORS = ",;\t|"
 _HEAD_CHARACTERS = 1 << 21
+_WORD = re.compile(r'(?:"[^"]*"|[^ "])+')
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?[,;\t]*[\r\n]', re.IGNORECASE)
 
 
@@ -66,7 +67,18 @@ def _separator(head: str) -> str:
     return max((each for each in even if even[each] >= 0.7 * max(even.values())), key=cells.__getitem__)
 
 
-def _names(header: list[str], body: list[list[str]], quoted_first: bool) -> list[str]:
+def _is_aligned(head: str) -> bool:
+    """Whether runs of spaces pad the columns. Otherwise two spaces enclose an empty cell."""
+    rows = [row for row in _split(head, " ")[0] if any(row)]
+    as_cells, as_padding = (
+        Counter(map(len, each)) for each in (rows, ([*filter(None, row)] for row in rows))
+    )
+    if not rows or "" not in (cell for row in rows for cell in row):
+        return False
+    return max(as_padding.values()) >= max(as_cells.values()) or "" in rows[0][1:]
+
+
+def _names(header: list[str], body: list[list[str]], numbered: bool) -> list[str]:
     """The header, made as long as the rows where the difference has only one reading."""
     body = [row for row in body if len(row) > 1 and any(row)]
     if not body:
@@ -76,8 +88,8 @@ def _names(header: list[str], body: list[list[str]], quoted_first: bool) -> list
         return header if any(header[width:]) else header[:width]
     if not any(any(row[len(header) :]) for row in body):  # a separator ends each row
         return header + [""] * (width - len(header))
-    if width == len(header) + 1 and quoted_first and all(row[0].isdigit() for row in body):
-        return ["", *header]  # R's write.table quotes its row numbers, and gives them no header cell
+    if width == len(header) + 1 and numbered and all(row[0].isdigit() for row in body):
+        return ["", *header]  # R quotes or aligns its row numbers, and gives them no header cell
     return header
 
 
@@ -90,9 +102,12 @@ def read_delimited(path: Path, encoding: str | None, max_rows: int) -> RawTable:
             "extension. If it is UTF-16 text, add --encoding utf-16."
         )
     separator = _separator(head)
+    if is_aligned := separator == " " and _is_aligned(head):
+        text = "\n".join(" ".join(_WORD.findall(line)) for line in text.splitlines())
+        head = text[:_HEAD_CHARACTERS]
     rows, ends = _split(head, separator)
     at, header = find_header(rows)
-    names = _names(header, rows[at + 1 :], quoted_first=head.startswith('"', ends[at]))
+    names = _names(header, rows[at + 1 :], numbered=is_aligned or head.startswith('"', ends[at]))
     require_size(text.count("\n") - at - 1, len(names), max_rows)
     body = pa.py_buffer(text.encode())[len(head[: ends[at]].encode()) :]
     del text
@@ -100,6 +115,7 @@ def read_delimited(path: Path, encoding: str | None, max_rows: int) -> RawTable:
     if not body.size:
         return RawTable([RawColumn.of_values(name, []) for name in names], np.arange(0))
     table = _parse(body, names, separator, first_row=at + 2)
+    table.separator = separator
     _require_closed_quotes(table, separator)
     return table
 
@@ -159,6 +175,11 @@ def _require_closed_quotes(table: RawTable, separator: str) -> None:
     cuts = max(len(table.columns) - 1, 2)
     for column in table.columns:
         for value in column.values:
-            if "\n" in value and value.partition("\n")[2].count(separator) >= cuts:
+            if "\n" in value and _is_rows(value.partition("\n")[2].split(separator), cuts):
                 row = table.rows[column.holds(value).argmax()]
                 raise InputError(f"Column {column.name!r}, row {row}: a quote opens and is not closed.")
+
+
+def _is_rows(pieces: list[str], cuts: int) -> bool:
+    """And not a long comment with many commas, which a space follows."""
+    return len(pieces) > cuts and 2 * sum(piece.startswith(" ") for piece in pieces) < len(pieces)

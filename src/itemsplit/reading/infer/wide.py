@@ -2,68 +2,34 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import combinations
 
-from itemsplit.data.cells import Code, fold
-from itemsplit.data.names import Listed, as_list, choose, listing, matches, repeated
+import numpy as np
+
+from itemsplit.data.cells import fold
+from itemsplit.data.names import as_list, as_range, choose, listing, matches, option, repeated
+from itemsplit.data.responses import MAX_CATEGORIES, MAX_WAVES
 from itemsplit.errors import InputError
-from itemsplit.reading.items import Item, is_fixed, numbered_codes, pick_items
-from itemsplit.reading.order import PHASES, UNITS, order_waves, wave_key
+from itemsplit.reading.headers import RULES, Rule, item_key
+from itemsplit.reading.items import Item, as_numbers
+from itemsplit.reading.order import order_waves, wave_key
+from itemsplit.reading.request import WaveColumns
 from itemsplit.reading.table import RawColumn, RawTable
 
-WaveColumns = Mapping[str, Listed] | Sequence[Listed]
+Pick = Callable[[Sequence[Item]], list[Item]]
 
-_GAP = r"[\s_.:-]"
-_WORD = "|".join(PHASES)
-_COUNTED = rf"(?:wave|timepoint|time|visit|session|round|week|month|year|day|tp|t|w){_GAP}?\d+"
-_TIMED = rf"(?:{UNITS}|v)\d+|\d+{_GAP}?(?:{UNITS})"
-_PLAIN = rf"{_COUNTED}|{_WORD}"
-_ANY = rf"{_COUNTED}|(?:{PHASES[-1]}){_GAP}?\d+(?:{UNITS})?|(?:{_WORD})\d*|{_TIMED}"
-# Without a gap, a label must start where a digit ends or a capital begins: `upset1` is not `upse` at `t1`.
-_JOINT = r"(?<=\d)(?=[a-z])|(?-i:(?<=[a-z])(?=[A-Z]))"
 _UNSUFFIXED = "base"  # the label of the wave whose columns are the bare item names
-
-
-@dataclass(frozen=True)
-class _Rule:
-    pattern: str
-    marked: bool = False  # the label says that it is a wave, as `t1` and `post` do and `1` does not
-    listed_only: bool = False  # too loose to try on columns that the user has not picked
-
-    def split(self, name: str) -> tuple[str, str] | None:
-        found = re.fullmatch(self.pattern, name, re.IGNORECASE)
-        return found and (found["item"] + found.groupdict().get("rest", ""), found["wave"])
-
-
-_RULES = (  # among rules that explain as much, the earlier wins
-    _Rule(rf"(?P<item>.+?)(?:{_GAP}*[(\[]|{_GAP}+|{_JOINT})(?P<wave>{_ANY})[)\]]?", marked=True),
-    _Rule(rf"(?P<wave>{_PLAIN}|(?:{_WORD})\d+(?={_GAP}))(?:{_GAP}+|(?<=\d)(?=\D))(?P<item>.+)", marked=True),
-    _Rule(rf"(?P<item>.+?){_GAP}(?P<wave>{_PLAIN})(?P<rest>{_GAP}.+)", marked=True),
-    _Rule(rf"(?P<item>.+?){_GAP}+(?P<wave>[^\W_]+)"),
-    _Rule(r"(?P<item>.*[^\d\s_.:-])(?P<wave>\d+)"),
-    _Rule(r"(?P<item>.+?)(?P<wave>pre|post)", marked=True),
-    _Rule(r"(?P<wave>pre|post)(?P<item>.+)", marked=True),
-    _Rule(r"(?P<item>\D+)(?P<wave>\d)(?P<rest>\d\d)", listed_only=True),  # b101, b201
-    _Rule(r"(?P<item>.*\d)(?P<wave>\d|[a-z])", listed_only=True),  # q11, q12 and q1a, q1b
-)
-
-
-def item_key(name: str) -> str:
-    """One key for all spellings of an item: Q06 is q6."""
-    return re.sub(r"(?<!\d)0+(?=\d)", "", fold(name))
-
-
-def readings(name: str) -> list[tuple[str, str]]:
-    """The items and waves that a column's name can stand for, the likeliest first."""
-    return [parts for rule in _RULES if not rule.listed_only and (parts := rule.split(name))]
+_YEAR = re.compile(r"(19|20)\d\d")
+_SAMPLE = 5000  # persons are enough to compare two readings
 
 
 @dataclass
 class _Reading:
     """The columns as one rule understands them."""
 
-    rule: _Rule
+    rule: Rule
     items: list[Item]
     clashes: list[tuple[Item, RawColumn, RawColumn]]  # two columns for one item at one wave
 
@@ -75,7 +41,7 @@ class _Reading:
         return len(sizes), sum(sizes)
 
 
-def _apply(rule: _Rule, columns: Sequence[RawColumn]) -> _Reading:
+def _apply(rule: Rule, columns: Sequence[RawColumn]) -> _Reading:
     parts = {column: part for column in columns if (part := rule.split(column.name))}
     stems = Counter(fold(stem) for stem, _ in parts.values())
     # R and pandas rename a repeated header q1 to q1.1, and people add only `_post`.
@@ -95,7 +61,7 @@ def _apply(rule: _Rule, columns: Sequence[RawColumn]) -> _Reading:
 
 
 def _best_reading(columns: Sequence[RawColumn], wanted: Sequence[str], listed: bool) -> _Reading:
-    marked = [_apply(rule, columns) for rule in _RULES if rule.marked]
+    marked = [_apply(rule, columns) for rule in RULES if rule.marked]
     # Where `t1_q1` and `t2_q1` pair up, `t1_q1` and `t1_q2` are not two waves of an item `t1_q`.
     paired = {
         column
@@ -106,12 +72,8 @@ def _best_reading(columns: Sequence[RawColumn], wanted: Sequence[str], listed: b
         if label != _UNSUFFIXED and not column.name.casefold().endswith(label.casefold())
     }
     free = [column for column in columns if wanted or column not in paired]
-    unmarked = [_apply(rule, free) for rule in _RULES if not rule.marked and (listed or not rule.listed_only)]
+    unmarked = [_apply(rule, free) for rule in RULES if not rule.marked and (listed or not rule.listed_only)]
     return max(marked + unmarked, key=lambda reading: reading.strength(wanted))
-
-
-def _is_fixed(item: Item) -> bool:
-    return is_fixed(numbered_codes(list(item.columns.values())))
 
 
 def by_names(
@@ -119,7 +81,7 @@ def by_names(
     free: Sequence[RawColumn],
     wanted: Sequence[str],
     waves: Sequence[str],
-    missing: Collection[Code],
+    pick: Pick,
 ) -> tuple[list[Item], list[str]]:
     """Items and waves from the names of the columns. `wanted` lists items, or else all their columns."""
     reading = _best_reading(free, wanted, listed=bool(wanted))
@@ -132,13 +94,17 @@ def by_names(
         reading = _best_reading(free, (), listed=True)
     elif wanted and not reading.strength(wanted)[0]:
         reading = _best_reading(free, (), listed=False)  # for the names to suggest
+    items = reading.items if wanted else pick(reading.items)
+    is_unclear = not wanted and not waves and not reading.rule.marked and _too_many_waves(items)
+    if (
+        not wanted
+        and (is_unclear or not reading.strength(())[0])
+        and (listed := _waves_within_numbers(table, free))
+    ):
+        return by_names(table, free, listed, waves, pick)
     if not reading.strength(())[0]:
         raise _no_waves(free)
-
-    items = reading.items
-    if not wanted:
-        items = pick_items(items, missing, _is_fixed)
-    elif not lists_columns:
+    if wanted and not lists_columns:
         by_name = {item.name: item for item in items}
         items = [by_name[name] for name in choose(wanted, list(by_name), "--items", "item")]
     for item, first, second in reading.clashes:
@@ -158,19 +124,86 @@ def by_names(
     numbers_only = not reading.rule.marked or all(item.name.isdigit() for item in items)
     if numbers_only and not (lists_items or waves):
         labels = [label for label in labels if shared[label] > 1 or lists_columns]
-        # phq1 ... phq9 and gad1 ... gad7 are two scales at one wave, not two items at nine.
-        if len(labels) < 2 or len(shared) > len(items):
-            raise _no_waves(free, "If the numbers in these names are the waves, confirm that with --waves.")
+        if len(labels) < 2 or (_too_many_waves(items) and len(labels) > MAX_WAVES):
+            raise _no_waves(free)
+        if not _ask_which_number(table, items, labels) and _too_many_waves(items):
+            confirm = f"If the numbers in these names are the waves, add {option('--waves', labels)}."
+            table.ask(str(_no_waves(free, confirm)))
     if not waves and len(items) > 3 and (lone := [label for label in labels if shared[label] == 1]):
         name = next(item.columns[lone[0]].name for item in items if lone[0] in item.columns)
         raise InputError(
             f"Column {name!r} is the only one of a wave {lone[0]!r}. Correct its name, or list the waves to "
             "use with --waves."
         )
-    order = order_waves(labels, waves, "the column names") if items else []
+    order = order_waves(labels, waves, "the column names", table.ask) if items else []
     for item in items:
         item.columns = {label: item.columns[label] for label in order if label in item.columns}
     return [item for item in items if item.columns], order
+
+
+def _too_many_waves(items: Sequence[Item]) -> bool:
+    """phq1 ... phq9 and gad1 ... gad7 are two scales at one wave, not two items at nine."""
+    labels = {label for item in items for label in item.columns}
+    return len(labels) > len(items) and not all(map(_YEAR.fullmatch, labels))
+
+
+def _ask_which_number(table: RawTable, items: Sequence[Item], labels: Sequence[str]) -> bool:
+    """In `mood1_2` either number may be the wave. Whether that had to be asked."""
+    stems = {re.sub(r"\d+$", "#", fold(item.name)) for item in items}
+    is_grid = (
+        len(stems) == 1 and 1 < len(items) <= MAX_WAVES and all(len(i.columns) == len(labels) for i in items)
+    )
+    if not is_grid or not all(label.isdigit() and not _YEAR.fullmatch(label) for label in labels):
+        return False
+    if len(labels) < len(items) and not (len(labels) > 2 and _closer_within_items(items)):
+        return False
+    by_first = sorted(items, key=lambda item: int(re.findall(r"\d+", item.name)[-1]))
+    labels = sorted(labels, key=int)
+    lists = (as_range([item.columns[label].name for label in labels], table.names) for item in by_first)
+    table.ask(
+        f"In names such as {by_first[0].columns[labels[-1]].name!r}, either number may be the wave. If it is "
+        f"the first, add {' '.join(option('--columns', each) for each in lists)}. If it is the last, add "
+        f"{option('--waves', labels)}. For one wave only, say --single-wave."
+    )
+    return True
+
+
+def _closer_within_items(items: Sequence[Item]) -> bool:
+    """Answers of one wave mostly go together more closely than those to one item. Whether these do not."""
+    cells = np.array(
+        [[as_numbers(c, rows=_SAMPLE) for _, c in sorted(item.columns.items())] for item in items]
+    )
+    cells = cells[:, :, ~np.isnan(cells).any(axis=(0, 1))]
+    if cells.shape[2] < 30 or not cells.std(axis=2).all():
+        return False
+    z = (cells - cells.mean(axis=2, keepdims=True)) / cells.std(axis=2, keepdims=True)
+    within_wave, within_item = (
+        np.mean([first * second for first, second in combinations(each, 2)]) for each in (z, z.swapaxes(0, 1))
+    )
+    return bool(within_item > max(within_wave, 0.2))
+
+
+def _waves_within_numbers(table: RawTable, free: Sequence[RawColumn]) -> list[str]:
+    """The columns to suggest, where names such as b101 and b201 show waves only by a loose rule."""
+    by_stem: dict[str, list[RawColumn]] = {}
+    for column in free:
+        by_stem.setdefault(re.sub(r"\d.*", "", fold(column.name)), []).append(column)
+    lists = []
+    for columns in by_stem.values():
+        if all(len(column.counts) <= MAX_CATEGORIES for column in columns):
+            items = _best_reading(columns, (), listed=True).items
+            sizes = {len(item.columns) for item in items}
+            if len(sizes) == 1 and 1 < min(sizes) < len(items) and min(sizes) * len(items) == len(columns):
+                lists.append((as_range([column.name for column in columns], table.names), items[0]))
+    if not lists:
+        return []
+    example = listing(repr(column.name) for column in lists[0][1].columns.values())
+    table.ask(
+        f"The column names do not plainly show waves. If {example} are the waves of one item, add "
+        f"{' or '.join(option('--items', listed) for listed, _ in lists)}. Otherwise list the columns of each "
+        "wave with --columns, or for one wave only say --single-wave."
+    )
+    return lists[0][0]
 
 
 def _no_waves(columns: Sequence[RawColumn], advice: str = "") -> InputError:
@@ -198,7 +231,7 @@ def by_lists(
         raise InputError(f"--waves must give a name to each of the {len(lists)} lists of --columns.")
     else:
         by_wave = dict(zip(waves or [f"t{k + 1}" for k in range(len(lists))], lists, strict=True))
-    order = order_waves(list(by_wave), waves, "--columns", known=True)
+    order = order_waves(list(by_wave), waves, "--columns", table.ask, known=True)
 
     grid: list[list[RawColumn | None]] = [[] for _ in order]
     for row, label in zip(grid, order, strict=True):

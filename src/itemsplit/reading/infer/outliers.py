@@ -1,11 +1,10 @@
 """Whole numbers that stand among the answers and are none."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-import numpy as np
-
-from itemsplit.errors import InputError
+from itemsplit.data.cells import Code, answer_code
+from itemsplit.data.names import option
 
 
 def main_run(shown: Counter[int]) -> tuple[int, int]:
@@ -43,23 +42,20 @@ def lone_end(codes: dict[int, int], shown: Counter[int], n_items: int) -> list[i
     return []
 
 
-def require_same_coding(scores: np.ndarray, codes: Sequence[Sequence[str]], waves: Sequence[str]) -> None:
-    """Codes 0 to 3 at one wave and 1 to 4 at another would pass for a large change.
+def shifted_waves(codes: Sequence[str], by_wave: Mapping[str, Counter[Code]]) -> str | None:
+    """Codes 0 to 3 at one wave and 1 to 4 at another would pass for a large change."""
 
-    `scores` is (waves, items, persons).
-    """
-    usual = Counter(map(tuple, codes)).most_common(1)[0][0]
-    alike = [i for i, each in enumerate(codes) if tuple(each) == usual]
-    if len(usual) < 3 or len(waves) < 2:
-        return
-    counts = np.array(
-        [[sum(np.count_nonzero(at[i] == k) for i in alike) for k in (0, len(usual) - 1)] for at in scores]
+    def lacking(absent: str, common: str) -> str | None:
+        for wave, tally in by_wave.items():
+            if not tally[answer_code(absent)] and tally[answer_code(common)] >= max(20, tally.total() / 20):
+                return wave
+        return None
+
+    low, high = lacking(codes[-1], codes[0]), lacking(codes[0], codes[-1])
+    if len(codes) < 3 or low is None or high is None:
+        return None
+    return (
+        f"The waves seem to be coded differently: {codes[0]} to {codes[-2]} at wave {low}, and {codes[1]} to "
+        f"{codes[-1]} at wave {high}. Give one of them a `recode` in a codebook (`itemsplit codebook`), or if "
+        f"the codes mean the same at each wave, add {option('--codes', codes)}."
     )
-    common = counts >= np.array([[max(20, np.count_nonzero(at[alike] >= 0) / 20)] for at in scores])
-    low_only, high_only = (np.flatnonzero(common[:, end] & (counts[:, 1 - end] == 0)) for end in (0, 1))
-    if low_only.size and high_only.size:
-        raise InputError(
-            f"The waves seem to be coded differently: {usual[0]} to {usual[-2]} at wave "
-            f"{waves[low_only[0]]}, and {usual[1]} to {usual[-1]} at wave {waves[high_only[0]]}. Recode one "
-            f"of them, or if the codes mean the same at each wave, add --codes {','.join(usual)}."
-        )

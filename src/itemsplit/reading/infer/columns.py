@@ -1,0 +1,231 @@
+"""Which columns are items, when the user has not said. What a column holds counts before its name."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from statistics import median_low
+
+import numpy as np
+
+from itemsplit.data.cells import Code, fold
+from itemsplit.data.names import as_range, listing, option
+from itemsplit.reading.items import Item, answered_rows, answers_of, as_numbers
+from itemsplit.reading.table import RawTable
+
+# Names that are never an item's among numbered ones: survey programs' own columns, and the plainest facts.
+_NO_QUESTION = re.compile(
+    r"id|sex|gender|female|male|group|arm|finished|status|progress|consent|missing|missrel|q_viewer|"
+    r"(last|max)page|redcap_.*|.*_complete"
+)
+_BACKGROUND = re.compile(
+    r"treatment|treat|condition|site|cent(re|er)|study|cohort|"
+    r"education|educ?|bmi|weight|height|time|wave|visit|year|duration|comments?|notes?|"
+    r"(.*[\W_])?(age|date|dob|total|tot|sum|mean|avg|score|timestamp|complete|completed)([\W_].*)?|"
+    r".*(total|sumscore)"
+)
+FAMILY = 3  # so many names that differ only in a number make a questionnaire
+_SENTENCE = 4  # so many words make a question, and not a variable's name
+_ENOUGH_PAIRS = 30
+
+Tallies = Mapping[Item, Counter[Code]]
+
+
+def _families(items: Collection[Item]) -> dict[Item, str]:
+    """Numbered items, by the shape of their names: q1, q2, q3, or else q1_sad, q2_tired, q3_tense."""
+    for number in (r"\d+(?:[a-z]\b)?", r"\d+.*"):
+        shapes = {item: re.sub(number, "#", fold(item.name)) for item in items}
+        sizes = Counter(shapes.values())
+        family = {item: shape for item, shape in shapes.items() if "#" in shape and sizes[shape] >= FAMILY}
+        if 2 * len(family) > len(items):
+            break
+    return family
+
+
+def note_strangers(items: Sequence[Item], notes: list[str]) -> None:
+    family = _families(items)
+    if len(items) > len(family) > len(items) / 2:
+        names = listing(item.name for item in items if item not in family)
+        notes.append(f"Read as items, though named unlike the rest: {names}. --items chooses the items.")
+
+
+def likely_items(candidates: Sequence[Item], missing: Collection[Code]) -> list[Item]:
+    """The columns that hold the items' codes. Those with the name of something else are marked `doubtful`.
+
+    One of several numbered items is never left out for its values: a fault must be shown, not hidden.
+    """
+    tallies = {item: item.tally(missing) for item in candidates if not item.varied}
+    suspects = _named_as_background(candidates)
+    named = [item for item in candidates if item not in suspects]
+    rest = _without_long_scales([item for item in named if tallies.get(item, True) or item.fault], tallies)
+    if family := _families(rest):
+        rest = [item for item in rest if item in family or not _is_constant(item, tallies)]
+    led = 2 * len(family) > len(rest)  # the numbered items set the standard
+    peers = [item for item in (family if led else rest) if item in tallies]
+    shown = Counter(code for item in peers for code in tallies[item])
+    common = {code for code, count in shown.items() if 2 * count > len(peers)}
+    usual = set(shown) if led else common | {"yes", "no"}
+    if (
+        not led
+        and 2 * sum(count for code, count in shown.items() if isinstance(code, float)) >= shown.total()
+    ):
+        usual |= set(map(float, range(-3, 11)))
+
+    def is_item(item: Item) -> bool:
+        tally = tallies[item]
+        answers = tally.keys() & usual
+        mostly = sum(tally[code] for code in answers) > (0.9 if led else 0.5) * tally.total()
+        # Many cells of one undeclared missing code do not make an item something else.
+        is_like = mostly or len(tally) - 1 == len(answers) > 1 or bool(item.fault and not led)
+        return is_like and not (led and _on_other_rows(item, peers, missing))
+
+    def has_the_codes(item: Item) -> bool:
+        tally = tallies.get(item, Counter())
+        if led and (len(common) < 3 or _NO_QUESTION.fullmatch(fold(item.name))):
+            return False
+        mostly = sum(tally[code] for code in shown) > 0.95 * tally.total()
+        return mostly and len(tally.keys() & common) >= max(2, min(3, len(common)))
+
+    chosen = {item for item in rest if item in family or is_item(item)}
+    found = [
+        item if item in chosen else replace(item, doubtful=True)
+        for item in candidates
+        if item in chosen or (item in suspects and has_the_codes(item))
+    ]
+    return found or named  # if nothing is left, the check of codes can say what is wrong with them
+
+
+def _named_as_background(items: Sequence[Item]) -> set[Item]:
+    suspects = {
+        item
+        for item in items
+        if len(re.findall(r"[^\W\d]{2,}|\bi\b", name := fold(item.name))) < _SENTENCE
+        and (_BACKGROUND.fullmatch(name) or _NO_QUESTION.fullmatch(name))
+    }
+    if 2 * len(numbered := _families(suspects)) > len(items):  # q1_score, q2_score, ...
+        suspects -= numbered.keys()
+    return suspects
+
+
+def _is_constant(item: Item, tallies: Tallies) -> bool:
+    """But a box that is ticked or empty is not."""
+    tally, cells = tallies[item], sum(len(column.index) for column in item.columns.values())
+    return len(tally) == 1 and tally.total() >= max(_ENOUGH_PAIRS, 0.9 * cells)
+
+
+def _on_other_rows(item: Item, peers: Sequence[Item], missing: Collection[Code]) -> bool:
+    """A field of another form is never filled in a row that holds the questionnaire."""
+    if "" not in item.columns:
+        return False
+    rows = len(item.columns[""].index)
+    own = answered_rows([item.columns[""]], missing, rows)
+    return not (own & answered_rows([peer.columns[""] for peer in peers], missing, rows)).any()
+
+
+def _without_long_scales(items: Sequence[Item], tallies: Tallies) -> list[Item]:
+    """Sum scores and measurements take far more values than the items beside them."""
+    sizes = {item: len(tallies[item]) for item in items if item in tallies}
+    if not sizes:
+        return []
+    most = max(2 * median_low(sizes.values()), 6)
+    short = {item for item, size in sizes.items() if size <= most}
+    family = _families(items)
+    questionnaires = {family[item] for item in short if item in family}
+    kept = [item for item in items if item in short or family.get(item) in questionnaires]
+    parts = [item for item in kept if item in short and item in family]
+    return [item for item in kept if item in short or not _is_sum(item, parts)]
+
+
+def _is_sum(item: Item, parts: Sequence[Item]) -> bool:
+    """CDISC numbers a questionnaire's total like its items."""
+    wave = next(iter(item.columns))
+    total = as_numbers(item.columns[wave], rows=1000)
+    for count in range(len(parts), max(len(parts) - 2, 1), -1):  # a last question may not count
+        columns = (
+            as_numbers(part.columns[wave], rows=1000) for part in parts[:count] if wave in part.columns
+        )
+        gap = total - sum(columns)
+        if len(gap := gap[~np.isnan(gap)]) >= 10 and not gap.any():
+            return True
+    return False
+
+
+def confirmed_items(items: Sequence[Item], missing: Collection[Code], table: RawTable) -> list[Item]:
+    """With a column for each wave: without what depends on the person alone, or on the wave alone."""
+    family, kept, unclear = _families([item for item in items if not item.doubtful]), [], []
+    is_one_wave = all(len(item.columns) == 1 for item in items)
+    for item in items:
+        if item.doubtful and is_one_wave:
+            if not _NO_QUESTION.fullmatch(fold(item.name)) and 2 * len(family) <= len(items):
+                is_worded = all(isinstance(code, str) for code in item.tally(missing))
+                kept.append(item)
+                unclear += [] if is_worded and len(item.tally(missing)) > 2 else [item]
+        elif item in family or _may_be_answers(item, missing):
+            kept.append(item)
+    if unclear:
+        names = [item.name for item in kept]
+        table.ask(
+            f"These columns hold the items' codes, but are named like something else: "
+            f"{listing(item.name for item in unclear)}. If they are items, add {option('--items', names)}. "
+            f"If not, add {option('--items', (item.name for item in kept if item not in unclear))}."
+        )
+    return kept or list(items)
+
+
+def _may_be_answers(item: Item, missing: Collection[Code]) -> bool:
+    first, *later = by_wave = numbered_cells(item, missing)
+    values = [np.unique(cells[cells >= 0]).tolist() for cells in by_wave]
+    of_wave = all(len(each) == 1 for each in values) and values[0] != values[-1]
+    if item.doubtful:  # it must show that it is an item
+        pairs = sum(np.count_nonzero((first >= 0) & (other >= 0)) for other in later)
+        changes = sum(np.count_nonzero((first >= 0) & (other >= 0) & (first != other)) for other in later)
+        return not of_wave and changes >= max(2, pairs / 10)
+    never_changes = bool(later) and all(always_agree(first, other) for other in later)
+    return not (never_changes or (of_wave and len(first) >= _ENOUGH_PAIRS))
+
+
+def always_agree(first: np.ndarray, second: np.ndarray) -> bool:
+    """Whether two readings of the same persons (-1 where missing) always agree, though persons differ."""
+    both = (first >= 0) & (second >= 0)
+    if both.sum() < _ENOUGH_PAIRS or (first[both] != second[both]).any():
+        return False
+    # A rare symptom can be unchanged by chance, so ask for a fair number of persons off the usual value.
+    return bool(both.sum() - np.bincount(first[both]).max() >= 10)
+
+
+def numbered_cells(item: Item, missing: Collection[Code], rows: int | None = None) -> list[np.ndarray]:
+    """By wave: the first cells, with a number for each code, and -1 for no answer."""
+    numbers: dict[Code, int] = {}
+    by_wave = []
+    for column in item.columns.values():
+        own = {
+            value: numbers.setdefault(code, len(numbers))
+            for value, code in answers_of(column, missing).items()
+        }
+        by_wave.append(
+            column.take(slice(rows)).spread([own.get(value, -1) for value in column.values], np.int32)
+        )
+    return by_wave
+
+
+def ask_which_scale(items: Sequence[Item], known: Sequence[str], table: RawTable) -> None:
+    """Two questionnaires must not be fitted as one. `known` are the names among which `--items` chooses."""
+    by_stem: dict[str, list[str]] = {}
+    for item in items:
+        by_stem.setdefault(_stem(fold(item.name)), []).append(item.name)
+    scales = [names for names in by_stem.values() if len(names) >= FAMILY]
+    if len(scales) > 1:
+        choices = " or ".join(option("--items", as_range(names, known)) for names in scales[:12])
+        together = option("--items", as_range([item.name for item in items], known))
+        table.ask(
+            f"The names of the items show {len(scales)} questionnaires. Choose one: {choices}. If all measure "
+            f"one trait, add {together}."
+        )
+
+
+def _stem(name: str) -> str:
+    """What the items of one questionnaire share: `phq` of phq1, `q2_` of Q2_5, `gad` of gad_worry."""
+    for form in (r"(.*\D|)\d+[a-z]?\]?", r"(.+) \[.*", r"([^\W\d_]+)(?:\d+[\W_]|_).*"):
+        if shared := re.fullmatch(form, name):
+            return shared[1].rstrip("_ .")
+    return name

@@ -1,0 +1,162 @@
+"""Where a table has its items and waves: in the columns' names, in a wave column, or in one row per answer."""
+
+import re
+from collections.abc import Collection, Sequence
+
+import numpy as np
+
+from itemsplit.data.cells import Code, fold
+from itemsplit.data.names import as_range, choose, listing, option, repeated
+from itemsplit.data.responses import MAX_CATEGORIES, MAX_ITEMS, MAX_WAVES
+from itemsplit.errors import InputError
+from itemsplit.reading.headers import item_key
+from itemsplit.reading.infer import columns, long, wide
+from itemsplit.reading.infer.copies import find_copies
+from itemsplit.reading.infer.roles import require_a_second_wave, require_no_response_strings
+from itemsplit.reading.items import Item, answered_rows
+from itemsplit.reading.request import Request
+from itemsplit.reading.rows import Placed, Roles, item_names, place_answers, place_items
+from itemsplit.reading.table import RawColumn, RawTable
+
+# What R, pandas and Parquet call a column that had no name.
+_UNNAMED = re.compile(r"|Unnamed: \d+|\.\.\.\d+|__index_level_\d+__")
+_ROW_NUMBERS = ("x", "index", "row", "rownames", "#")
+ONLY_WAVE = "t1"
+
+
+def find_layout(table: RawTable, roles: Roles, request: Request, missing: Collection[Code]) -> Placed:
+    layout = _Layout(table, roles, request, missing)
+    placed = layout.of_answers() if roles.item else layout.of_columns()
+    if not placed.items:
+        raise InputError("No column looks like an item: answers in a few codes. Name them with --items.")
+    if len(placed.items) > MAX_ITEMS:
+        raise InputError(
+            f"There are {len(placed.items)} items, and the limit is {MAX_ITEMS}. Choose some with --items."
+        )
+    layout.ask_about(placed.items)
+    return placed
+
+
+class _Layout:
+    def __init__(self, table: RawTable, roles: Roles, request: Request, missing: Collection[Code]) -> None:
+        self.table, self.roles, self.request, self.missing = table, roles, request, missing
+        self.wanted, self.stated = request.listed("items"), request.listed("waves")
+        self.is_chosen = bool(self.wanted or request.columns)
+        self.known: Sequence[str] = table.names  # the names among which --items chooses
+
+    def of_columns(self) -> Placed:
+        """A wide file, a long one, or a single wave."""
+        table, roles, free = self.table, self.roles, self._free_columns()
+        wave_of_row = None
+        if not roles.wave and not self.request.single_wave:
+            items, waves = self._by_names(table, free)
+        else:
+            items, waves = self._named_columns(free), [ONLY_WAVE]
+        sources = {item.name: list(item.columns.values()) for item in items}
+        if both := [column for own in sources.values() for column in own if column in roles.taken]:
+            raise InputError(
+                f"Column {both[0].name!r} cannot be an item as well as an id, wave, group, cluster or covariate."
+            )
+        if roles.wave:
+            sure = [column for item in items if not item.doubtful for column in item.columns.values()]
+            waves, wave_of_row = long.find_waves(table, roles, self.stated, self._answered(sure))
+        elif self.request.single_wave:
+            for item in items:
+                item.columns = {ONLY_WAVE: item.columns[""]}
+        persons, items = place_items(table, roles, items, waves, wave_of_row, self.missing, self.request)
+        if roles.wave:
+            require_a_second_wave(table, roles, len(persons), len(waves))
+        if (roles.wave or self.request.single_wave) and not self.wanted:
+            items = columns.confirmed_items(items, self.missing, table)
+        return Placed(persons, waves, items, {column for item in items for column in sources[item.name]})
+
+    def of_answers(self) -> Placed:
+        """The item column's values stand for the names of columns."""
+        table, roles = self.table, self.roles
+        assert roles.item and roles.answer
+        has_waves = bool(roles.wave or self.request.single_wave)
+        names = self.known = item_names(roles.item)
+        if self.wanted and has_waves:
+            names = choose(self.wanted, names, "--items", "item")
+        if len(names) > MAX_ITEMS * (1 if has_waves else MAX_WAVES):
+            raise InputError(
+                f"Column {roles.item.name!r} names {len(names):,} items, and the limit is {MAX_ITEMS}. "
+                "Choose some with --items."
+            )
+        waves, wave_of_row = [ONLY_WAVE], None
+        if roles.wave:
+            chosen = set(map(fold, names))
+            answered = self._answered([roles.answer]) & roles.item.spread(
+                [fold(v) in chosen for v in roles.item.values]
+            )
+            waves, wave_of_row = long.find_waves(table, roles, self.stated, answered)
+        persons, items = place_answers(table, roles, names, waves, wave_of_row, self.missing, self.request)
+        if not has_waves:
+            own = [item.columns[ONLY_WAVE] for item in items]
+            items, waves = self._by_names(RawTable(own, table.rows, table.notes, table.questions), own)
+        elif not self.wanted:
+            items = self._pick(items)
+        return Placed(persons, waves, items, set())
+
+    def _answered(self, answers: Sequence[RawColumn]) -> np.ndarray:
+        return answered_rows(answers, self.missing, len(self.table.rows)) | self.request.blank_is_lowest
+
+    def _free_columns(self) -> list[RawColumn]:
+        """The columns that could be items."""
+        table, taken = self.table, self.roles.taken
+        free = [c for c in table.columns if c not in taken and not _UNNAMED.fullmatch(c.name)]
+        first = table.columns[0]
+        row_numbers = (
+            fold(first.name) in _ROW_NUMBERS and len(first.counts) == len(table.rows) > MAX_CATEGORIES
+        )
+        return [column for column in free if not (row_numbers and column is first)]
+
+    def _named_columns(self, free: Sequence[RawColumn]) -> list[Item]:
+        if self.wanted:
+            return [Item(column.name, {"": column}) for column in self.table.find(self.wanted, "--items")]
+        items = columns.likely_items([Item(column.name, {"": column}) for column in free], self.missing)
+        if len(items) < columns.FAMILY:
+            require_no_response_strings(free)
+        if twice := repeated(fold(item.name) for item in items):
+            raise InputError(
+                f"Several columns are named {twice!r}. Rename them, or list the items with --items."
+            )
+        return items
+
+    def _pick(self, candidates: Sequence[Item]) -> list[Item]:
+        return columns.confirmed_items(
+            columns.likely_items(candidates, self.missing), self.missing, self.table
+        )
+
+    def _by_names(self, table: RawTable, free: Sequence[RawColumn]) -> tuple[list[Item], list[str]]:
+        if self.request.columns:
+            return wide.by_lists(table, self.request.columns, self.wanted, self.stated)
+        if len(free) < columns.FAMILY:
+            require_no_response_strings(free)
+
+        def pick(candidates: Sequence[Item]) -> list[Item]:
+            self.known = [item.name for item in candidates]
+            return self._pick(candidates)
+
+        return wide.by_names(table, free, self.wanted, self.stated, pick)
+
+    def ask_about(self, items: Sequence[Item]) -> None:
+        """Items that may not belong together."""
+        table, copies = self.table, find_copies(items, self.missing)
+        if self.roles.item and (left := self._other_values(items)):
+            table.notes.append(f"Values of {self.roles.item.name} that were not used: {listing(left, 100)}.")
+        pairs = listing(f"{copy.name} of {original.name}" for copy, original in copies.items())
+        originals = [item for item in items if item not in copies]
+        if self.is_chosen:
+            table.notes += [f"Items that only recode another: {pairs}."] * bool(copies)
+            return
+        if copies:
+            without = option("--items", as_range([item.name for item in originals], self.known))
+            table.ask(f"Columns that are a recoding of another: {pairs}. To leave them out, add {without}.")
+        columns.note_strangers(originals, table.notes)
+        columns.ask_which_scale(originals, self.known, table)
+
+    def _other_values(self, items: Sequence[Item]) -> list[str]:
+        assert self.roles.item
+        used = {item_key(column.name) for item in items for column in item.columns.values()}
+        return [name for name in item_names(self.roles.item) if item_key(name) not in used]

@@ -1,0 +1,81 @@
+"""The order that answers in words have by themselves."""
+
+import re
+from collections.abc import Collection, Mapping
+from typing import TypeVar
+
+from itemsplit.data.cells import Code, fold
+
+_PAIRS = (
+    "no/yes n/y false/true f/t incorrect/correct wrong/right wrong/correct fail/pass absent/present "
+    "unchecked/checked nein/ja nej/ja nee/ja non/oui no/si no/sí falsch/wahr falsch/richtig faux/vrai"
+)
+# A questionnaire uses some of the steps of a ladder. Words that share a step have no order among themselves.
+_LADDERS = (
+    "strongly disagree/disagree/somewhat disagree/slightly disagree/"
+    "neither agree nor disagree|neither disagree nor agree|neutral|undecided/"
+    "slightly agree/somewhat agree/agree/strongly agree",
+    "never|none of the time/almost never|hardly ever/rarely|seldom|a little of the time/"
+    "sometimes|occasionally|some of the time/often|fairly often|frequently/very often|most of the time|usually/"
+    "almost always/always|all of the time",
+    "none/mild/moderate/severe/very severe",
+    "not at all/several days/more than half the days/nearly every day",
+    "not at all/a little|slightly/a little bit/somewhat/moderately/quite a bit/very much|a lot|very/extremely",
+)
+_SCALES = [
+    {word: rank for rank, step in enumerate(scale.split("/")) for word in step.split("|")}
+    for scale in (*_PAIRS.split(), *_LADDERS)
+]
+_NO_ANSWER = re.compile(
+    r"(i )?((don.?t|do not|can.?t|cannot|can not) (know|say|tell|remember|recall|want to (answer|say))|"
+    r"(would )?(prefer|rather|choose) not to (answer|say|respond|disclose)|(would )?rather not say)|"
+    r"refus(ed|al|e)( to answer)?|declined?( to (answer|say|state))?|unknown|not sure|unsure|missing|skipped|dk|"
+    r"not (applicable|answered|asked|known|stated|assessed|done|relevant)|(does|did) ?n.t apply|"
+    r"no (answer|response|opinion)|inapplicable|n/?a|"
+    r"weiss (ich )?nicht|keine angabe|nicht beantwortet|verweigert|ne sai[st] pas|sans réponse|no sabe|"
+    r"no contesta|weet (ik )?niet|ved ikke|vet (inte|ikke|ej)|non so|não sabe"
+)
+_NUMBERED = re.compile(r"([^\W\d]\D*)(\d+)(\D*)")
+
+Key = TypeVar("Key")
+
+
+def means_no_answer(text: str) -> bool:
+    """Also where several such phrases are joined, as in "Don't know / Not applicable"."""
+    text = fold(text).strip(" .[]()-")
+    return any(_NO_ANSWER.fullmatch(part.strip()) for part in (text, *re.split(r"/| or |;", text)))
+
+
+def ranks(words: Mapping[Key, str], beside: Collection[Code] = ()) -> dict[Key, int]:
+    """On the known scale that has most of these words, if it has more than half.
+
+    Of two such scales, the one counts that has more of the words `beside`.
+    """
+    folded = {key: fold(word) for key, word in words.items()}
+    scale = max(_SCALES, key=lambda s: (sum(word in s for word in folded.values()), len(s.keys() & beside)))
+    known = {key: scale[word] for key, word in folded.items() if word in scale}
+    return known if 2 * len(known) > len(words) else {}
+
+
+def steps(own: Collection[Code], everywhere: Collection[Code]) -> list[Code]:
+    """The scale that has most of an item's words, with the steps that any item shows."""
+    scale = max(_SCALES, key=lambda s: (len(s.keys() & own), len(s.keys() & everywhere)))
+    if 2 * len(scale.keys() & own) <= len(own):
+        return []
+    words = [word for word in scale if word in everywhere or len(scale) == 2]
+    by_step = {scale[word]: word for word in sorted(words, key=lambda word: word in own)}
+    return [by_step[step] for step in sorted(by_step)] if len(by_step) > 1 else []
+
+
+def numbered(own: Collection[Code], everywhere: Collection[Code]) -> list[Code]:
+    """Codes that differ only in a number, such as AO01 to AO05, as far as the numbers run without a gap."""
+    parts = {code: found for code in everywhere if (found := _NUMBERED.fullmatch(str(code)))}
+    shapes = {(parts[code][1], parts[code][3]) for code in own if code in parts}
+    if len(shapes) != 1:
+        return []
+    by_number = {int(found[2]): code for code, found in parts.items() if (found[1], found[3]) in shapes}
+    number, run = min(by_number), []
+    while number in by_number:
+        run.append(by_number[number])
+        number += 1
+    return run if len(run) > 1 and 2 * len(set(run) & set(own)) > len(own) else []

@@ -1,0 +1,57 @@
+"""Quantities as people write them: 1,900.00 or 1.900,00 or 1 900, with a currency or a per cent sign."""
+
+import re
+from collections.abc import Collection
+
+from itemsplit.data.cells import as_number
+
+_UNIT = re.compile(
+    r" ?(?:[A-Z]{0,2}[$€£¥₹₩₽₺₪%]|\b(?:USD|EUR|GBP|CHF|SEK|NOK|DKK|CAD|AUD|JPY|INR|kr\.?|zł)(?![a-zA-Z])) ?"
+)
+_GROUPED = {
+    decimal: re.compile(
+        rf"[-+]?[1-9]\d{{0,2}}(?:[{group} '\u2019]\d{{2,3}})*[{group} '\u2019]\d{{3}}(?:[{decimal}]\d*)?"
+    )
+    for decimal, group in (".,", ",.")
+}
+_EITHER = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+
+
+def _bare(value: str) -> str:
+    return _UNIT.sub("", " ".join(value.split())).replace("\N{MINUS SIGN}", "-")
+
+
+def _number(text: str, decimal: str) -> float | None:
+    if _GROUPED[decimal].fullmatch(text):
+        return as_number(re.sub(rf"[^-\d{decimal}]", "", text))
+    return None if {".": ",", ",": "."}[decimal] in text else as_number(text)
+
+
+def read_numbers(values: Collection[str], decimal: str | None = None) -> dict[str, float]:
+    """Those values that are numbers. A column has one decimal mark, which most of its values show."""
+    bare = {value: _bare(value) for value in values}
+    readings = [{value: _number(text, mark) for value, text in bare.items()} for mark in decimal or ".,"]
+    if not decimal and not any(map(_EITHER.fullmatch, bare.values())):  # then 1.5 and 2,5 may be mixed
+        readings.append({value: as_number(text) for value, text in bare.items()})
+    return max(
+        ({v: number for v, number in each.items() if number is not None} for each in readings), key=len
+    )
+
+
+def units(values: Collection[str]) -> set[str]:
+    return {found[0].strip() for value in values if (found := _UNIT.search(value))}
+
+
+def is_ambiguous(values: Collection[str], separator: str) -> str | None:
+    """A value such as 1,900, if no other shows whether its mark parts decimals or thousands."""
+    bare = {value: _bare(value) for value in values}
+    marked = [value for value, text in bare.items() if "." in text or "," in text]
+    if not marked or not all(_EITHER.fullmatch(bare[value]) for value in marked):
+        return None
+    if any("," in value for value in marked):
+        return marked[0]
+    # Three decimals are common, so a point needs a further sign.
+    largest = max(abs(float(bare[value])) for value in marked)
+    beside_hundreds = any(abs(as_number(bare[v]) or 0) >= max(100, largest) for v in bare.keys() - marked)
+    are_round = all(bare[value].endswith("0") for value in marked)
+    return marked[0] if separator == ";" or beside_hundreds or are_round or units(values) - {"%"} else None
