@@ -56,10 +56,10 @@ def test_homeostasis(outside_data, refusal):
         ("cesd_trial_long", (295, 6, 24)),
         ("cos_sleep_wide", (1318, 2, 4)),
         ("epiR_long", (474, 2, 57)),
-        ("msq_film_long", None),
+        ("msq_film_long", (471, 2, 10)),
         ("phq_gad_wide", (403, 2, 9)),
         ("pks_probability_wide", (504, 2, 12)),
-        ("sai_long", None),
+        ("sai_long", (3026, 4, 20)),
         ("sdo_wide", (612, 5, 4)),
     ],
 )
@@ -68,7 +68,5 @@ def test_one_refusal_is_enough(outside_data, parse, advice, name, shape):
     try:
         data = read(path)
     except InputError as error:
-        print(error)
         data = read(path, **parse(advice(str(error))))
-    print(data)
     assert data.answers.shape == shape

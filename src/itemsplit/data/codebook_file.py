@@ -106,7 +106,7 @@ def from_dict(values: Any) -> Codebook:
         raise InputError("This is not a codebook. `itemsplit codebook FILE` prints one.")
     if (version := str(values.get("format_version", FORMAT_VERSION))) != str(FORMAT_VERSION):
         raise InputError(
-            f"The codebook has format {version}, and this itemsplit reads {FORMAT_VERSION}. Upgrade itemsplit."
+            f"The codebook has format {version}, and this itemsplit reads {FORMAT_VERSION}. Upgrade it."
         )
     try:
         book = _Document.model_validate(values)

@@ -33,6 +33,8 @@ def apply(codebook: Codebook, placed: Placed) -> Responses:
     scorer.ask()
     if by_item.max() == MISSING:
         raise InputError("The items hold no answers: every cell is empty or a missing code.")
+    if any(coding.blank is not None for coding in codebook.codings):
+        table.notes.append(f"Empty cells that were read as the lowest answer: {scorer.blanks:,}.")
     answers = by_item.transpose(2, 0, 1)
 
     group, cluster = table.one(layout.group_column, "--group"), table.one(layout.cluster_column, "--cluster")
@@ -74,6 +76,7 @@ class _Scorer:
         self.unknown: dict[Code, str] = {}  # with a sentence on its first cell
         self.cells: Counter[Code] = Counter()
         self.answers: set[Code] = set()
+        self.blanks = 0
 
     def scores(self, item: Item, wave: str, coding: Coding) -> np.ndarray:
         column = item.columns[wave]
@@ -82,6 +85,7 @@ class _Scorer:
         absent, labels = as_codes([*self.missing, *coding.missing]), labels_of(column)
         self.answers.update(scores)
         of_value = {"": scores[answer_code(coding.blank)]} if coding.blank is not None else {}
+        self.blanks += column.counts.get("", 0) if of_value else 0
         for value, code in self._codes(column, wave, coding, absent).items():
             if code in absent or fold(labels.get(answer_code(value), "")) in absent - {""}:
                 continue
@@ -91,8 +95,8 @@ class _Scorer:
             self.cells[code] += column.counts[value]
             if code not in self.unknown:
                 self.unknown[code] = (
-                    f"{name_cell(self.persons, column, value)}: {value[:60]!r} is not one of the model's codes "
-                    f"for {item.name} ({listing(coding.written(), 20)})."
+                    f"{name_cell(self.persons, column, value)}: {value[:60]!r} is not one of the model's "
+                    f"codes for {item.name} ({listing(coding.written(), 20)})."
                 )
         return column.spread([of_value.get(value, MISSING) for value in column.values], np.int8)
 
@@ -112,9 +116,9 @@ class _Scorer:
         }
         if recode:  # the codebook has the last word, unless it only says what its file's labels said
             by_label = {c: new for c, new in by_label.items() if isinstance(recode.get(c, ""), str)}
-        elif any(c != new and c in saved for c, new in by_label.items()):
-            if {code for code in own.values() if code not in absent and labels.get(code) not in by_word}:
-                code, new = next((c, new) for c, new in by_label.items() if c != new)
+        elif moved := [(code, new) for code, new in by_label.items() if code != new and code in saved]:
+            (code, new), used = moved[0], set(own.values()) - set(absent)
+            if any(labels.get(each) not in by_word for each in used):  # the others cannot follow
                 self.persons.table.ask(
                     f"Column {column.name!r} codes {labels_of(column)[code]!r} as {as_text(code)}, and the "
                     f"model's file as {as_text(new)}. Recode it."

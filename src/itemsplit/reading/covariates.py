@@ -110,8 +110,8 @@ def ask_about_missing_codes(
             advice = "--missing " + shlex.quote(f"{joined([column.name])}:{joined(codes)}")
         table.ask(
             f"Column {column.name!r}: {listing(codes)} lies apart from the other values. Such rows: "
-            f"{table.first_rows(rows)}. If it means that the value is not known, add {advice}. If it is a real "
-            "value, read the file with a codebook (`itemsplit codebook`)."
+            f"{table.first_rows(rows)}. If it means that the value is not known, add {advice}. If it is a "
+            "real value, read the file with a codebook (`itemsplit codebook`)."
         )
 
 
@@ -148,8 +148,8 @@ def _require_no_text_among_numbers(
             f", or if that means that it is not known, add {option('--missing', unknown)}" if unknown else ""
         )
         table.ask(
-            f"Column {column.name!r}, row {table.number(int(rows.argmax()))}: {listing(map(repr, words), 6)} stands "
-            f"among numbers. Such rows: {table.first_rows(rows)}. Correct the value{advice}."
+            f"Column {column.name!r}, row {table.number(int(rows.argmax()))}: {words[0]!r} stands among "
+            f"numbers. Such rows: {table.first_rows(rows)}. Correct the value{advice}."
         )
 
 

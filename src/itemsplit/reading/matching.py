@@ -117,6 +117,11 @@ def _listed_items(codebook: Codebook, free: RawTable, is_long: bool) -> list[Ite
                 else "`columns` by wave, or the file a `wave_column`"
             )
             raise InputError(f"--codebook: item {name!r} needs {needs}.")
+        strange = [wave for wave in listed if wave not in ("", *codebook.waves)]
+        if strange and not listed.keys() >= set(codebook.waves):  # a slip, and not a wave that was taken out
+            raise InputError(
+                f"--codebook: item {name!r} has columns by wave, but there is no wave {strange[0]!r}."
+            )
         found = {wave: free.one(column, "--codebook") for wave, column in listed.items()}
         if not is_long:
             found = {wave or codebook.waves[0]: column for wave, column in found.items()}

@@ -50,8 +50,8 @@ def open_table(
     table = _stacked(tables, is_ordered, request) if len(tables) > 1 else tables.popitem()[1]
     if len(table.columns) == 1 and len(table.rows):
         raise InputError(
-            f"The table has only one column, {table.columns[0].name[:40]!r}. If its fields have a fixed width "
-            "and no separator, save it with commas between them, and with a header row."
+            f"The table has only one column, {table.columns[0].name[:40]!r}. If its fields have a fixed "
+            "width and no separator, save it with commas between them, and with a header row."
         )
     default = usual_ids if all(lookup(name, table.names) for name in usual_ids) else ()
     names = as_list(request.id) or default or as_list(lookup("id", table.names))
@@ -61,7 +61,7 @@ def open_table(
         empty = table.rows_where_all([""] * len(table.columns))
         inner = np.trim_zeros(~empty, "b")
         if not ids and not inner.all():
-            numbers = listing(map(table.number, np.flatnonzero(~inner)))
+            numbers = listing(map(table.number, np.flatnonzero(~inner).tolist()))
             table.notes.append(f"Empty rows were not counted as persons: {numbers}.")
         table.keep(~empty)
     if not len(table.rows):

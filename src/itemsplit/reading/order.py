@@ -68,7 +68,7 @@ def _is_before_by(text: str) -> bool:
     return any(re.fullmatch(rf"pre{_STAGE}", w) for w in words) and any(re.fullmatch(UNITS, w) for w in words)
 
 
-def _has_two_orders(labels: Sequence[str]) -> bool:
+def has_two_orders(labels: Sequence[str]) -> bool:
     """Numbers that need not rise with time: years without a century, dates, and a hyphen or a minus."""
     parts = [found for label in labels if (found := _NUMBERED.fullmatch(fold(label)))]
     numbers = [found[2] for found in parts]
@@ -106,7 +106,7 @@ def _precedes(first: str, second: str) -> bool:
 
 def natural_order(labels: Sequence[str]) -> list[str] | None:
     """The labels from earliest to latest, if they show it themselves."""
-    if _has_two_orders(labels):
+    if has_two_orders(labels):
         return None
     ranks = {label: sum(_precedes(other, label) for other in labels) for label in labels}
     return sorted(labels, key=ranks.__getitem__) if sorted(ranks.values()) == [*range(len(labels))] else None

@@ -47,7 +47,8 @@ def name_cell(persons: Roster, column: RawColumn, value: str) -> str:
 
 
 def find_persons(table: RawTable, id_columns: Sequence[RawColumn]) -> Roster:
-    of_row = first_row = np.arange(len(table.rows), dtype=np.int32)
+    of_row: np.ndarray = np.arange(len(table.rows), dtype=np.int32)
+    first_row = of_row
     if id_columns:
         key, size = combine(id_columns, len(table.rows))
         first = np.full(size, len(table.rows), np.int32)

@@ -67,7 +67,7 @@ def read(
 ) -> Responses:
     """Read the answers that persons gave at two or more waves. A list may be written as `"a,b"`.
 
-    source     a CSV, Excel, Parquet, SPSS, Stata or SAS file, or a DataFrame; or a list of these, one per wave
+    source     a CSV, Excel, Parquet, SPSS, Stata or SAS file, or a DataFrame; or a list with one per wave
     items      the items; in a wide file, their names without the wave. `first:last` and `q*` work too
     id         the column or columns that identify a person; by default the one named `id`
     wave       the column that holds the wave, in a long file
@@ -119,7 +119,7 @@ def read_single_wave(
 
 
 def read_apart(source: Sources, *, covariates: Listed, **options: Any) -> tuple[Responses, pd.DataFrame]:
-    """The answers, and a frame of the covariates, which are then no part of a model. The keywords of `read`."""
+    """The answers, and a frame of the covariates, which are then no part of a model."""
     import pandas as pd
 
     data, table = _read(source, Request(covariates=covariates, **options))
@@ -178,6 +178,8 @@ def _read(source: Sources, request: Request) -> tuple[Responses, RawTable]:
         found, placed = _placed(table, ids, request, given)
         data = apply(found, placed)
         _note_gaps(table, data)
+        if request.decimal and not data.covariates:
+            table.notes.append("--decimal changed nothing, since it is for covariates.")
         wording = find_wording(placed.items, request.labels, request.encoding, table.notes)
     named = (found.layout.cluster_column, found.layout.group_column, *found.layout.covariates)
     used = placed.used - {column for column in placed.persons.id_columns if column.name not in named}
@@ -195,8 +197,8 @@ def _open(source: Sources, request: Request) -> tuple[RawTable, list[RawColumn],
     given = load_codebook(request.codebook)
     if given.layout.questions:
         raise InputError(
-            "The codebook has open `questions`, so parts of it are only provisional. Settle them in it, and then "
-            "delete them:\n" + "\n".join(given.layout.questions)
+            "The codebook has open `questions`, so parts of it are only provisional. Settle them in it, "
+            "and then delete them:\n" + "\n".join(given.layout.questions)
         )
     if request.waves or (request.single_wave and len(given.waves) > 1):
         raise InputError(f"The codebook has the waves {listing(given.waves)}. Choose among them there.")

@@ -17,7 +17,6 @@ from itemsplit.reading.persons import Roster, find_persons, name_person, name_ro
 from itemsplit.reading.request import Request
 from itemsplit.reading.table import RawColumn, RawTable, combine
 
-_DROP = "or leave such rows out with --drop-bad-rows."
 _WORDS = re.compile(r"[%#]? ?[^\W\d_](?:[^\W\d_]|[ .:%()/'-])*|[^\W\d_]{2,} .*[^\W\d_]{3}.*")
 _SHOWN = 3
 
@@ -50,8 +49,9 @@ def find_roles(
     is_one_wave: bool,
 ) -> Roles:
     """Several files are the waves, unless a column is."""
-    named = zip((wave, item, answer), ("--wave", "--item-column", "--answer-column"), strict=True)
-    roles = Roles(ids, *(table.one(name, option) for name, option in named))
+    roles = Roles(
+        ids, table.one(wave, "--wave"), table.one(item, "--item-column"), table.one(answer, "--answer-column")
+    )
     if twice := repeated(column.name for column in roles.taken):
         raise InputError(f"Column {twice!r} can be only one of the id, the wave, the item and the answer.")
     if roles.wave:
@@ -118,7 +118,8 @@ def place_answers(
     request: Request,
 ) -> tuple[Roster, list[Item]]:
     """For one row per answer. Without a wave column there is one wave."""
-    assert roles.item and roles.answer
+    assert roles.item
+    assert roles.answer
     position = {fold(name): k for k, name in enumerate(names)}
     slot = roles.item.spread([position.get(fold(value), -1) for value in roles.item.values], np.int32)
     if wave_of_row is not None:
@@ -154,6 +155,7 @@ class _Placing:
 
     def rows(self, n_slots: int) -> tuple[Roster, np.ndarray]:
         """The persons, and the row of each slot and person, -1 where there is none."""
+        before = len(self.table.rows)
         self._require_keys()
         self._require_ids()
         self._require_usual_ids()
@@ -166,6 +168,8 @@ class _Placing:
             rows = np.full(n_slots * len(persons), -1, np.int32)
             rows[place] = read
             if not (displaced := rows[place] != read).any():
+                if self.request.drop_bad_rows and len(self.table.rows) == before:
+                    self.table.notes.append("--drop-bad-rows found no row to leave out.")
                 return persons, rows.reshape(n_slots, len(persons))
             rows[place[displaced]] = -1
             shared = rows[place] < 0
@@ -187,11 +191,16 @@ class _Placing:
             self.table.keep(~rows)
             vars(self).pop("answered", None)
 
+    def _way_out(self) -> str:
+        """The option is printed once, since it can be given only once."""
+        is_offered = any("--drop-bad-rows" in question for question in self.table.questions)
+        return "leave these out in the same way" if is_offered else "leave such rows out with --drop-bad-rows"
+
     def _refuse_or_drop(self, rows: np.ndarray, where: str, kind: str) -> None:
         if not self.request.drop_bad_rows:
             self.table.ask(
                 f"{where}: there is no {kind}. Rows with answers and without one: "
-                f"{self.table.first_rows(rows)}. Fill it in, {_DROP}"
+                f"{self.table.first_rows(rows)}. Fill it in, or {self._way_out()}."
             )
         self._drop(rows, f"have no {kind}")
 
@@ -212,17 +221,17 @@ class _Placing:
     def _require_usual_ids(self) -> None:
         """A row such as `Class average` among numbered persons."""
         column = self.roles.ids[-1] if self.roles.ids else self.table.columns[0]
-        if self.request.odd_ids == "keep" or len(column.counts) <= MAX_CATEGORIES or column in self.answers:
+        if self.request.odd_ids == "keep" or len(column.values) <= MAX_CATEGORIES or column in self.answers:
             return
-        odd = {value for value in column.counts if _WORDS.fullmatch(value) and not is_missing(value)}
-        if not odd or len(odd) > max(3, len(column.counts) / 20):
-            return
-        usual = [value for value in column.counts if value not in odd and not is_missing(value)]
-        if not all(re.search(r"\d", value) for value in usual):
+        odd = {value for value in filter(_WORDS.fullmatch, column.values) if not is_missing(value)}
+        if not odd or len(odd) > max(3, len(column.values) / 20):
             return
         rows = column.spread([value in odd for value in column.values]) & self.answered
-        if not rows.any() or (not self.roles.ids and len(usual) < 0.9 * len(self.table.rows) - len(odd)):
+        usual = [value for value in column.counts if value not in odd and not is_missing(value)]
+        is_id = self.roles.ids or len(usual) >= 0.9 * (len(self.table.rows) - rows.sum())
+        if not (rows.any() and usual and is_id and all(re.search(r"\d", value) for value in usual)):
             return
+        odd &= column.take(rows).counts.keys()
         if self.request.odd_ids is None:
             self.table.ask(
                 f"Column {column.name!r} has {listing(map(repr, sorted(odd)), 5)} among ids such as "
@@ -275,7 +284,8 @@ class _Placing:
                 "person, name its column with --wave; if one answer, add --item-column and --answer-column."
             )
         table.ask(
-            f"{question} Correct them, {_DROP} That keeps one of equal rows, and none of rows that differ."
+            f"{question} Correct them, or {self._way_out()}. Of equal rows one is then kept, "
+            "and of rows that differ none."
         )
 
 

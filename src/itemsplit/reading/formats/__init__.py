@@ -43,16 +43,20 @@ def load(
         raise InputError(f"{path}: save the table as CSV, Excel, Parquet, SPSS, Stata or SAS, not {suffix}.")
     if sheet is not None and suffix not in WORKBOOKS:
         raise InputError(f"--sheet is for workbooks, and {path} is not one.")
+    is_parquet = suffix in (".parquet", ".pq")
     try:
-        if suffix in (".parquet", ".pq"):
-            return read_parquet(path, max_rows), False
-        if suffix in STATISTICS:
+        if is_parquet:
+            table = read_parquet(path, max_rows)
+        elif suffix in STATISTICS:
             return read_statistics(path, encoding, max_rows), False
-        if suffix in WORKBOOKS:
+        elif suffix in WORKBOOKS:
             table = read_workbook(path, sheet, max_rows)
         else:
             table = read_delimited(path, encoding, max_rows)
     except (OSError, pa.ArrowException) as error:
         raise InputError(f"{path} cannot be read: {error}") from error
-    trim(table, answers)
-    return table, True
+    if encoding and (is_parquet or suffix in WORKBOOKS):
+        table.notes.append(f"--encoding does not apply to a {suffix} file.")
+    if not is_parquet:
+        trim(table, answers)
+    return table, not is_parquet

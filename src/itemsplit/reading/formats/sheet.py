@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
-from itertools import accumulate, takewhile
+from itertools import takewhile
 
 import numpy as np
 
@@ -20,8 +20,8 @@ _SUMMARY = re.compile(
 )
 # These may also be a person's name or an answer, so they need more evidence.
 _STATISTIC = re.compile(
-    r"(min(imum)?|max(imum)?|n|valid n|s\.?d\.?|se|std?\.? ?dev\w*\.?|std|standard deviation|var(iance)?|mode|"
-    r"range|avg|missing|(%|percent|proportion)( correct)?):?",
+    r"(min(imum)?|max(imum)?|n|valid n|s\.?d\.?|se|std?\.? ?dev\w*\.?|std|standard deviation|var(iance)?|"
+    r"mode|range|avg|missing|(%|percent|proportion)( correct)?):?",
     re.IGNORECASE,
 )
 _KEY = re.compile(r"(points possible|answer key|max(imum|\.)? (points|score|marks)):?", re.IGNORECASE)
@@ -64,7 +64,10 @@ def find_header(rows: Sequence[Sequence[str]]) -> tuple[int, list[str]]:
 
 def _spanning(cells: Sequence[str]) -> list[str]:
     """A cell spans the empty ones to its right."""
-    return list(accumulate(cells, lambda left, cell: cell or left))
+    spans = [""]
+    for cell in cells:
+        spans.append(cell or spans[-1])
+    return spans[1:]
 
 
 def _pivoted(upper: Sequence[str], lower: Sequence[str], index: Sequence[str]) -> list[str] | None:

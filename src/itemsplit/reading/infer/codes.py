@@ -119,8 +119,8 @@ class Coder:
         codes = list(map(self._written, scale))
         if len(codes) > MAX_CATEGORIES:
             raise InputError(
-                f"Item {each.item.name!r} has {len(codes)} categories ({listing(codes, 6)}), and the limit is "
-                f"{MAX_CATEGORIES}. {NOT_AN_ITEM}"
+                f"Item {each.item.name!r} has {len(codes)} categories ({listing(codes, 6)}), and the "
+                f"limit is {MAX_CATEGORIES}. {NOT_AN_ITEM}"
             )
         return Coding(
             scores={code: score for score, code in enumerate(codes)},
@@ -152,6 +152,9 @@ class Coder:
                 f"--codes: no item has just the answers {listing(codes, 20)}. The items' codes are "
                 f"{listing(sorted(map(self._written, self.everywhere)), 20)}."
             )
+        shown = self.everywhere | {answer_code(label) for a in self.all for label in a.labels.values()}
+        if idle := [text for texts in self.stated for text in texts if answer_code(text) not in shown]:
+            self.table.notes.append(f"--codes lists answers that occur nowhere: {listing(idle)}.")
         scales = Counter(tuple(each.scale) for each in self.all if each.scale)
         if scales and not self.stated:
             usual = scales.most_common(1)[0][0]
@@ -159,8 +162,8 @@ class Coder:
             for each in (each for each in self.all if tuple(each.scale) == usual):
                 for wave in each.codes:
                     by_wave.setdefault(wave, Counter()).update(each.tally_at(wave))
-            if question := shifted_waves(list(map(self._written, usual)), by_wave):
-                self.table.ask(question)
+            if shifted := shifted_waves(list(map(self._written, usual)), by_wave):
+                self.table.ask(shifted)
         by_labels = [
             a.item.name
             for a in self.all
@@ -178,8 +181,8 @@ class Coder:
             return False
         if blanks and not self.request.blank_is_lowest and sum(a.tally.total() for a in answered) >= 20:
             self.table.ask(
-                f"Every item has one answer only ({listing(map(self._written, self.everywhere), 6)}), and empty "
-                "cells. If those are boxes that were not ticked, add --blank-is-lowest."
+                f"Every item has one answer only ({listing(map(self._written, self.everywhere), 6)}), and "
+                "empty cells. If those are boxes that were not ticked, add --blank-is-lowest."
             )
             return True
         return self.request.blank_is_lowest
@@ -297,10 +300,11 @@ class Coder:
         quotes = " Put an answer with a comma in double quotes: --codes '\"No, never\",...'." * any(
             "," in w for w in written
         )
+        names = listing(other.item.name for other in alike)
         moved = " Their value labels differ between waves, so the numbers cannot give it." * bool(each.recode)
         self.table.ask(
-            f"Items with answers in words, whose order is not known: {listing(a.item.name for a in alike)}.{moved} "
-            f"List these from lowest to highest with --codes: {listing(map(repr, written), 20)}.{quotes} {NOT_AN_ITEM}"
+            f"Items with answers in words, whose order is not known: {names}.{moved} List these from lowest "
+            f"to highest with --codes: {listing(map(repr, written), 20)}.{quotes} {NOT_AN_ITEM}"
         )
 
     def _order_by_answers(self, scale: Sequence[Code], outside: Sequence[Code]) -> list[Code]:

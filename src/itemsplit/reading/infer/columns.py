@@ -9,7 +9,7 @@ from statistics import median_low
 import numpy as np
 
 from itemsplit.data.cells import Code, fold
-from itemsplit.data.names import as_range, listing, option
+from itemsplit.data.names import listing, option
 from itemsplit.reading.items import Item, answered_rows, answers_of, as_numbers
 from itemsplit.reading.table import RawTable
 
@@ -132,8 +132,11 @@ def _without_long_scales(items: Sequence[Item], tallies: Tallies) -> list[Item]:
     family = _families(items)
     questionnaires = {family[item] for item in short if item in family}
     kept = [item for item in items if item in short or family.get(item) in questionnaires]
-    parts = [item for item in kept if item in short and item in family]
-    return [item for item in kept if item in short or not _is_sum(item, parts)]
+    parts = {
+        shape: [item for item in kept if item in short and family.get(item) == shape]
+        for shape in questionnaires
+    }
+    return [item for item in kept if item in short or not _is_sum(item, parts[family[item]])]
 
 
 def _is_sum(item: Item, parts: Sequence[Item]) -> bool:
@@ -179,7 +182,7 @@ def _may_be_answers(item: Item, missing: Collection[Code]) -> bool:
     if item.doubtful:  # it must show that it is an item
         pairs = sum(np.count_nonzero((first >= 0) & (other >= 0)) for other in later)
         changes = sum(np.count_nonzero((first >= 0) & (other >= 0) & (first != other)) for other in later)
-        return not of_wave and changes >= max(2, pairs / 10)
+        return not of_wave and bool(changes >= max(2, pairs / 10))
     never_changes = bool(later) and all(always_agree(first, other) for other in later)
     return not (never_changes or (of_wave and len(first) >= _ENOUGH_PAIRS))
 
@@ -208,19 +211,12 @@ def numbered_cells(item: Item, missing: Collection[Code], rows: int | None = Non
     return by_wave
 
 
-def ask_which_scale(items: Sequence[Item], known: Sequence[str], table: RawTable) -> None:
-    """Two questionnaires must not be fitted as one. `known` are the names among which `--items` chooses."""
+def questionnaires(items: Sequence[Item]) -> list[list[str]]:
+    """The groups of items whose names have one stem."""
     by_stem: dict[str, list[str]] = {}
     for item in items:
         by_stem.setdefault(_stem(fold(item.name)), []).append(item.name)
-    scales = [names for names in by_stem.values() if len(names) >= FAMILY]
-    if len(scales) > 1:
-        choices = " or ".join(option("--items", as_range(names, known)) for names in scales[:12])
-        together = option("--items", as_range([item.name for item in items], known))
-        table.ask(
-            f"The names of the items show {len(scales)} questionnaires. Choose one: {choices}. If all measure "
-            f"one trait, add {together}."
-        )
+    return [names for names in by_stem.values() if len(names) >= FAMILY]
 
 
 def _stem(name: str) -> str:

@@ -14,7 +14,7 @@ from itemsplit.reading.table import RawTable
 def common_labels(
     item: Item, missing: Collection[Code], table: RawTable
 ) -> tuple[dict[Code, str], dict[str, dict[Code, str]]]:
-    """The labels of an item's codes. If its waves disagree on those, each wave's recoding to words instead."""
+    """The labels of an item's codes. Or, if its waves disagree on those, each wave's words."""
     by_wave = {wave: labels_of(column) for wave, column in item.columns.items()}
     if not any(_disagree(*pair) for pair in combinations(by_wave.values(), 2)):
         return {code: label for labels in reversed(by_wave.values()) for code, label in labels.items()}, {}
@@ -22,7 +22,7 @@ def common_labels(
     if all(used[wave] <= labels.keys() for wave, labels in by_wave.items()):
         return {}, by_wave
     told = (
-        f"{item.columns[wave].name!r} has {listing(f'{as_text(c)} = {text}' for c, text in labels.items())}"
+        f"{item.columns[wave].name!r} has {listing(f'{as_text(c)} = {text}' for c, text in sorted(labels.items(), key=str))}"
         for wave, labels in by_wave.items()
         if labels
     )

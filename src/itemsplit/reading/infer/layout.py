@@ -1,4 +1,4 @@
-"""Where a table has its items and waves: in the columns' names, in a wave column, or in one row per answer."""
+"""Where a table has its items and waves: in the columns' names, or in columns of their own."""
 
 import re
 from collections.abc import Collection, Sequence
@@ -55,7 +55,8 @@ class _Layout:
         sources = {item.name: list(item.columns.values()) for item in items}
         if both := [column for own in sources.values() for column in own if column in roles.taken]:
             raise InputError(
-                f"Column {both[0].name!r} cannot be an item as well as an id, wave, group, cluster or covariate."
+                f"Column {both[0].name!r} cannot be an item as well as an id, wave, group, cluster "
+                "or covariate."
             )
         if roles.wave:
             sure = [column for item in items if not item.doubtful for column in item.columns.values()]
@@ -73,7 +74,8 @@ class _Layout:
     def of_answers(self) -> Placed:
         """The item column's values stand for the names of columns."""
         table, roles = self.table, self.roles
-        assert roles.item and roles.answer
+        assert roles.item
+        assert roles.answer
         has_waves = bool(roles.wave or self.request.single_wave)
         names = self.known = item_names(roles.item)
         if self.wanted and has_waves:
@@ -150,11 +152,17 @@ class _Layout:
         if self.is_chosen:
             table.notes += [f"Items that only recode another: {pairs}."] * bool(copies)
             return
-        if copies:
-            without = option("--items", as_range([item.name for item in originals], self.known))
-            table.ask(f"Columns that are a recoding of another: {pairs}. To leave them out, add {without}.")
         columns.note_strangers(originals, table.notes)
-        columns.ask_which_scale(originals, self.known, table)
+        together = option("--items", as_range([item.name for item in originals], self.known))
+        copied = f"Columns that are a recoding of another: {pairs}. " * bool(copies)
+        if len(scales := columns.questionnaires(originals)) > 1:
+            choices = " or ".join(option("--items", as_range(names, self.known)) for names in scales[:12])
+            table.ask(
+                f"{copied}The names of the items show {len(scales)} questionnaires. Choose one: {choices}. "
+                f"If all measure one trait, add {together}."
+            )
+        elif copies:
+            table.ask(f"{copied}To leave them out, add {together}.")
 
     def _other_values(self, items: Sequence[Item]) -> list[str]:
         assert self.roles.item

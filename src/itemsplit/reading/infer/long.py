@@ -7,7 +7,7 @@ import numpy as np
 from itemsplit.data.cells import as_number, as_text, is_missing
 from itemsplit.data.names import listing, option
 from itemsplit.data.responses import MAX_WAVES
-from itemsplit.reading.order import natural_order, order_waves, wave_key
+from itemsplit.reading.order import has_two_orders, natural_order, order_waves, wave_key
 from itemsplit.reading.persons import name_row
 from itemsplit.reading.redcap import EVENT_ARM
 from itemsplit.reading.rows import Roles
@@ -70,6 +70,8 @@ def _wave_names(column: RawColumn, always_labels: bool = False) -> dict[str, str
     if len(values) <= MAX_WAVES and all(labels) and (always_labels or natural_order(labels)):
         return dict(zip(values, labels, strict=True))
     usual = {wave_key(value): value for value in sorted(values, key=column.counts.__getitem__)}
+    if has_two_orders(values):  # then 03.2020 is no number
+        return {value: usual[wave_key(value)] for value in values}
     if len({found[0].lower() for value in values if (found := EVENT_ARM.search(value))}) > 1:
         usual = {key: EVENT_ARM.sub("", value) for key, value in usual.items()}
     return {

@@ -56,6 +56,6 @@ def shifted_waves(codes: Sequence[str], by_wave: Mapping[str, Counter[Code]]) ->
         return None
     return (
         f"The waves seem to be coded differently: {codes[0]} to {codes[-2]} at wave {low}, and {codes[1]} to "
-        f"{codes[-1]} at wave {high}. Give one of them a `recode` in a codebook (`itemsplit codebook`), or if "
-        f"the codes mean the same at each wave, add {option('--codes', codes)}."
+        f"{codes[-1]} at wave {high}. Give one of them a `recode` in a codebook (`itemsplit codebook`), or "
+        f"if the codes mean the same at each wave, add {option('--codes', codes)}."
     )

@@ -53,20 +53,20 @@ def complete_roles(table: RawTable, roles: Roles, request: Request) -> None:
         table.ask(str(no_id_error(ids)))
     elif not stated and not is_long:
         table.ask(
-            f"Column {roles.ids[-1].name!r} seems to be the id, and has repeats. If it is, add {ids}. If rows "
-            "are different persons all the same, add --id none."
+            f"Column {roles.ids[-1].name!r} seems to be the id, and has repeats. If it is, add {ids}. If "
+            "rows are different persons all the same, add --id none."
         )
     elif is_long or site:
         roles.wave = roles.wave or wave
         advice = [ids] * (roles.ids != stated) + ([f"--wave {shlex.quote(wave.name)}"] if wave else [])
         if item:
-            roles.item, roles.answer = item, _answer_column(table, roles.taken + [item])
+            roles.item, roles.answer = item, _answer_column(table, [*roles.taken, item])
             assert roles.answer
             advice += [
                 f"--item-column {shlex.quote(item.name)} --answer-column {shlex.quote(roles.answer.name)}"
             ]
         row = "one answer" if roles.item else "one wave of a person" if roles.wave else "one person"
-        which = f", whom {listing(column.name for column in roles.ids)} identify together" if site else ""
+        which = f", and it takes {site.name!r} too to tell persons apart" if site else ""
         table.ask(
             f"{repeats:,} rows have the same id as an earlier one. If each row is {row}{which}, add "
             f"{' '.join(advice)}."
@@ -76,8 +76,11 @@ def complete_roles(table: RawTable, roles: Roles, request: Request) -> None:
 def _repeats(table: RawTable, columns: Sequence[RawColumn]) -> int:
     """The rows that agree with an earlier one in all these columns, of those that have them all."""
     key, size = combine(columns, len(table.rows))
-    given = np.logical_and.reduce([column.given() for column in columns])
     seen = np.zeros(size, bool)
+    seen[key] = True
+    if seen.sum() == len(key):
+        return 0
+    given, seen[:] = np.logical_and.reduce([column.given() for column in columns]), False
     seen[key[given]] = True
     return int(given.sum() - seen.sum())
 

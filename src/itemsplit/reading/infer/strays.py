@@ -1,4 +1,4 @@
-"""Codes that fit no scale. Advice must be safe to follow, so `--missing` is offered only where it is likely."""
+"""Codes that fit no scale. `--missing` is advised only for those that are likely to be no answer."""
 
 import shlex
 from collections.abc import Collection, Mapping, Sequence

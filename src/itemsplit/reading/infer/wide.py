@@ -12,7 +12,7 @@ from itemsplit.data.cells import fold
 from itemsplit.data.names import as_list, as_range, choose, listing, matches, option, repeated
 from itemsplit.data.responses import MAX_CATEGORIES, MAX_WAVES
 from itemsplit.errors import InputError
-from itemsplit.reading.headers import RULES, Rule, item_key
+from itemsplit.reading.headers import RULES, WAVE_NAME, Rule, item_key
 from itemsplit.reading.items import Item, as_numbers
 from itemsplit.reading.order import order_waves, wave_key
 from itemsplit.reading.request import WaveColumns
@@ -200,8 +200,8 @@ def _waves_within_numbers(table: RawTable, free: Sequence[RawColumn]) -> list[st
     example = listing(repr(column.name) for column in lists[0][1].columns.values())
     table.ask(
         f"The column names do not plainly show waves. If {example} are the waves of one item, add "
-        f"{' or '.join(option('--items', listed) for listed, _ in lists)}. Otherwise list the columns of each "
-        "wave with --columns, or for one wave only say --single-wave."
+        f"{' or '.join(option('--items', listed) for listed, _ in lists)}. Otherwise list the columns of "
+        "each wave with --columns, or for one wave only say --single-wave."
     )
     return lists[0][0]
 
@@ -209,11 +209,13 @@ def _waves_within_numbers(table: RawTable, free: Sequence[RawColumn]) -> list[st
 def _no_waves(columns: Sequence[RawColumn], advice: str = "") -> InputError:
     if twice := repeated(column.name for column in columns):
         return InputError(f"Several columns are named {twice!r}. Give each a name of its own, with its wave.")
+    if wave := next((column.name for column in columns if WAVE_NAME.fullmatch(column.name)), None):
+        advice += f" If {wave!r} holds the wave, the file also needs an id for each person."
     return InputError(
         f"The column names do not show two or more waves of the same items: "
         f"{listing((column.name for column in columns), 8)}. For a long file, name the column that holds the "
         "wave with --wave. For a wide file, name the columns like item05_t1, or list those of each wave: "
-        f"--columns a1,b1,c1 --columns a2,b2,c2. For one wave only, say --single-wave. {advice}".strip()
+        f"--columns a1,b1,c1 --columns a2,b2,c2. For one wave only, say --single-wave. {advice.strip()}".strip()
     )
 
 

@@ -16,11 +16,12 @@ _LADDERS = (
     "neither agree nor disagree|neither disagree nor agree|neutral|undecided/"
     "slightly agree/somewhat agree/agree/strongly agree",
     "never|none of the time/almost never|hardly ever/rarely|seldom|a little of the time/"
-    "sometimes|occasionally|some of the time/often|fairly often|frequently/very often|most of the time|usually/"
-    "almost always/always|all of the time",
+    "sometimes|occasionally|some of the time/often|fairly often|frequently/"
+    "very often|most of the time|usually/almost always/always|all of the time",
     "none/mild/moderate/severe/very severe",
     "not at all/several days/more than half the days/nearly every day",
-    "not at all/a little|slightly/a little bit/somewhat/moderately/quite a bit/very much|a lot|very/extremely",
+    "not at all/a little|slightly/a little bit/somewhat/moderately/quite a bit/"
+    "very much|a lot|very/extremely",
 )
 _SCALES = [
     {word: rank for rank, step in enumerate(scale.split("/")) for word in step.split("|")}
@@ -29,8 +30,8 @@ _SCALES = [
 _NO_ANSWER = re.compile(
     r"(i )?((don.?t|do not|can.?t|cannot|can not) (know|say|tell|remember|recall|want to (answer|say))|"
     r"(would )?(prefer|rather|choose) not to (answer|say|respond|disclose)|(would )?rather not say)|"
-    r"refus(ed|al|e)( to answer)?|declined?( to (answer|say|state))?|unknown|not sure|unsure|missing|skipped|dk|"
-    r"not (applicable|answered|asked|known|stated|assessed|done|relevant)|(does|did) ?n.t apply|"
+    r"refus(ed|al|e)( to answer)?|declined?( to (answer|say|state))?|unknown|not sure|unsure|missing|skipped|"
+    r"dk|not (applicable|answered|asked|known|stated|assessed|done|relevant)|(does|did) ?n.t apply|"
     r"no (answer|response|opinion)|inapplicable|n/?a|"
     r"weiss (ich )?nicht|keine angabe|nicht beantwortet|verweigert|ne sai[st] pas|sans réponse|no sabe|"
     r"no contesta|weet (ik )?niet|ved ikke|vet (inte|ikke|ej)|non so|não sabe"
