@@ -48,6 +48,7 @@ SAVED_AS = {
     "CR": lambda f: f.to_csv(index=False, lineterminator="\r"),
     "sep line": lambda f: "sep=;\n" + f.to_csv(index=False, sep=";"),
     "title": lambda f: '"Étude\nsommeil",,,\n\nExported:,today\n' + f.to_csv(index=False),
+    "lines of facts": lambda f: "Study\n\nWard 3\n\n" + f.to_csv(index=False),
     "empty rows": lambda f: spaced(f.to_csv(index=False)),
     "NA": lambda f: f.to_csv(index=False, na_rep="NA"),
     "full stop": lambda f: f.to_csv(index=False, na_rep="."),

@@ -85,7 +85,7 @@ def test_a_word_outside_a_known_scale_is_placed_for_the_user_to_confirm(make_sam
 
 
 @pytest.mark.parametrize(
-    "codes", [(0, 25, 50, 100), (10, 20, 30, 40), (0, 0.5, 1, 1.5), (0, 1, 2, "3 or more")]
+    "codes", [(0, 25, 50, 100), (10, 20, 30, 40), (0, 2, 4, 6), (0, 0.5, 1, 1.5), (0, 1, 2, "3 or more")]
 )
 def test_real_answers_are_not_advised_to_be_missing(make_sample, refusal, parse, advice, codes):
     sample = make_sample(categories=4)
@@ -109,6 +109,9 @@ def test_options_that_match_nothing_are_named(sample):
         ("12.2019", "03.2020"),
         ("1298", "0399"),
         ("T-1", "T0"),
+        ("D-14", "D-1"),
+        ("11.12", "01.02"),
+        ("1.9", "1.10"),
         ("4 weeks pre-op", "1 week pre-op"),
     ],
 )
@@ -156,7 +159,7 @@ def test_dropping_is_not_offered_where_most_rows_repeat(sample, refusal):
 
 def test_an_id_unlike_the_rest(sample, refusal, saved):
     frame = sample.wide().astype({"id": object})
-    for name in ("Class average", "Max", "preview"):
+    for name in ("Total (n=60)", "Max", "test1"):
         path = saved(pd.concat([frame, frame[:1].assign(id=name)]).to_csv(index=False))
         assert f"{name!r} among ids such as '101'" in refusal(path)
         sample.check(path, odd_ids="drop")
@@ -175,7 +178,7 @@ def test_a_name_alone_drops_no_column_with_the_items_codes(likert, make_sample, 
     frame = likert.long().rename(columns=NAMES | {"q1": "mean", "q2": "condition"})
     assert "not used: education." in repr(likert.check(frame.assign(education=frame["id"] % 5), wave="time"))
     one = frame[frame["time"] == 1].drop(columns="time")
-    assert "named like something else: mean, condition" in refusal(one, single_wave=True)
+    assert "seem to be something else: mean, condition" in refusal(one, single_wave=True)
 
 
 @pytest.mark.parametrize(("name", "recoding"), [("turned", [4, 3, 2, 1, 0]), ("q2_high", [0, 0, 0, 1, 1])])
@@ -260,3 +263,20 @@ def test_blanks_are_the_lowest_answer_only_in_rows_that_exist(sample):
     sample.scores[:3, 1] = -1
     data = read(frame, wave="time", blank_is_lowest=True)
     np.testing.assert_array_equal(data.answers[np.argsort(data.ids["id"])], sample.scores)
+
+
+@pytest.mark.parametrize("others", [{"device": 2}, {"mean": 5}, {"gad1": 5, "gad2": 5}])
+def test_a_column_that_is_only_like_the_numbered_items(likert, refusal, parse, advice, others):
+    rng = np.random.default_rng(5)
+    frame = likert.long().assign(**{name: rng.integers(size, size=120) for name, size in others.items()})
+    likert.check(frame, wave="time", **parse(advice(refusal(frame, wave="time"))))
+
+
+def test_one_row_per_answer_under_any_names(sample, refusal, advice):
+    frame = sample.long().melt(["id", "time"], var_name="Frage", value_name="Antwort")
+    assert advice(refusal(frame, wave="time")) == "--item-column Frage --answer-column Antwort"
+
+
+def test_a_missing_code_next_to_the_answers_is_counted(likert):
+    cells = np.count_nonzero(likert.scores == 4)
+    assert f"stands in {cells} of their cells" in repr(read(likert.wide(first=1), missing=5))

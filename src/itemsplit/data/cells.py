@@ -10,10 +10,11 @@ from functools import lru_cache
 # "None" is absent on purpose: it is an answer on many symptom scales.
 _MISSING = re.compile(r"|na|n/a|n\.a\.|nan|null|<na>|#n/a|#null!|\.[a-z]?", re.IGNORECASE)
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
-# An answer that carries its code: `1 - Not true`, `(1) Not true`, `1 (Not true)` or `Not true (1)`.
+# An answer that carries its code: `1 - Not true`, `1 Not true`, `1 (Not true)` or `Not true (1)`.
 _NUMBERED = (
     re.compile(r"[(\[]?(?P<code>[-+]?\d+) ?[-\u2013\u2014=:.)\]] ?(?P<label>[^\W\d].*)"),
     re.compile(r"(?P<code>[-+]?\d+) ?\((?P<label>[^\W\d].*)\)"),
+    re.compile(r"(?P<code>[-+]?\d+) (?P<label>[A-Z][a-z].*)"),
     re.compile(r"(?P<label>[^\W\d].*) \((?P<code>[-+]?\d+)\)"),
 )
 

@@ -15,7 +15,7 @@ from itemsplit.reading.numbers import is_ambiguous, read_numbers, units
 from itemsplit.reading.request import as_codes
 from itemsplit.reading.table import RawColumn, RawTable
 
-_MISSING_CODE = re.compile(r"[789]|77+|88+|9+[6-9]|666+")
+_MISSING_CODE = re.compile(r"[789]|55+|66+|77+|88+|9+[6-9]")
 _OPEN_ENDED = re.compile(r"[<>≤≥]=? ?\d+|\d+ ?\+")
 _SLIPS = re.compile(r"[\s_\x00-\x1f]|[.,;:](?!\d)")  # but 1.5 is not 15
 _UNKNOWN = re.compile(r"\W+|#.*|-?inf|unknown|missing|refused", re.IGNORECASE)

@@ -65,6 +65,7 @@ def marked_reading(name: str) -> tuple[str, str] | None:
 
 def no_id_error(advice: str | None) -> InputError:
     return InputError(
-        "A long file needs an id that ties each person's rows together, and no column is named 'id'. "
+        "A long file, or a file for each wave, needs an id that ties each person's rows together, and no "
+        "column is named 'id'. "
         + (f"Name it, such as {advice}." if advice else "Add such a column, or name it with --id.")
     )

@@ -25,7 +25,7 @@ _NUMBERED = re.compile(r"(\D*?)((?:(?<![^ ])-)?\d+(?:[.,]\d+)?)(\D*)")
 _ISO_DATE = re.compile(r"\d{4}-\d\d(-\d\d.*)?")
 # Time that is counted towards an event, so that the larger number may be the earlier.
 _COUNTDOWN = re.compile(r"(?<![a-z])(before|prior|ago|earlier|until|minus|vor|vorher|avant|antes)(?![a-z])")
-_DAY_FIRST = re.compile(r"(?!(19|20)\d\d(\d\d){1,2}$)\d{1,4}[.,]?(19|20)\d\d|0\d{3}|0\d{5}")  # 03.2020, 0398
+_DAY_FIRST = re.compile(r"(?!(19|20)\d\d(\d\d){1,2}$)\d{1,4}[.,]?(19|20)\d\d|0\d[.,]?\d\d|0\d{5}")
 
 
 def wave_key(label: str) -> str:
@@ -73,9 +73,15 @@ def has_two_orders(labels: Sequence[str]) -> bool:
     parts = [found for label in labels if (found := _NUMBERED.fullmatch(fold(label)))]
     numbers = [found[2] for found in parts]
     prefixes = {found[1].strip() for found in parts}
-    if any(prefix and f"{prefix}-" in prefixes for prefix in prefixes):  # T-1 and T0
+    if any(prefix and f"{prefix}-" in prefixes for prefix in prefixes):  # week-1 and week0
         return True
-    if len(numbers) > 1 and all(map(_DAY_FIRST.fullmatch, numbers)) and len({n[-2:] for n in numbers}) > 1:
+    if len(parts) > 1 and prefixes & {"t-", "d-", "day-"}:
+        return True
+    decimals = [number.replace(",", ".").partition(".")[2] for number in numbers]
+    if "10" in decimals and any(len(each) == 1 for each in decimals):  # 1.9 and 1.10
+        return True
+    # 03.2020, 01.02 and 0398 start with the month or the day.
+    if len({number[-2:] for number in numbers}) > 1 and any(map(_DAY_FIRST.fullmatch, numbers)):
         return any((as_number(number) or 0) > 100 or not number.isdigit() for number in numbers)
     texts = {re.sub(r"[\W_]", "", found[1] + found[3]) for found in parts}
     is_timed = any(re.fullmatch(words, text) for words in list(_DAYS)[:-1] for text in texts)
@@ -129,6 +135,8 @@ def order_waves(
             f"There are {len(labels)} waves in {where} ({listing(labels, 6)}), and the limit is {MAX_WAVES}. "
             "Choose among them with --waves."
         )
+    if not labels:
+        raise InputError(f"There are no waves in {where}: every cell is empty.")
     if len(labels) < 2 and not stated:
         raise InputError(
             f"There is only one wave in {where} ({listing(labels)}). To fit it alone, name it with --waves."

@@ -17,7 +17,9 @@ from itemsplit.reading.persons import Roster, find_persons, name_person, name_ro
 from itemsplit.reading.request import Request
 from itemsplit.reading.table import RawColumn, RawTable, combine
 
-_WORDS = re.compile(r"[%#]? ?[^\W\d_](?:[^\W\d_]|[ .:%()/'-])*|[^\W\d_]{2,} .*[^\W\d_]{3}.*")
+# Among numbered ids: one that starts with a word, as `test1` does; or, if all do, one of words alone.
+_WORDS = r"[%#]? ?[^\W\d_](?:[^\W\d_]|[ .:%()/'-])*"
+_ODD_IDS = (re.compile(rf"{_WORDS}|[^\W\d_]{{3,}}(\d+| .*)"), re.compile(_WORDS))
 _SHOWN = 3
 
 
@@ -223,8 +225,8 @@ class _Placing:
         column = self.roles.ids[-1] if self.roles.ids else self.table.columns[0]
         if self.request.odd_ids == "keep" or len(column.values) <= MAX_CATEGORIES or column in self.answers:
             return
-        odd = {value for value in filter(_WORDS.fullmatch, column.values) if not is_missing(value)}
-        if not odd or len(odd) > max(3, len(column.values) / 20):
+        found = ({v for v in filter(form.fullmatch, column.values) if not is_missing(v)} for form in _ODD_IDS)
+        if not (odd := next((each for each in found if len(each) <= max(3, len(column.values) / 20)), None)):
             return
         rows = column.spread([value in odd for value in column.values]) & self.answered
         usual = [value for value in column.counts if value not in odd and not is_missing(value)]

@@ -5,6 +5,7 @@ Text in any script is drawn with the fonts that the machine has.
 """
 
 import io
+import logging
 import unicodedata
 import warnings
 from collections.abc import Iterator
@@ -78,6 +79,11 @@ def _family_for(character: str) -> str | None:
     return _fallbacks[path] if path else None
 
 
+@cache
+def _warn_once(note: str) -> None:
+    logging.getLogger("itemsplit").warning("%s Install one, such as Noto Sans for that script.", note)
+
+
 class _Figure(Figure):
     """It finds its fonts when it is drawn, wherever that is."""
 
@@ -94,6 +100,7 @@ class _Figure(Figure):
             note = (
                 f"This machine has no font for some characters ({', '.join(scripts)}), which show as boxes."
             )
+            _warn_once(note)
             if note not in self.get_supxlabel():
                 self.supxlabel(f"{self.get_supxlabel()}\n{note}".strip(), fontsize=8)
         super().draw(renderer)

@@ -114,13 +114,22 @@ def read_delimited(path: Path, encoding: str | None, max_rows: int) -> RawTable:
     pa.default_memory_pool().release_unused()
     if not body.size:
         return RawTable([RawColumn.of_values(name, []) for name in names], np.arange(0))
-    table = _parse(body, names, separator, first_row=at + 2)
+    table = _parse(body, names, _types(len(names), rows[at + 1 :]), separator, first_row=at + 2)
     table.separator = separator
     _require_closed_quotes(table, separator)
     return table
 
 
-def _parse(body: pa.Buffer, names: list[str], separator: str, first_row: int) -> RawTable:
+def _types(width: int, first_rows: list[list[str]]) -> list[pa.DataType]:
+    """Each block of the file gets its own dictionaries, which only pays for columns whose values recur."""
+    rows = [row for row in first_rows if len(row) == width]
+    are_varied = [2 * len({row[k] for row in rows}) > len(rows) for k in range(width)]
+    return [pa.string() if is_varied else pa.dictionary(pa.int32(), pa.string()) for is_varied in are_varied]
+
+
+def _parse(
+    body: pa.Buffer, names: list[str], types: list[pa.DataType], separator: str, first_row: int
+) -> RawTable:
     skipped: list[int] = []
     notes: list[str] = []
     faults: list[str] = []
@@ -154,9 +163,7 @@ def _parse(body: pa.Buffer, names: list[str], separator: str, first_row: int) ->
                 ignore_empty_lines=False,
                 invalid_row_handler=uneven,
             ),
-            pyarrow.csv.ConvertOptions(
-                column_types=dict.fromkeys(keys, pa.dictionary(pa.int32(), pa.string()))
-            ),
+            pyarrow.csv.ConvertOptions(column_types=dict(zip(keys, types, strict=True))),
         )
     except pa.ArrowInvalid as error:
         raise InputError(faults[0] if faults else f"A quote seems not to be closed ({error}).") from error
@@ -165,7 +172,7 @@ def _parse(body: pa.Buffer, names: list[str], separator: str, first_row: int) ->
     columns: list[RawColumn] = []
     del parsed
     while cells:  # each is freed once it is narrowed, and ids, which usually come first, are done last
-        columns.insert(0, RawColumn.of_arrow(names[len(cells) - 1], cells.pop()))
+        columns.insert(0, RawColumn.of_arrow(names[len(cells) - 1], cells.pop().dictionary_encode()))
         pa.default_memory_pool().release_unused()
     return RawTable(columns, rows, notes)
 

@@ -74,7 +74,13 @@ def _pivoted(upper: Sequence[str], lower: Sequence[str], index: Sequence[str]) -
     """pandas writes a pivot as a row of items, a row of waves, and a row that names only the ids."""
     ids = list(takewhile(bool, index))
     pairs = list(zip(_spanning(upper[len(ids) :]), lower[len(ids) :], strict=False))
-    if not ids or any(index[len(ids) :]) or len(upper) != len(lower) or not all(map(_is_word, ids)):
+    if (
+        not ids
+        or not pairs
+        or any(index[len(ids) :])
+        or len(upper) != len(lower)
+        or not all(map(_is_word, ids))
+    ):
         return None
     tops, lows = {top for top, _ in pairs}, {low for _, low in pairs}
     is_grid = len(set(pairs)) == len(pairs) > len(lows) > 1 and len(tops) > 1 and "" not in tops | lows

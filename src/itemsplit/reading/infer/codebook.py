@@ -9,7 +9,8 @@ from itemsplit.data.names import listing
 from itemsplit.reading.background import find_others
 from itemsplit.reading.covariates import ask_about_missing_codes
 from itemsplit.reading.infer import long
-from itemsplit.reading.infer.codes import Coder
+from itemsplit.reading.infer.answers import Questionnaire
+from itemsplit.reading.infer.codes import find_codings
 from itemsplit.reading.infer.layout import find_layout
 from itemsplit.reading.infer.merging import merged
 from itemsplit.reading.infer.roles import complete_roles
@@ -37,7 +38,7 @@ def infer(table: RawTable, ids: list[RawColumn], request: Request) -> tuple[Code
 
     items = [item.name for item in placed.items]
     missing, own = request.missing_codes([*items, *(column.name for column in covariates)])
-    codings = Coder(placed.persons, placed.items, request, missing, own).codings()
+    codings = find_codings(Questionnaire(placed.persons, placed.items, missing, own), request)
     codings = merged(codings, request.merge, table.notes)
     groups = find_groups(placed.persons, group, request.reference, as_codes(missing)) if group else None
     answers = as_codes(code for coding in codings.values() for code in coding.scores)

@@ -9,9 +9,8 @@ from statistics import median_low
 import numpy as np
 
 from itemsplit.data.cells import Code, fold
-from itemsplit.data.names import listing, option
+from itemsplit.data.names import listing
 from itemsplit.reading.items import Item, answered_rows, answers_of, as_numbers
-from itemsplit.reading.table import RawTable
 
 # Names that are never an item's among numbered ones: survey programs' own columns, and the plainest facts.
 _NO_QUESTION = re.compile(
@@ -153,26 +152,41 @@ def _is_sum(item: Item, parts: Sequence[Item]) -> bool:
     return False
 
 
-def confirmed_items(items: Sequence[Item], missing: Collection[Code], table: RawTable) -> list[Item]:
+def confirmed_items(items: Sequence[Item], missing: Collection[Code]) -> list[Item]:
     """With a column for each wave: without what depends on the person alone, or on the wave alone."""
-    family, kept, unclear = _families([item for item in items if not item.doubtful]), [], []
+    family = _families([item for item in items if not item.doubtful])
     is_one_wave = all(len(item.columns) == 1 for item in items)
-    for item in items:
+
+    def is_kept(item: Item) -> bool:
         if item.doubtful and is_one_wave:
-            if not _NO_QUESTION.fullmatch(fold(item.name)) and 2 * len(family) <= len(items):
-                is_worded = all(isinstance(code, str) for code in item.tally(missing))
-                kept.append(item)
-                unclear += [] if is_worded and len(item.tally(missing)) > 2 else [item]
-        elif item in family or _may_be_answers(item, missing):
-            kept.append(item)
-    if unclear:
-        names = [item.name for item in kept]
-        table.ask(
-            f"These columns hold the items' codes, but are named like something else: "
-            f"{listing(item.name for item in unclear)}. If they are items, add {option('--items', names)}. "
-            f"If not, add {option('--items', (item.name for item in kept if item not in unclear))}."
-        )
-    return kept or list(items)
+            return not _NO_QUESTION.fullmatch(fold(item.name)) and 2 * len(family) <= len(items)
+        return item in family or _may_be_answers(item, missing)
+
+    return list(filter(is_kept, items)) or list(items)
+
+
+def unclear_items(items: Sequence[Item], missing: Collection[Code]) -> list[Item]:
+    """Those for which the evidence is weak either way."""
+    family = _families(items)
+    codes = {item: item.tally(missing).keys() for item in items if not item.varied}
+    # Steps of agreement make an item, whatever it is called.
+    named = [
+        item for item in codes if item.doubtful and not (len(codes[item]) > 2 and _are_words(codes[item]))
+    ]
+    if 2 * len(family) <= len(items):
+        return [item for item in named if len(item.columns) == 1]
+    usual = median_low([len(codes[item]) for item in family if item in codes] or [0])
+    strangers = [item for item in codes if item not in family]
+    stems = Counter(_stem(fold(item.name)) for item in strangers)
+    return [
+        item
+        for item in strangers
+        if item in named or len(codes[item]) <= 2 < usual or stems[_stem(fold(item.name))] > 1
+    ]
+
+
+def _are_words(codes: Collection[Code]) -> bool:
+    return all(isinstance(code, str) for code in codes)
 
 
 def _may_be_answers(item: Item, missing: Collection[Code]) -> bool:

@@ -22,9 +22,7 @@ def common_labels(
     if all(used[wave] <= labels.keys() for wave, labels in by_wave.items()):
         return {}, by_wave
     told = (
-        f"{item.columns[wave].name!r} has {listing(f'{as_text(c)} = {text}' for c, text in sorted(labels.items(), key=str))}"
-        for wave, labels in by_wave.items()
-        if labels
+        f"{item.columns[wave].name!r} has {_listed(labels)}" for wave, labels in by_wave.items() if labels
     )
     table.ask(
         f"The value labels of item {item.name!r} differ between waves, and some codes have none: "
@@ -33,6 +31,10 @@ def common_labels(
     return {}, {
         wave: {code: as_text(code) for code in sorted(codes, key=str)} for wave, codes in used.items()
     }
+
+
+def _listed(labels: Mapping[Code, str]) -> str:
+    return listing(f"{as_text(code)} = {labels[code]}" for code in sorted(labels, key=str))
 
 
 def _disagree(first: Mapping[Code, str], second: Mapping[Code, str]) -> bool:

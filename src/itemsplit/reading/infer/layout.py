@@ -68,7 +68,7 @@ class _Layout:
         if roles.wave:
             require_a_second_wave(table, roles, len(persons), len(waves))
         if (roles.wave or self.request.single_wave) and not self.wanted:
-            items = columns.confirmed_items(items, self.missing, table)
+            items = columns.confirmed_items(items, self.missing)
         return Placed(persons, waves, items, {column for item in items for column in sources[item.name]})
 
     def of_answers(self) -> Placed:
@@ -126,9 +126,7 @@ class _Layout:
         return items
 
     def _pick(self, candidates: Sequence[Item]) -> list[Item]:
-        return columns.confirmed_items(
-            columns.likely_items(candidates, self.missing), self.missing, self.table
-        )
+        return columns.confirmed_items(columns.likely_items(candidates, self.missing), self.missing)
 
     def _by_names(self, table: RawTable, free: Sequence[RawColumn]) -> tuple[list[Item], list[str]]:
         if self.request.columns:
@@ -160,6 +158,13 @@ class _Layout:
             table.ask(
                 f"{copied}The names of the items show {len(scales)} questionnaires. Choose one: {choices}. "
                 f"If all measure one trait, add {together}."
+            )
+        elif unclear := columns.unclear_items(originals, self.missing):
+            others = as_range([item.name for item in originals if item not in unclear], self.known)
+            table.ask(
+                f"{copied}These columns hold the items' codes, but seem to be something else: "
+                f"{listing(item.name for item in unclear)}. If they are, add {option('--items', others)}. "
+                f"If they are items, add {together}."
             )
         elif copies:
             table.ask(f"{copied}To leave them out, add {together}.")

@@ -12,6 +12,7 @@ from itemsplit.data.names import as_list, listing, option
 from itemsplit.data.responses import MAX_ITEMS, MAX_WAVES
 from itemsplit.errors import InputError
 from itemsplit.reading.headers import ID_NAME, WAVE_NAME, no_id_error
+from itemsplit.reading.infer.columns import FAMILY
 from itemsplit.reading.request import Request
 from itemsplit.reading.rows import Roles
 from itemsplit.reading.table import RawColumn, RawTable, combine
@@ -60,7 +61,7 @@ def complete_roles(table: RawTable, roles: Roles, request: Request) -> None:
         roles.wave = roles.wave or wave
         advice = [ids] * (roles.ids != stated) + ([f"--wave {shlex.quote(wave.name)}"] if wave else [])
         if item:
-            roles.item, roles.answer = item, _answer_column(table, [*roles.taken, item])
+            roles.item, roles.answer = item, _answer_column(table, roles, item)
             assert roles.answer
             advice += [
                 f"--item-column {shlex.quote(item.name)} --answer-column {shlex.quote(roles.answer.name)}"
@@ -88,7 +89,13 @@ def _repeats(table: RawTable, columns: Sequence[RawColumn]) -> int:
 def _likely_id(table: RawTable, roles: Roles, is_long: bool) -> list[RawColumn]:
     free = [column for column in table.columns if column not in roles.taken]
     named = [column for column in free if _USUAL_ID.fullmatch(column.name)]
-    if is_long:  # the id of a response, which no other row has, ties no rows together
+    if not is_long:  # any name that ends in `id` will do, if nearly every row has its own value
+        named += [
+            c
+            for c in free
+            if re.search(r"[\W_]p?id$", c.name, re.I) and len(c.counts) > 0.9 * len(table.rows)
+        ]
+    else:  # the id of a response, which no other row has, ties no rows together
         named += [column for column in free if ID_NAME.fullmatch(column.name) and column not in named]
         named = [column for column in named if _repeats(table, [column])]
         named.sort(key=lambda column: _repeats(table, [column, *roles.keys]))
@@ -106,7 +113,14 @@ def _additions(
     if 10 * repeats >= len(table.rows) and not request.columns:
         if not roles.item:
             items = [c for c in free if _ITEM.fullmatch(c.name) and 1 < len(c.counts) <= 10 * MAX_ITEMS]
-            items = [c for c in items if _answer_column(table, [*roles.taken, c])]
+            if not items and (roles.wave or request.single_wave):
+                items = [
+                    c
+                    for c in free[:100]
+                    if FAMILY <= len(c.counts) <= MAX_ITEMS
+                    and not _repeats(table, [*roles.ids, *roles.keys, c])
+                ]
+            items = [c for c in items if _answer_column(table, roles, c)]
         if not roles.wave and not request.single_wave:
             few = [
                 column for column in free if 1 < len(column.counts) <= 2 * MAX_WAVES and column not in items
@@ -125,9 +139,11 @@ def _additions(
     return (wave, item, site) if left[best] <= repeats / 2 else (None, None, None)
 
 
-def _answer_column(table: RawTable, taken: Sequence[RawColumn]) -> RawColumn | None:
-    free = [column for column in table.columns if column not in taken]
-    return next((c for names in _ANSWERS for c in free if re.fullmatch(names, c.name, re.I)), None)
+def _answer_column(table: RawTable, roles: Roles, item: RawColumn) -> RawColumn | None:
+    """By its name, or as the only column that is left."""
+    free = [column for column in table.columns if column not in (*roles.taken, item)]
+    named = [column for names in _ANSWERS for column in free if re.fullmatch(names, column.name, re.I)]
+    return named[0] if named else free[0] if len(free) == 1 else None
 
 
 def require_a_second_wave(table: RawTable, roles: Roles, persons: int, n_waves: int) -> None:
@@ -136,6 +152,11 @@ def require_a_second_wave(table: RawTable, roles: Roles, persons: int, n_waves: 
         others = _likely_id(table, roles, is_long=True)
         such = f", such as {option('--id', [others[0].name])}" if others else " with --id"
         names = listing(repr(column.name) for column in roles.ids)
+        if roles.wave is table.files:
+            raise InputError(
+                f"Each file or sheet is read as a wave, but no id in {names} occurs in two. Write the ids "
+                f"alike, or name the column of persons{such}. If the files hold different persons, join them."
+            )
         raise InputError(f"No id in {names} occurs at two waves. Name the column of persons{such}.")
 
 

@@ -74,6 +74,6 @@ def _as_answers(strays: Sequence[Stray]) -> str:
     lists = list(dict.fromkeys(tuple(stray.codes) for stray in strays if stray.codes))
     lists = [each for each in lists if not any(set(each) < set(other) for other in lists)]
     if not lists:
-        return f"If it is an answer, list all from lowest to highest with --codes. {NOT_AN_ITEM}"
+        return f"If it is an answer, correct it, or list all, lowest first, with --codes. {NOT_AN_ITEM}"
     given = " ".join(option("--codes", each) for each in lists[:_MOST_SHOWN])
     return f"If it is an answer, and this is the order, add {given}. {NOT_AN_ITEM}"

@@ -127,7 +127,7 @@ def by_names(
         if len(labels) < 2 or (_too_many_waves(items) and len(labels) > MAX_WAVES):
             raise _no_waves(free)
         if not _ask_which_number(table, items, labels) and _too_many_waves(items):
-            confirm = f"If the numbers in these names are the waves, add {option('--waves', labels)}."
+            confirm = f" If the numbers in these names are the waves, add {option('--waves', labels)}."
             table.ask(str(_no_waves(free, confirm)))
     if not waves and len(items) > 3 and (lone := [label for label in labels if shared[label] == 1]):
         name = next(item.columns[lone[0]].name for item in items if lone[0] in item.columns)
@@ -215,7 +215,7 @@ def _no_waves(columns: Sequence[RawColumn], advice: str = "") -> InputError:
         f"The column names do not show two or more waves of the same items: "
         f"{listing((column.name for column in columns), 8)}. For a long file, name the column that holds the "
         "wave with --wave. For a wide file, name the columns like item05_t1, or list those of each wave: "
-        f"--columns a1,b1,c1 --columns a2,b2,c2. For one wave only, say --single-wave. {advice.strip()}".strip()
+        f"--columns a1,b1,c1 --columns a2,b2,c2. For one wave only, say --single-wave.{advice}"
     )
 
 
