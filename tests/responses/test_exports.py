@@ -78,6 +78,7 @@ ADVISED = [
 REFUSED = [
     ("labels_out_of_order.sav --codes bad,fair,good", "no item has just the answers bad, fair, good"),
     ("years_two_digit.csv", "--waves"),
+    ("wave_then_item_numbers.csv --items 'mood*'", "either number"),
     ("formulas_not_computed.xlsx", "Open the workbook"),
     ("no_header.dat", "Add a header row"),
     ("response_strings.txt --wave time", "as one string"),

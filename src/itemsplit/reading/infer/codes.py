@@ -117,7 +117,8 @@ def _ask_about_shifted_waves(form: Questionnaire) -> None:
         form.table.ask(
             f"The waves seem to be coded differently: {codes[0]} to {codes[-2]} at wave {low[0]}, and "
             f"{codes[1]} to {codes[-1]} at wave {high[0]}. Give one of them a `recode` in a codebook "
-            f"(`itemsplit codebook`), or if the codes mean the same at each wave, add {option('--codes', codes)}."
+            "(`itemsplit codebook`), or if the codes mean the same at each wave, add "
+            f"{option('--codes', codes)}."
         )
 
 

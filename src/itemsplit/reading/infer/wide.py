@@ -122,11 +122,15 @@ def by_names(
     shared = Counter(label for item in items for label in item.columns)
     labels = list(shared)
     numbers_only = not reading.rule.marked or all(item.name.isdigit() for item in items)
-    if numbers_only and not (lists_items or waves):
+    # A pattern such as `mood*` does not say which number of `mood1_2` belongs to the item.
+    is_open = numbers_only and not (waves or reading.rule.listed_only)
+    is_open = is_open and not (lists_items and not any("*" in name for name in wanted))
+    is_asked = is_open and _ask_which_number(table, items, labels)
+    if numbers_only and not (lists_items or waves or is_asked):
         labels = [label for label in labels if shared[label] > 1 or lists_columns]
         if len(labels) < 2 or (_too_many_waves(items) and len(labels) > MAX_WAVES):
             raise _no_waves(free)
-        if not _ask_which_number(table, items, labels) and _too_many_waves(items):
+        if _too_many_waves(items):
             confirm = f" If the numbers in these names are the waves, add {option('--waves', labels)}."
             table.ask(str(_no_waves(free, confirm)))
     if not waves and len(items) > 3 and (lone := [label for label in labels if shared[label] == 1]):
@@ -153,7 +157,11 @@ def _ask_which_number(table: RawTable, items: Sequence[Item], labels: Sequence[s
     is_grid = (
         len(stems) == 1 and 1 < len(items) <= MAX_WAVES and all(len(i.columns) == len(labels) for i in items)
     )
-    if not is_grid or not all(label.isdigit() and not _YEAR.fullmatch(label) for label in labels):
+    if (
+        not is_grid
+        or len(labels) < 2
+        or not all(label.isdigit() and not _YEAR.fullmatch(label) for label in labels)
+    ):
         return False
     if len(labels) < len(items) and not (len(labels) > 2 and _closer_within_items(items)):
         return False
