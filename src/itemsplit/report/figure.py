@@ -51,9 +51,8 @@ def style() -> Iterator[None]:
 def _font_files() -> list[str]:
     """Plain sans faces first. Matplotlib's own list lacks the fonts that were installed after it was made."""
     styles = ("bold", "italic", "oblique", "light", "thin", "black", "serif", "mono", "emoji")
-    return sorted(
-        font_manager.findSystemFonts(), key=lambda path: (sum(s in path.lower() for s in styles), path)
-    )
+    paths = [path for path in font_manager.findSystemFonts() if "lastresort" not in path.lower()]
+    return sorted(paths, key=lambda path: (sum(style in path.lower() for style in styles), path))
 
 
 def _has(path: str, character: str) -> bool:
@@ -68,9 +67,8 @@ _fallbacks: dict[str, str] = {}  # the files that have served, and their familie
 @cache
 def _family_for(character: str) -> str | None:
     """Of a font that has the character: "" for the usual one, and None if there is none."""
-    if unicodedata.category(character) in ("Cc", "Cf") or _has(
-        font_manager.findfont("DejaVu Sans"), character
-    ):
+    is_invisible = unicodedata.category(character) in ("Cc", "Cf")
+    if is_invisible or _has(font_manager.findfont("DejaVu Sans"), character):
         return ""
     path = next((path for path in (*_fallbacks, *_font_files()) if _has(path, character)), None)
     if path and path not in _fallbacks:
