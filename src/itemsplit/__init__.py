@@ -33,6 +33,7 @@ _HOMES = {
     "load_results": "report.study.results",
     "score": "analyses.scoring",
     "score_table": "analyses.scoring",
+    "codebook": "reading.reader",
     "read": "reading.reader",
     "replay": "study.running.replay",
     "simulate": "study.generators.longitudinal",

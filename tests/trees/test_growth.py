@@ -147,7 +147,7 @@ def test_stopping_ignores_a_significant_but_negligible_difference():
 
 
 def test_a_singular_score_matrix_is_reported_and_the_tree_still_grows(frame):
-    tree = itemsplit.tree(frame.assign(copy=frame.i05), COVARIATES)
+    tree = itemsplit.tree(frame.assign(copy=frame.i05), COVARIATES, items="i*,copy")
     assert "singular" in tree.root.notes[0]
     assert tree.root.split.variable == "sex"
 

@@ -6,7 +6,7 @@ import sys
 from cyclopts import App, CycloptsError
 
 from itemsplit import __version__, caches
-from itemsplit.cli import analyze, fit, replay, report, run, score, size, tree
+from itemsplit.cli import analyze, codebook, fit, replay, report, run, score, size, tree
 from itemsplit.errors import InputError, WorkError
 
 app = App(
@@ -24,6 +24,7 @@ app.command(fit.fit)
 app.command(analyze.analyze)
 app.command(score.score)
 app.command(tree.tree)
+app.command(codebook.codebook)
 app.command(run.template)
 app.command(replay.replay)
 app.command(report.clean)

@@ -167,6 +167,7 @@ class Fit:
             self.bic,
             self.warnings,
             self.group_tests,
+            self.data.notes,
         )
 
     def __repr__(self) -> str:

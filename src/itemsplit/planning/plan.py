@@ -144,7 +144,11 @@ class Plan:
 
 def require_free(study: Study) -> None:
     """Refuse a study that would overwrite a file of the user's."""
-    named = [value for each in study.analyses.values() for value in (each.file, each.options.get("labels"))]
+    named = [
+        value
+        for each in study.analyses.values()
+        for value in (each.file, *map(each.options.get, ("labels", "codebook")))
+    ]
     inputs = [study.path(name) for name in named if isinstance(name, str)]
     if study.conditions:
         Folder(study.folder).require_free(contents.possible_files(study), [*inputs, *study.inputs])

@@ -257,7 +257,9 @@ def _analysis(name: str, values: Any, pilots: Pilots) -> ListedAnalysis:
 
 
 def _check_folder_name(name: str, key: str) -> None:
-    if not re.fullmatch(r"\w([\w .+-]{0,58}\w)?", unicodedata.normalize("NFC", name)):
+    # Many scripts write vowels as marks, which are letters for this purpose.
+    letters = "".join("a" if unicodedata.category(c)[0] == "M" or c in "\u200c\u200d" else c for c in name)
+    if not re.fullmatch(r"\w([\w .+-]{0,58}\w)?", letters):
         raise InputError(
             f"{key}: {name!r} cannot name a folder under results/. "
             "Use up to 60 letters and digits, with spaces, dots or hyphens between them."

@@ -43,7 +43,16 @@ def without_folders(written: dict[str, Any]) -> dict[str, Any]:
         if isinstance(value, list):
             return [cut(entry, key) for entry in value]
         if not isinstance(value, dict):
-            is_path = key in ("generator", "methods", "measures", "inputs", "file", "labels", "pilot")
+            is_path = key in (
+                "generator",
+                "methods",
+                "measures",
+                "inputs",
+                "file",
+                "labels",
+                "codebook",
+                "pilot",
+            )
             return short_path(value) if is_path else value
         if key == "methods":
             return {short_path(name): options for name, options in value.items()}
