@@ -69,7 +69,13 @@ def test_our_own_files_are_replaced_or_removed_unless_they_were_edited(here):
     assert main(["analyze", "../dependent.csv", "--test", "shift", "--out", "."]) == 0
     assert (here / "figures/curves1.pdf").exists()
     assert main([*ANALYZE, "--out", "."]) == 0
-    assert {path.stem for path in here.glob("figures/*")} == {"photo", "means", "figure2", "figure3"}
+    assert {path.stem for path in here.glob("figures/*")} == {
+        "photo",
+        "means",
+        "targeting",
+        "figure2",
+        "figure3",
+    }
 
     table = here / "tables/table5.tex"
     write(table, table.read_text().replace("\\toprule\n", ""))

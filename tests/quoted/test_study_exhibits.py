@@ -156,3 +156,18 @@ def test_the_folder_loads_as_frames_tables_and_figures(scripted):
     assert (*drawn.get_size_inches(), drawn.dpi) == pytest.approx((85 / 25.4, 2, 300))
     with pytest.raises(itemsplit.InputError, match="Did you mean 'coverage'"):
         results.table(measures="covrage")
+
+
+def test_percent_is_for_shares_and_a_fit_counts_once(scripted):
+    results, everything = itemsplit.load_results(scripted.folder), [*scripted.factors, "model"]
+
+    def value(**keys):
+        return results.table(**keys, mcse=False, percent=True).frame().iloc[0, -1]
+
+    assert value(
+        estimands="item01_slope", models="2pl", measures="mean", average=everything
+    ) == pytest.approx(2.2, abs=0.05)
+    split = scripted.estimates.query("method == 'split'")
+    assert 10 < value(estimands="power", measures="mean", average=everything) < 100
+    failed = value(methods="split", measures="n_failed", average=[*everything, "estimand"])
+    assert failed == (split.status == "failed").sum()

@@ -46,6 +46,17 @@ needs_latex = pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdf
             "numbers: {a: {estimands: mu2, measures: bias, methods: split}}",
             "for each level of mu, n_dependent",
         ),
+        ("numbers: {rho: {}}", "'rho' is taken"),
+        ("tables: {table1: {measures: bias}}", "has contents of its own"),
+        ("tables: {a: {label: x}, b: {label: x}}", "x is given twice"),
+        (
+            "{setups: {waves: [2, 3]}, tables: {a: {estimands: mu3, setups: {waves: 2}}}}",
+            "none of the chosen",
+        ),
+        (
+            "{setups: [{mu: 0, items: [8, 9]}, {mu: 1, items: 8}], tables: {a: {average: items}}}",
+            "some cells have a result for items = 9",
+        ),
         ("reference: joint", "reference: 'joint' is unknown"),
         ("sample_size: {estimand: mu2, power: 0.8}", "the true mu2 is 0"),
     ],
@@ -152,6 +163,8 @@ def test_a_manuscript_is_compiled_again_when_its_text_changes_and_only_then(fini
 
     project.write("part.tex", r"\unknown")
     assert "Undefined control sequence" in project.run(status=2)
+    project.write("part.tex", r"\ref{tab:renamed}")
+    assert "tab:renamed" in project.run(status=2)
     project.write("part.tex", r"Setups=\studySetups")
     assert project.work() == {"manuscript": 1}
     assert b"Setups=2" in pdf.read_bytes()

@@ -10,6 +10,8 @@ from scipy import stats
 from study.runs import Project
 
 from itemsplit.cli import main
+from itemsplit.cli.size import _usual_estimand
+from itemsplit.study.design import config
 from itemsplit.study.design.reporting import Goal
 from itemsplit.study.summary import sample_size
 
@@ -107,3 +109,15 @@ def test_a_search_that_cannot_succeed_does_not_start(tmp_path, monkeypatch, caps
     assert main(["size", "study.yaml", *options]) == 2
     assert message in capsys.readouterr().err
     assert not (tmp_path / "results").exists()
+
+
+@pytest.mark.parametrize(
+    ("setup", "estimand"),
+    [
+        ({"mu": 0.3}, "mu2"),
+        ({"effect": 0.3}, "difference2"),
+        ({"effects": {"late": [0, 0, 1]}}, "difference3"),
+    ],
+)
+def test_arms_are_sized_for_their_difference(setup, estimand):
+    assert _usual_estimand(config.describe({"setups": setup})) == estimand

@@ -19,6 +19,7 @@ setups:
   - { <<: *plain, waves: 6, level: 0.7, rho: 0, mu: 0.1 } # a stable level, which is not Markov
   - { <<: *plain, n_dependent: 12, trait_dependence: 0.923, rho: 0.999, mu: 0 } # nobody changes
   - { <<: *plain, n_dependent: 12, shift: 0.269, rho: 0.999, mu: 0 }
+  - { mu: 0.5, n_dependent: [4, 10] } # the paper's design
   # Trials
   - { <<: *plain, effect: 0 } # two arms, and nothing amiss
   - { <<: *plain, effect: 0, n_arm_drifting: 3, arm_drift: 0.538 } # a response shift of 0.7

@@ -1,5 +1,6 @@
 """`itemsplit run`, and the commands that surround a study."""
 
+import json
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -61,6 +62,7 @@ def run(
         profile: `slurm`, or a Snakemake profile of your own, to submit the jobs to a cluster.
     """
     from itemsplit.cli import listed
+    from itemsplit.report.study import contents
     from itemsplit.study.design.config import load
 
     path = find_config(config)
@@ -70,6 +72,8 @@ def run(
     status = execute(path, cores, profile, snakemake)
     if status == 0 and not snakemake:
         if study.conditions:
+            for failure in json.loads((study.folder / contents.FILE).read_bytes())["failed_methods"]:
+                print(f"itemsplit: {failure}", file=sys.stderr)
             print(f"The report is {study.folder / 'report.html'}, beside the tables.", file=sys.stderr)
         for label in study.analyses:
             print(f"An analysis is {study.analysis_folder(label) / 'report.html'}.", file=sys.stderr)

@@ -119,11 +119,12 @@ def _with_persons(grid: dict[str, Any]) -> dict[str, Any]:
 
 
 def _usual_estimand(study: "Study") -> str:
-    setups = [condition.setup for condition in study.conditions]
-    names = {
-        f"{'mu' if getattr(setup, 'effect', None) is None else 'difference'}{getattr(setup, 'waves', '')}"
-        for setup in setups
-    }
-    if len(names) > 1 or study.generator.family != "longitudinal":
+    from itemsplit.study.summary import requests
+
+    # With three arms there are several differences, and none is the usual one.
+    known = [name for _, own in requests.foreseen(study) for name in own]
+    stem = "difference" if any("difference" in name for name in known) else "mu"
+    names = {f"{stem}{getattr(condition.setup, 'waves', '')}" for condition in study.conditions} & set(known)
+    if len(names) != 1:
         raise InputError("Say with --estimand what is to be estimated, such as mu2 or difference2.")
     return names.pop()

@@ -38,11 +38,23 @@ _ACCENTS = dict(
         strict=True,
     )
 )
+_OVER = {"\u0302": "hat", "\u0303": "tilde", "\u0304": "bar"}
 
 
 def latex(text: str) -> str:
     """Compiles with every engine. Where pdfLaTeX has no glyph it prints the code point."""
-    return "".join(map(_latex_character, unicodedata.normalize("NFC", _one_line(text))))
+    parts = re.split(f"([^\\W\\d_][{''.join(_OVER)}])", unicodedata.normalize("NFC", _one_line(text)))
+    return "".join(
+        _accented(*part) if at % 2 else "".join(map(_latex_character, part)) for at, part in enumerate(parts)
+    )
+
+
+def _accented(letter: str, accent: str) -> str:
+    """As in an estimate's hat."""
+    written = _latex_character(letter)
+    if letter.isascii() or written.startswith("$"):
+        return rf"$\{_OVER[accent]}{{{written.strip('$')}}}$"
+    return written + _latex_character(accent)
 
 
 def _latex_character(character: str) -> str:

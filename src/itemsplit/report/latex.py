@@ -102,7 +102,8 @@ class Grid:
             r"\begingroup" + self._number() + self._font(),
             rf"\begin{{longtable}}{{{self._alignment()}}}",
         ]
-        lines += [self._caption() + r" \\", *self._head(), r"\endfirsthead", *self._head(), r"\endhead"]
+        lines += [self._caption() + r" \\", *self._head(), r"\endfirsthead"]
+        lines += [r"\caption[]{(continued)} \\", *self._head(), r"\endhead"]
         lines += [r"\bottomrule", r"\endfoot", *self._body(), r"\end{longtable}"]
         return [*lines, *self._notes(), r"\endgroup"]
 

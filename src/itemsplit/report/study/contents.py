@@ -58,6 +58,7 @@ def of(findings: Findings) -> dict[str, Any]:
         "replications": findings.replications,
         "code": findings.provenance.get("code", {}),
         "failure": findings.failure,
+        "failed_methods": findings.failed_methods,
     }
 
 

@@ -36,7 +36,8 @@ def files(findings: Findings, name: str) -> dict[str, bytes | str]:
     spec = specs.figures(findings)[name]
     with naming(f"figures: {name}"):
         drawn = draw(findings, spec)
-    caption = " ".join([spec.caption or drawn.caption, *drawn.notes, *spec.notes])
+    opening = spec.caption or drawn.caption
+    caption = " ".join([opening + "." * opening[-1].isalnum(), *drawn.notes, *spec.notes])
     found: dict[str, bytes | str] = {**figure.files(drawn.figure, f"figures/{name}")}
     if name in findings.study.settings.figures:
         label, inches = spec.label or f"fig:{name}", drawn.figure.get_figwidth()

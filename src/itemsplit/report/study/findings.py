@@ -50,6 +50,21 @@ class Findings(Summary):
         why = f" The first, of {first['method']}: {first['reason']}" if first else ""
         return f"all {self.fits:,} fits failed or gave no estimate.{why}"
 
+    @property
+    def failed_methods(self) -> list[str]:
+        """What to say of each method whose every fit failed."""
+        failed = [row for row in self.flagged if row["status"] == "failed"]
+        counts = {
+            row["method"]: sum(each["count"] for each in failed if each["method"] == row["method"])
+            for row in failed
+        }
+        reasons = {row["method"]: row["reason"] for row in reversed(failed)}
+        return [
+            f"all {count:,} fits of {name} failed. The first: {reasons[name]}"
+            for name, count in counts.items()
+            if count * len(self.study.methods) == self.fits
+        ]
+
     @cached_property
     def curves(self) -> list[sample_size.Curve]:
         return sample_size.curves(self.study, self.rows)
@@ -85,9 +100,8 @@ class Findings(Summary):
         has_truth = bool(self.estimands) and not set(estimands) <= set(self.rates)
         measures = choice.measures or (["truth", "mean", "bias"] if has_truth else ["mean"])
         found = select(self, choice.model_copy(update={"estimands": estimands, "measures": measures}))
-        if (
-            not choice.measures and "estimand" in found.levels
-        ):  # a truth that the setup states is not repeated
+        # A truth that the setup states is not repeated.
+        if not choice.measures and "estimand" in found.levels:
             told = {
                 row["estimand"]
                 for row in found.rows
@@ -97,6 +111,7 @@ class Findings(Summary):
                 estimand, measure = found.part(place, ["estimand", MEASURE])
                 if measure == "truth" and estimand not in told:
                     del found.cells[place]
+            found.forget_empty_levels()
         return found
 
     @cached_property

@@ -7,10 +7,12 @@ from itemsplit.report.latex import Typesetting
 from itemsplit.report.study import specs
 from itemsplit.report.study.findings import Findings
 from itemsplit.report.study.names import level_name
+from itemsplit.report.study.notes import trouble_in
 from itemsplit.report.table import Block, Cell, Column, Interval, Table, WithError
 from itemsplit.study.design import catalogue
 from itemsplit.study.summary.conclusions import RULES
 from itemsplit.study.summary.rows import Row
+from itemsplit.study.summary.sample_size import reached
 
 
 def design(findings: Findings) -> Table:
@@ -45,13 +47,13 @@ def design(findings: Findings) -> Table:
     count = len(study.conditions)
     size = f"{count:,} setup{'s' * (count > 1)}, and {specs.per_setup(findings.replications)}."
     crossed = "Levels are crossed. " if len(grids) == 1 else "Levels are crossed within a grid. "
-    return Table(
-        "Overview of the simulation study",
-        [Column("Factor"), Column("Levels", wrap_cm=3.2), Column("Meaning", wrap_cm=5.2)],
-        [*blocks, Block(fitted, "Analysis" * (len(grids) > 1))],
-        [crossed * (count > 1) + size],
-        Typesetting("tab:table1"),
-    )
+    columns = [Column("Factor"), Column("Levels", wrap_cm=3.2), Column("Meaning", wrap_cm=5.2)]
+    blocks.append(Block(fitted, "Analysis" * (len(grids) > 1)))
+    if not study.generator.family:  # what its keys mean, only its author knows
+        columns = [columns[0], Column("Levels", wrap_cm=5)]
+        blocks = [Block([row[:2] for row in block.rows], block.title) for block in blocks]
+    notes = [crossed * (count > 1) + size]
+    return Table("Overview of the simulation study", columns, blocks, notes, Typesetting("tab:table1"))
 
 
 def _value(value: Any) -> str:
@@ -82,8 +84,15 @@ def sample_size(findings: Findings) -> Table:
         "Persons are those of all arms together, at the first wave. The interval is for Monte Carlo error. "
         "Bias and coverage are at the nearest simulated size, with their Monte Carlo standard errors."
     ]
-    if not all(curve.needed for curve in findings.curves):
-        notes.append("An empty cell means that the answer is not between the smallest and the largest size.")
+    for curve in (curve for curve in findings.curves if not curve.needed):
+        least, most = (
+            f"{reached(goal, row)[0]:.2f} with {row['persons']:,}" for row in (curve.rows[0], curve.rows[-1])
+        )
+        where = names.headings(keys, [curve.scenario[key] for key in keys])
+        notes.append(
+            f"No answer lies among the simulated sizes ({where}), which give {least} persons and {most}."
+        )
+    notes += trouble_in(findings, [row for curve in findings.curves for row in curve.rows])
     caption = f"The persons needed for {aim}: {names.level('estimand', goal.estimand)}"
     return Table(caption, columns, [Block(rows)], notes, Typesetting("tab:sample_size"))
 

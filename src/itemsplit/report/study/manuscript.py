@@ -54,7 +54,11 @@ def compiled(manuscript: Path, results: Path) -> bytes:
 
         def run(*command: str, where: Path) -> str:
             done = subprocess.run(
-                command, cwd=where, env=os.environ | searched, stdin=subprocess.DEVNULL, capture_output=True
+                command,
+                cwd=where,
+                env=os.environ | searched | {"max_print_line": "1000"},
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
             )
             said = done.stdout.decode(errors="replace")
             if done.returncode:
@@ -74,4 +78,7 @@ def compiled(manuscript: Path, results: Path) -> bytes:
                 run("bibtex", "manuscript", where=scratch)
             elif number and "rerun" not in said.lower().replace("rerunfilecheck", ""):
                 break
+        # A table that was renamed would leave the text with a ?? or another's number.
+        if stale := re.search(r"(Reference|Label) `(tab|fig):[^']*'.*(undefined|multiply defined)", said):
+            raise InputError(f"manuscript: {stale[0]}.")
         return (scratch / "manuscript.pdf").read_bytes()

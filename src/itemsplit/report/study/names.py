@@ -51,6 +51,7 @@ _MEASURES = {
     "bias_eliminated_coverage": "Bias-eliminated coverage",
     "rmse_difference": "RMSE difference",
     "n_ok": "Usable",
+    "n_pairs": "Pairs",
     "n_flagged": "Flagged",
     "n_failed": "Failed",
     "n_interval": "With an interval",
@@ -73,15 +74,15 @@ def _in_words(name: str) -> str:
 class Names:
     labels: Mapping[str, str]  # the user's, by a name or by key=level
     percent: frozenset[str] = frozenset()
+    are_shares: bool = False  # whether the values say what a factor explains of a measure
 
     def key(self, key: str) -> str:
         return self.labels.get("measure" if key == MEASURE else key, _KEYS.get(key, _in_words(key)))
 
     def level(self, key: str, level: Any) -> str:
         if key == MEASURE:
-            return self.labels.get(level, _MEASURES.get(level, _in_words(level))) + " (%)" * (
-                level in self.percent
-            )
+            name = self.labels.get(level, _MEASURES.get(level, _in_words(level)))
+            return name + ", share of its variation" * self.are_shares + " (%)" * (level in self.percent)
         if (given := self.given(key, level)) is not None:
             return given
         if key == "estimand" and (wave := re.fullmatch(r"mu([3-9]|1[0-2])", level)):

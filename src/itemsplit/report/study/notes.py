@@ -6,7 +6,8 @@ from itemsplit.report.study.findings import Findings
 from itemsplit.report.study.names import Names
 from itemsplit.study.design.reporting import Exhibit
 from itemsplit.study.summary import rows
-from itemsplit.study.summary.measures import PAIRED
+from itemsplit.study.summary.measures import COUNTS, PAIRED
+from itemsplit.study.summary.rows import Row
 from itemsplit.study.summary.selection import EXPLAINED_BY, MEASURE, Selection
 
 MANY_FLAGGED = 0.05  # of a method's fits in a setup
@@ -14,7 +15,8 @@ MOST_LEVELS = 8  # that are listed
 
 
 def names_for(findings: Findings, spec: Exhibit, found: Selection) -> Names:
-    return Names(findings.study.settings.labels | spec.labels, frozenset(found.percent))
+    labels = findings.study.settings.labels | spec.labels
+    return Names(labels, frozenset(found.percent), are_shares=EXPLAINED_BY in found.levels)
 
 
 def constants(found: Selection, names: Names, shown: list[str]) -> str:
@@ -41,15 +43,43 @@ def cautions(findings: Findings, found: Selection, names: Names) -> list[str]:
             for key, levels in found.averaged.items()
         ]
         notes.append(f"Averaged over {' and '.join(over)}.")
+        if len(found.terms) > 1:
+            sizes = " to ".join(map(str, dict.fromkeys([found.terms[0], found.terms[-1]])))
+            notes.append(
+                f"The cells average different sets of {sizes} results, since not all of these exist."
+            )
+        if set(found.levels[MEASURE]) & set(COUNTS):
+            notes.append("Counts are totals.")
         if any(math.isnan(cell.value) for cell in found.cells.values()):
             notes.append("An average is left out where one of its terms has no value.")
-    if (worst := max(found.rows, key=lambda row: row["n_failed"]))["n_failed"]:
+    return notes + trouble_in(findings, found.rows)
+
+
+def trouble_in(findings: Findings, among: list[Row]) -> list[str]:
+    def where(row: Row) -> str:
+        return ", ".join(filter(None, [findings.arm_name(row), findings.setup_name(row)]))
+
+    notes = []
+    if (worst := max(among, key=lambda row: row["n_failed"] / row["replications"]))["n_failed"]:
         notes.append(
             f"Some fits gave no estimate, at worst {worst['n_failed']} of {worst['replications']} in a cell. "
-            "The measures use the others."
+            f"That is {where(worst)}. The measures use the others."
         )
-    worst = max(found.rows, key=lambda row: row["n_flagged"] / row["replications"])
+    worst = max(among, key=lambda row: row["n_flagged"] / row["replications"])
     if (share := worst["n_flagged"] / worst["replications"]) >= MANY_FLAGGED:
-        where = ", ".join(filter(None, [findings.arm_name(worst), findings.setup_name(worst)]))
-        notes.append(f"Up to {share:.0%} of the fits were flagged ({where}). The measures include them.")
+        notes.append(
+            f"Up to {share:.0%} of the fits were flagged ({where(worst)}). The measures include them."
+        )
     return notes
+
+
+def narrowed(findings: Findings, found: Selection, names: Names, hidden: list[str]) -> list[str]:
+    """Of the dimensions that a figure does not show, those in which it leaves out some of the study."""
+    study = findings.study
+    whole = {**study.factors, "model": study.settings.model, "method": study.methods, "estimand": ()}
+    parts = [
+        " or ".join(names.heading(key, level) for level in found.levels[key])
+        for key in dict.fromkeys(hidden)
+        if key in whole and key in found.levels and len(found.levels[key]) != len(whole[key])
+    ]
+    return [f"{', '.join(parts)}."] * bool(parts)

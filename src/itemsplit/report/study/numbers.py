@@ -29,8 +29,6 @@ def of(findings: Findings) -> dict[str, Number]:
         with requests.naming(f"numbers: {name}"):
             value, mcse, digits = _number(findings, spec)
             own = {name: (value, digits)} | ({} if math.isnan(mcse) else {f"{name}MCSE": (mcse, digits)})
-            if own.keys() & found.keys():
-                raise InputError("this name is taken.")
             found |= own
     return found
 

@@ -23,14 +23,20 @@ ARM = ["model", "method"]
 
 def _chosen(
     findings: Findings, spec: FigureSpec, measure: str, estimands: list[str]
-) -> tuple[Selection, Names]:
+) -> tuple[Selection, Names, list[str]]:
+    """Also what the caption must say of them."""
     found = findings.select(
         spec.model_copy(update={"measures": [measure], "estimands": spec.estimands or estimands})
     )
+    names = notes.names_for(findings, spec, found)
+    told = [
+        *notes.narrowed(findings, found, names, list(spec.setups)),
+        *notes.cautions(findings, found, names),
+    ]
     found.rows = [row for row in found.rows if not math.isnan(row.get(measure, math.nan))]
     if not found.rows:
         raise InputError(f"the chosen results have no {measure}.")
-    return found, notes.names_for(findings, spec, found)
+    return found, names, told
 
 
 def _by_arm(findings: Findings, found: Selection, names: Names) -> dict[str, list[Row]]:
@@ -45,7 +51,7 @@ def zip_plot(findings: Findings, spec: FigureSpec) -> Drawn:
     """Morris, White and Crowther (2019): the intervals, ranked by how far they are from the truth."""
     from itemsplit.study.summary import zips
 
-    found, names = _chosen(findings, spec, "coverage", findings.estimands)
+    found, names, told = _chosen(findings, spec, "coverage", findings.estimands)
     series, setups = defaultdict(list), defaultdict(list)
     for row in found.rows:
         setups[row[STREAM]].append(row)
@@ -76,25 +82,26 @@ def zip_plot(findings: Findings, spec: FigureSpec) -> Drawn:
     panels.legend(drawn, [("covers", {"color": figure.COLOURS[5]}), ("misses", {"color": figure.COLOURS[1]})])
     which = "the chosen" if spec.setups else "all"
     caption = f"Zip plot of the 95% intervals of {which} setups, ranked by how far they are from the truth."
-    return Drawn(drawn, caption, ["With correct coverage, only those above the dashed line miss it."])
+    return Drawn(drawn, caption, ["With correct coverage, only those above the dashed line miss it.", *told])
 
 
 def nested_loop(findings: Findings, spec: FigureSpec) -> Drawn:
     """Rücker and Schwarzer (2014): the setups side by side, above the levels that make them."""
     (measure,) = spec.measures or ["bias" if findings.estimands else "mean"]
-    found, names = _chosen(findings, spec, measure, findings.estimands or findings.rates)
+    found, names, told = _chosen(findings, spec, measure, findings.estimands or findings.rates)
     if not (keys := found.varying(findings.keys)):
         raise InputError("a nested loop needs a factor that varies.")
     setups, estimands, arms = found.parts(keys), found.levels["estimand"], found.parts(ARM)
     values = {found.part(place, ["estimand", *ARM, *keys]): cell.value for place, cell in found.cells.items()}
+    colours = {arm: panels.look_of_arm(findings.study, *arm)["color"] for arm in arms}
     heights = [1.7] * len(estimands) + [0.42 * len(keys)]
     drawn = panels.canvas(spec, 7.4, sum(heights) + 0.6)
     *plots, key = drawn.subplots(len(heights), sharex=True, height_ratios=heights, squeeze=False)[:, 0]
     for axes, estimand in zip(plots, estimands, strict=True):
-        for number, arm in enumerate(arms):
+        for arm in arms:
             steps = [values.get((estimand, *arm, *setup), math.nan) for setup in setups]
-            axes.stairs(steps, baseline=None, color=panels.look(number)["color"], linewidth=1.2)
-        axes.axhline(0, color=figure.GREY, linewidth=0.6, zorder=0)
+            axes.stairs(steps, baseline=None, color=colours[arm], linewidth=1.2)
+        axes.axhline(panels.IDEALS.get(measure, 0), color=figure.GREY, linewidth=0.6, zorder=0)
         axes.set_ylabel(
             names.level("estimand", estimand) + f"\n{names.level(MEASURE, measure)}" * (measure != "mean")
         )
@@ -102,9 +109,9 @@ def nested_loop(findings: Findings, spec: FigureSpec) -> Drawn:
         axes.spines["bottom"].set_visible(False)
     _loops(key, found, names, keys, setups)
     titles = [findings.arm_name(dict(zip(ARM, arm, strict=True)), names) for arm in arms]
-    panels.legend(drawn, [(title, {"color": panels.look(at)["color"]}) for at, title in enumerate(titles)])
+    panels.legend(drawn, [(title, {"color": colours[arm]}) for arm, title in zip(arms, titles, strict=True)])
     return Drawn(
-        drawn, "Nested-loop plot.", ["Each step is a setup. The grey lines rise through its levels."]
+        drawn, "Nested-loop plot.", ["Each step is a setup. The grey lines rise through its levels.", *told]
     )
 
 
@@ -121,7 +128,7 @@ def _loops(axes: Axes, found: Selection, names: Names, keys: list[str], setups: 
 
 def item_parameters(findings: Findings, spec: FigureSpec) -> Drawn:
     """The bias of every item parameter in every setup, against its true value."""
-    found, names = _chosen(findings, spec, "bias", findings.item_parameters)
+    found, names, told = _chosen(findings, spec, "bias", findings.item_parameters)
     kinds = [kind for kind in ("threshold", "slope") if any(kind in row["estimand"] for row in found.rows)]
     if not kinds:
         raise InputError("estimands: none of them is an item's parameter.")
@@ -134,17 +141,18 @@ def item_parameters(findings: Findings, spec: FigureSpec) -> Drawn:
             truth, bias, mcse = (
                 np.array([row[key] for row in chosen]) for key in ("truth", "bias", "bias_mcse")
             )
-            look = panels.look(number) | {"alpha": 0.6, "rasterized": len(chosen) > MOST_POINTS}
+            look = panels.look_of_arm(findings.study, rows[0]["model"], rows[0]["method"])
+            look |= {"alpha": 0.6, "rasterized": len(chosen) > MOST_POINTS}
             axes.errorbar(truth, bias, 1.96 * mcse, linestyle="", markersize=2.5, elinewidth=0.5, **look)
             axes.axhline(0, color=figure.GREY, linewidth=0.6, zorder=0)
             axes.set(title=arm, xlabel=f"True {kind}", ylabel="Bias")
     caption = "Bias of each item parameter in each setup."
-    return Drawn(drawn, caption, ["An unsplit item is judged by its value at wave 1.", panels.BARS])
+    return Drawn(drawn, caption, ["An unsplit item is judged by its value at wave 1.", panels.BARS, *told])
 
 
 def power_curve(findings: Findings, spec: FigureSpec) -> Drawn:
     goal = findings.curves[0].goal
-    found, names = _chosen(findings, spec, "mean", [goal.estimand])
+    found, names, told = _chosen(findings, spec, "mean", [goal.estimand])
     curves = [
         curve
         for curve in findings.curves
@@ -173,5 +181,5 @@ def power_curve(findings: Findings, spec: FigureSpec) -> Drawn:
     return Drawn(
         drawn,
         f"{what} by the number of persons.",
-        [panels.BARS, band, *notes.cautions(findings, found, names)],
+        [panels.BARS, band, *told],
     )

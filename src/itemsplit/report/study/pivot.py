@@ -11,6 +11,7 @@ from itemsplit.report.study.names import Names
 from itemsplit.report.table import Block, Cell, Column, Table, WithError
 from itemsplit.study.design.reporting import Rounded, TableSpec
 from itemsplit.study.summary.measures import COUNTS
+from itemsplit.study.summary.rows import N_PAIRS
 from itemsplit.study.summary.selection import MEASURE, Selection, dimension
 
 
@@ -42,10 +43,13 @@ def table(findings: Findings, spec: TableSpec, name: str = "") -> Table:
     columns[outer:outer] = [Column("Data sets", once=True, names=("replications",))] * bool(data_sets)
     stub = len(columns)
     for levels in heads:
-        *groups, heading = (names.heading(key, level) for key, level in zip(across, levels, strict=True))
+        *groups, heading = [names.heading(key, level) for key, level in zip(across, levels, strict=True)] or [
+            "Value"
+        ]
         stem = "_".join(
             _part_of_name(findings, key, level) for key, level in zip(across, levels, strict=True)
         )
+        stem = stem or "value"
         columns.append(
             Column(heading, tuple(groups), digits_at(across, levels), names=(stem, f"{stem}_mcse"))
         )
@@ -91,17 +95,17 @@ def _layout(findings: Findings, spec: TableSpec, found: Selection) -> tuple[list
     down = [key for key in found.varying(findings.keys) if key not in placed] + down
     down += [key for key in found.varying(["model", "method"]) if key not in placed]
     across += [key for key in found.varying(["estimand", MEASURE]) if key not in placed]
-    spare = [key for key in (MEASURE, "method", "estimand", "model") if key in found.levels]
+    spare = [key for key in (MEASURE, "method", "estimand") if key in found.levels]
     spare = [key for key in spare if key not in (*panels, *down, *across)]
     across = across or spare[:1]
     down = down or [key for key in spare if key not in across][:1]
-    return panels, down, across or [down.pop() if down else panels.pop()]
+    return panels, down, across
 
 
 def _cell(spec: TableSpec, found: Selection, place: tuple[Any, ...]) -> Cell:
     (measure,), (value, mcse) = found.part(place, [MEASURE]), found.cells[place]
     wanted = measure in spec.mcse if isinstance(spec.mcse, list) else spec.mcse
-    return WithError(value, mcse) if wanted and measure not in ("truth", *COUNTS) else value
+    return WithError(value, mcse) if wanted and measure not in ("truth", *COUNTS, N_PAIRS) else value
 
 
 def _row_label(names: Names, key: str, level: Any) -> str:

@@ -77,7 +77,7 @@ class Results:
         """One of the study's, with these keys of a specification changed; or a new one, from them alone."""
         known = specs.tables(self._findings)
         path = f"tables/{name}" if f"tables/{name}" in known else name
-        if path in contents.TABLES and path in contents.of(self._findings)["tables"] and not keys:
+        if path and path in contents.of(self._findings)["tables"] and not keys:
             return tables.table(self._findings, path)
         named = {path.removeprefix("tables/"): spec for path, spec in known.items()}
         return pivot.table(self._findings, self._spec(TableSpec, named, name, keys), name or "results")
@@ -92,8 +92,7 @@ class Results:
         if name is not None and name not in known:
             raise InputError(f"The study has no {name!r}. {did_you_mean(name, known)}")
         spec = known[name].amended(keys) if name else kind.checked(keys)
-        estimands = list(dict.fromkeys(row["estimand"] for row in self._findings.rows))
-        requests.check_choice(self._findings.study, spec, estimands)
+        requests.check_choice(self._findings.study, spec, requests.estimands(self._findings.study))
         return spec
 
 

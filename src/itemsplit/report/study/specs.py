@@ -102,5 +102,11 @@ def _trend(findings: Findings, measure: str, among: list[str], caption: str) -> 
 
     while panels and count() > MANY_PANELS:
         average.insert(0, panels.pop())
-    spec = {"estimands": estimands, "measures": [measure], "dashes": dashes, "average": average}
+    spec = {
+        "estimands": estimands,
+        "measures": [measure],
+        "dashes": dashes,
+        "average": average,
+        "uneven": True,
+    }
     return spec | {"caption": caption} | (_first_few(estimands) if count() > 2 * MANY_PANELS else {})

@@ -15,14 +15,11 @@ from itemsplit.report.study.findings import Findings, main_factor
 from itemsplit.report.study.names import Names
 from itemsplit.study.design.reporting import FigureSpec
 from itemsplit.study.summary import requests
-from itemsplit.study.summary.measures import PAIRED
 from itemsplit.study.summary.selection import EXPLAINED_BY, MEASURE, Place, Selection, dimension
 
 DASHES = ("-", "--", ":", "-.")
 PANEL_INCHES = 2.2, 2.1
 NARROWEST = 1.4  # inches of a panel, where the figure's width is stated
-IDEALS = dict.fromkeys(["bias", "relative_bias", "median_bias", "relative_se_error", *PAIRED], 0.0)
-IDEALS |= {"coverage": 0.95, "bias_eliminated_coverage": 0.95}
 _OF_Y = ("estimand", MEASURE)  # the dimensions that give an axis its unit
 
 
@@ -48,9 +45,10 @@ def _layout(findings: Findings, spec: FigureSpec, found: Selection) -> Layout:
     arms = [key for key in (*found.varying(["model"]), "method") if key in found.levels and key not in placed]
     return Layout(
         bands=[key for key in _OF_Y if key in found.levels and key not in placed] + own(*spec.rows),
-        facets=own(*spec.columns, *spec.panels)
+        facets=own(*spec.panels)
         + [key for key in keys if key not in x]
-        + (found.varying(arms) if spec.colours else []),
+        + (found.varying(arms) if spec.colours else [])
+        + own(*spec.columns),
         colours=own(*spec.colours) or arms,
         dashes=own(spec.dashes),
         x=x,
@@ -75,21 +73,23 @@ def trends(findings: Findings, spec: FigureSpec) -> panels.Drawn:
     # A band has rows of panels to itself, unless it needs only one panel.
     most = max(1, int(spec.width / NARROWEST)) if spec.width else 4
     if len(facets) > 1 or spec.rows:
-        across = (
-            len(found.parts(layout.facets[: len(spec.columns)])) if spec.columns else min(most, len(facets))
-        )
-        across = len(facets) if spec.columns and not spec.panels else across
+        columns = layout.facets[len(layout.facets) - len(spec.columns) :]
+        across = len(found.parts(columns)) if columns else min(most, len(facets))
         stride = across * math.ceil(len(facets) / across)
     else:
         across, stride = min(3, most, len(bands)), 1
     down = math.ceil(stride * len(bands) / across)
-    drawn = panels.canvas(spec, max(6, PANEL_INCHES[0] * across + 0.8), PANEL_INCHES[1] * down + 0.8)
+    painter = Painter(findings, found, layout, names)
+    width = max(6, PANEL_INCHES[0] * across + 0.8)
+    margins = (
+        0.8 + painter.slanted_inches * down + panels.legend_inches(painter.entries(), spec.width or width)
+    )
+    drawn = panels.canvas(spec, width, PANEL_INCHES[1] * down + margins)
     grid = drawn.add_gridspec(down, across)
 
     members = defaultdict(list)
     for place in found.cells:
         members[found.part(place, layout.bands), found.part(place, layout.facets)].append(place)
-    painter = Painter(found, layout, names)
     shared: dict[Place, Axes] = {}
     units = [key for key in _OF_Y if key in layout.bands + layout.facets]
     for (number, band), (at, facet) in product(enumerate(bands), enumerate(facets)):
@@ -115,12 +115,8 @@ def trends(findings: Findings, spec: FigureSpec) -> panels.Drawn:
     panels.legend(drawn, painter.entries())
 
     measures = ", ".join(names.level(MEASURE, measure) for measure in found.levels[MEASURE])
-    chosen = [
-        key for key in (*spec.setups, "model", "method", "estimand") if len(found.levels.get(key, ())) == 1
-    ]
-    chosen = [key for key in chosen if key != "model" or len(findings.study.settings.model) > 1]
-    hidden = [key for key in chosen if not any(key in role for role in layout)]
-    where = [f"{names.headings(hidden, [found.levels[key][0] for key in hidden])}."] * bool(hidden)
+    hidden = [key for key in found.levels if not any(key in role for role in layout)]
+    where = notes.narrowed(findings, found, names, hidden)
     return panels.Drawn(drawn, f"{measures}.", [*where, panels.BARS, *cautions])
 
 
@@ -137,13 +133,14 @@ def _y_label(names: Names, keys: list[str], levels: Place) -> str:
 class Painter:
     """Draws the lines of a panel, with the same looks and positions in all panels."""
 
-    def __init__(self, found: Selection, layout: Layout, names: Names) -> None:
+    def __init__(self, findings: Findings, found: Selection, layout: Layout, names: Names) -> None:
         self.found, self.layout, self.names = found, layout, names
         self.colours, self.dashes = found.parts(layout.colours), found.parts(layout.dashes)
         if len(self.dashes) > len(DASHES):
             raise InputError(f"dashes: there are {len(DASHES)} kinds of line, and {len(self.dashes)} levels.")
-        # A method keeps its colour in a figure that has no values for another.
-        self.all_colours = list(product(*(found.levels[key] for key in layout.colours)))
+        # A method has one colour in all figures, whichever others they show.
+        whole = found.levels | panels.arms(findings.study)
+        self.all_colours = list(product(*(whole[key] for key in layout.colours)))
 
         levels = [level for part in found.parts(layout.x) for level in part] or [None]
         self.is_quantity = all(isinstance(level, int | float) for level in levels)
@@ -171,18 +168,27 @@ class Painter:
             axes.plot(x, y, linestyle=style, markerfacecolor="white" if kind else look["color"], **look)
 
         measures = {found.part(place, [MEASURE])[0] for place in places}
-        for measure in measures & IDEALS.keys() if EXPLAINED_BY not in found.levels else ():
-            ideal = IDEALS[measure] * (100 if measure in found.percent else 1)
+        for measure in measures & panels.IDEALS.keys() if EXPLAINED_BY not in found.levels else ():
+            ideal = panels.IDEALS[measure] * (100 if measure in found.percent else 1)
             axes.axhline(ideal, color=figure.GREY, linewidth=0.6, zorder=0)
         self._ticks(axes)
 
+    @property
+    def ticks(self) -> dict[float, str]:
+        step = math.ceil(len(self.positions) / 8) if self.is_quantity else 1
+        shown = list(self.positions.items())[::step] if self.layout.x else []
+        return {at: self.names.level(self.layout.x[0], level) for level, at in shown}
+
+    @property
+    def slanted_inches(self) -> float:
+        """The height of the ticks' texts, if they are too long to stand level."""
+        lengths = list(map(len, self.ticks.values()))
+        return 0.035 * max(lengths) if sum(lengths) > 24 else 0
+
     def _ticks(self, axes: Axes) -> None:
         positions = self.positions
-        step = math.ceil(len(positions) / 8) if self.is_quantity else 1
-        ticks = list(positions.items())[::step] if self.layout.x else []
-        texts = [self.names.level(self.layout.x[0], level) for level, _ in ticks]
-        slant: dict[str, Any] = {"rotation": 30, "ha": "right"} if sum(map(len, texts)) > 24 else {}
-        axes.set_xticks([at for _, at in ticks], texts, **slant)
+        slant: dict[str, Any] = {"rotation": 30, "ha": "right"} if self.slanted_inches else {}
+        axes.set_xticks(list(self.ticks), list(self.ticks.values()), **slant)
         lowest, highest = min(positions.values()), max(positions.values())
         margin = 0.5
         if self.is_quantity and len(positions) > 1:

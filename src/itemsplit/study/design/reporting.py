@@ -12,6 +12,10 @@ from itemsplit.study.design.checked import Checked, Listed, Text
 
 LAYOUT = {"rows", "columns", "panels", "x", "colours", "dashes", "average"}
 OF_MEASURES = {"caption", "mcse", "digits", "percent"}
+TAKEN = (  # the names of commands that a number is likely to be given
+    r"(?i:alpha|beta|gamma|delta|eta|theta|lambda|mu|nu|pi|rho|sigma|tau|phi|chi|psi|omega)|.*MCSE|end.*"
+    r"|min|max|sum|time|width|study(Setups|Replications|Fits|Flagged|Persons(Lower|Upper)?)"
+)
 INCHES = {"in": 1, "cm": 1 / 2.54, "mm": 1 / 25.4, "pt": 1 / 72.27}
 
 
@@ -37,6 +41,7 @@ class Choice(Checked):
     estimands: Names = Field([])  # * stands for any text
     measures: Names = Field([])
     average: Names = Field([])
+    uneven: bool = False  # whether the cells may average different sets of results
     percent: bool | Names = False  # true: the measures that are shares
 
     @property
@@ -155,6 +160,8 @@ class Reporting(Checked):
         for name, values in given.items():
             if not re.fullmatch(pattern, name):
                 raise InputError(f"{key}: {name!r} cannot be a name. Use {rule}.")
+            if kind is NumberSpec and re.fullmatch(TAKEN, name):
+                raise InputError(f"{key}: {name!r} is taken, by LaTeX or by itemsplit. Choose a longer name.")
             if not isinstance(values, dict | None):
                 raise InputError(f"{key}: {name}: needs keys, such as `measures: [bias]`.")
         return {

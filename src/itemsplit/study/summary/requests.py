@@ -13,12 +13,15 @@ from itemsplit.study.design.setups import LongitudinalSetup, fitted_model
 from itemsplit.study.generators import truth
 from itemsplit.study.summary import rows, selection
 from itemsplit.study.summary.measures import COUNTS, MEASURES, PAIRED, TIME
+from itemsplit.study.summary.rows import Row
 from itemsplit.study.summary.selection import EXPLAINED_BY, MEASURE
 
 MOST_PANELS = 120  # in a figure
 MOST_DASHES = 4
 KINDS = {name: {"kind": name} for name in ("zip", "nested_loop", "item_parameters", "sample_size")}
-OURS = ("truth", *MEASURES, *PAIRED, *COUNTS, TIME)
+LISTINGS = ("table1", "conclusions", "sample_size")  # tables of which only the looks can be specified
+OF_LISTINGS = {"caption", "label", "notes", "layout", "span", "size", "width"}
+OURS = ("truth", *MEASURES, *PAIRED, *COUNTS, rows.N_PAIRS, TIME)
 
 
 @contextmanager
@@ -42,7 +45,7 @@ def check(study: Study) -> None:
         return
     _require(rows.reference(study), [method.name for method in study.methods], "reference")
     for name in settings.own_measures:
-        taken = (*OURS, *study.conditions[0].labels, "model", "method", "estimand", rows.N_PAIRS)
+        taken = (*OURS, *study.conditions[0].labels, "model", "method", "estimand")
         if name in taken or name.endswith("_mcse") or settings.own_measures.count(name) > 1:
             raise InputError(f"measures: the name {name} is taken. Give the function another.")
     known = estimands(study)
@@ -51,6 +54,20 @@ def check(study: Study) -> None:
         for name in getattr(settings, key):
             with naming(f"{key}: {name}"):
                 check_choice(study, specs[name], known)
+                if (
+                    key == "tables"
+                    and name in LISTINGS
+                    and (keys := specs[name].model_fields_set - OF_LISTINGS)
+                ):
+                    raise InputError(f"{min(keys)}: this table has contents of its own. Choose another name.")
+    given = [
+        label
+        for specs in asked.values()
+        for spec in specs.values()
+        if (label := getattr(spec, "label", None))
+    ]
+    if repeated := [label for label in given if given.count(label) > 1]:
+        raise InputError(f"label: {repeated[0]} is given twice.")
     if goal := settings.goal:
         with naming("sample_size"):
             check_goal(study, goal)
@@ -60,15 +77,32 @@ def estimands(study: Study) -> list[str] | None:
     """Nothing where only the fits can tell: under a user's functions."""
     if not all(function.family for function in (study.generator, *study.methods)):
         return None
-    names: dict[str, object] = {}
+    return list(dict.fromkeys(name for *_, names in foreseen(study) for name in names))
+
+
+def foreseen(study: Study) -> Iterator[tuple[Row, list[str]]]:
+    """Each setup's models and methods, with the estimands that they will give beside the items'."""
     for condition, model in product(study.conditions, study.settings.model):
+        population = []
         if isinstance(setup := condition.setup, LongitudinalSetup):
-            names |= truth.population(setup, fitted_model(model, setup))
-    if not study.settings.item_parameters:
-        names.pop("sigma1", None)
-    waves = max(getattr(condition.setup, "waves", 2) for condition in study.conditions)
-    others = (name for method in study.methods for name in catalogue.estimands(method, waves))
-    return list(dict.fromkeys([*names, *(name for name in others if "difference" not in name)]))
+            population = [*truth.population(setup, fitted_model(model, setup))]
+        population = [name for name in population if name != "sigma1" or study.settings.item_parameters]
+        for method in study.methods:
+            rates = catalogue.rates(method, getattr(setup, "waves", 2))
+            yield condition.labels | {"model": model, "method": method.name}, population + rates
+
+
+def _rehearse(study: Study, choice: Choice, known: list[str] | None) -> None:
+    """Gather the cells from rows that have no values yet."""
+    named = [name for name in choice.estimands if known is not None and not _may_be_of_items(study, name)]
+    blank = [
+        labels | {"estimand": name, "mean": 0}
+        for labels, names in foreseen(study)
+        for name in (names if named else ["any"])
+    ]
+    selection.gather(
+        study, blank, choice.model_copy(update={"estimands": named or ["any"], "measures": ["mean"]})
+    )
 
 
 def check_choice(study: Study, choice: Choice, known: list[str] | None) -> None:
@@ -81,6 +115,8 @@ def check_choice(study: Study, choice: Choice, known: list[str] | None) -> None:
     levels[MEASURE] = choice.measures
 
     measures = (*OURS, *study.settings.own_measures)
+    if "power" in set(choice.measures) - set(measures):
+        raise InputError("measures: 'power' is unknown. Power and type I error are the measure `rejection`.")
     for key in "measures", "digits", "mcse", "percent":
         for name in given if isinstance(given := getattr(choice, key, None), list | dict) else ():
             _require(name, choice.measures if key != "measures" and choice.measures else measures, key)
@@ -100,6 +136,8 @@ def check_choice(study: Study, choice: Choice, known: list[str] | None) -> None:
                 raise InputError(f"{key}: {name} can stand in only one place.")
     _check_average(study, choice)
     _check_labels(study, getattr(choice, "labels", {}), known)
+
+    _rehearse(study, choice, known)
 
     left = {name: found for name, found in levels.items() if name not in choice.average and len(found) > 1}
     if EXPLAINED_BY in choice.placed and not (left.keys() & study.factors.keys()) - set(choice.placed):
@@ -184,6 +222,8 @@ def check_goal(study: Study, goal: Goal) -> None:
         raise InputError("needs setups with the key `persons`, as plain numbers.")
     if (known := estimands(study)) is not None and not _may_be_of_items(study, goal.estimand):
         _require(goal.estimand, known, "estimand")
+    if goal.power and "sigma" in goal.estimand:
+        raise InputError(f"the interval of {goal.estimand} always excludes 0. Ask for a width.")
     for condition, model in product(study.conditions, study.settings.model):
         if goal.power and truth.true_value(condition.setup, model, goal.estimand) == 0:
             key = "effect" if "difference" in goal.estimand else "mu"

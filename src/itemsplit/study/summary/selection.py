@@ -18,7 +18,7 @@ from itemsplit.study.design.config import Study
 from itemsplit.study.design.reporting import Choice
 from itemsplit.study.summary import variation
 from itemsplit.study.summary.measures import COUNTS, SHARES, Measured
-from itemsplit.study.summary.rows import STREAM, Row, Summary, matches, measured
+from itemsplit.study.summary.rows import N_PAIRS, STREAM, Row, Summary, matches, measured
 
 MEASURE = "the measure"  # no key of a setup can have this name
 EXPLAINED_BY = "explained_by"  # where it is placed, the cells are the factors' shares of the variation
@@ -37,6 +37,10 @@ class Selection:
     rows: list[Row]  # that they come from
     averaged: dict[str, list[Any]]  # the dimensions that are gone, and their levels
     percent: set[str]  # the measures that are times 100
+    terms: list[int]  # how many results a cell averages, for each different set of them
+
+    def forget_empty_levels(self) -> None:
+        self.levels = {name: [level for (level,) in self.parts([name])] for name in self.levels}
 
     def varying(self, among: Iterable[str]) -> list[str]:
         return [name for name in among if len(self.levels.get(name, ())) > 1]
@@ -98,17 +102,16 @@ def estimands_among(known: Sequence[str], patterns: Sequence[str]) -> list[str]:
     return list(dict.fromkeys(found))
 
 
-def select(summary: Summary, choice: Choice) -> Selection:
-    """The choice must name its estimands and measures."""
-    study = summary.study
+def gather(study: Study, among: list[Row], choice: Choice) -> tuple[Selection, dict[Place, list[Row]]]:
+    """A selection without values, and the rows that make each cell."""
     levels = design_levels(study, choice)
-    known = list(dict.fromkeys(row["estimand"] for row in summary.rows))
+    known = list(dict.fromkeys(row["estimand"] for row in among))
     levels |= {"estimand": estimands_among(known, choice.estimands), MEASURE: choice.measures}
     narrowed = {name: set(levels[name]) for name in (*choice.setups, "model", "method", "estimand")}
     # A method whose every fit failed has no estimand's name, and still gets its empty cells.
     rows = [
         row | {"estimand": name}
-        for row in summary.rows
+        for row in among
         for name in (levels["estimand"] if row["estimand"] == "none" else [row["estimand"]])
         if name in narrowed["estimand"]
     ]
@@ -124,17 +127,34 @@ def select(summary: Summary, choice: Choice) -> Selection:
     if not members:
         raise InputError("none of the chosen methods has these estimands and measures in the chosen setups.")
 
-    found = Selection(levels, _averages(summary, members), rows, averaged, set())
+    terms = {frozenset(tuple(row[name] for name in averaged) for row in own) for own in members.values()}
+    if len(terms) > 1 and not choice.uneven:
+        lacked = next(iter(sorted(frozenset().union(*terms) - frozenset.intersection(*terms), key=repr)))
+        example = ", ".join(f"{name} = {level}" for name, level in zip(averaged, lacked, strict=True))
+        raise InputError(
+            f"average: some cells have a result for {example}, and others have none, so their averages would "
+            "not be comparable. Narrow the choice, or accept that with `uneven: true`."
+        )
+    for at, name in enumerate(averaged):
+        used = {term[at] for own in terms for term in own}
+        averaged[name] = [level for level in averaged[name] if level in used]
+    return Selection(levels, {}, rows, averaged, set(), sorted(map(len, terms))), members
+
+
+def select(summary: Summary, choice: Choice) -> Selection:
+    """The choice must name its estimands and measures."""
+    found, members = gather(summary.study, summary.rows, choice)
+    found.cells = _averages(summary, members)
     if EXPLAINED_BY in choice.placed:
-        found = _explained(found, [key for key in found.varying(study.factors) if key not in choice.placed])
-    found.levels = {name: [level for (level,) in found.parts([name])] for name in found.levels}
+        factors = [key for key in found.varying(summary.study.factors) if key not in choice.placed]
+        found = _explained(found, factors)
+    found.forget_empty_levels()
     if isinstance(choice.percent, list):
         found.percent = set(choice.percent)
     elif choice.percent:
-        is_rate = not set(found.levels.get("estimand", averaged.get("estimand", []))) & set(summary.headline)
-        found.percent = set(
-            choice.measures if EXPLAINED_BY in found.levels else (*SHARES, *["mean"] * is_rate)
-        )
+        found.percent = set(choice.measures if EXPLAINED_BY in found.levels else SHARES)
+        if all(math.isnan(row["truth"]) and not abs(row["mean"] - 0.5) > 0.5 for row in found.rows):
+            found.percent.add("mean")  # of rates
     for place, (value, mcse) in found.cells.items():
         if found.part(place, [MEASURE])[0] in found.percent:
             found.cells[place] = Cell(100 * value, 100 * mcse)
@@ -166,8 +186,11 @@ def _averages(summary: Summary, members: dict[Place, list[Row]]) -> dict[Place, 
 
     def cell(place: Place, rows: list[Row]) -> Cell:
         values = [row[place[-1]] for row in rows]
-        if place[-1] in COUNTS:
-            return Cell(sum(values), math.nan)
+        if place[-1] in (*COUNTS, N_PAIRS):  # a fit counts once, however many estimands it has
+            fits = defaultdict(list)
+            for row, value in zip(rows, values, strict=True):
+                fits[row[STREAM], row["model"], row["method"]].append(value)
+            return Cell(sum(map(max, fits.values())), math.nan)
         return Cell(fmean(values), math.sqrt(variances[place]) / len(rows))
 
     return {place: cell(place, rows) for place, rows in members.items()}
@@ -196,4 +219,4 @@ def _explained(found: Selection, factors: list[str]) -> Selection:
     if not (cells := {place: cell for place, cell in cells.items() if not math.isnan(cell.value)}):
         raise InputError("these results do not vary over the setups.")
     levels = {EXPLAINED_BY: [*factors, variation.REST]} | {name: found.levels[name] for name in kept}
-    return Selection(levels, cells, found.rows, found.averaged, set())
+    return Selection(levels, cells, found.rows, found.averaged, set(), found.terms)
