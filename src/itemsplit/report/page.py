@@ -8,6 +8,8 @@ from markupsafe import Markup
 from itemsplit import __version__
 from itemsplit.report.table import shown
 
+PIXELS_PER_INCH = 150
+
 
 def render(template: str, *, title: str, **context: object) -> str:
     """Templates may use `{{ table }}`, `{{ image(png, caption) }}` and `{{ number | shown(2) }}`."""
@@ -22,9 +24,10 @@ def render(template: str, *, title: str, **context: object) -> str:
     return environment.get_template(template).render(title=title, version=__version__, image=image, **context)
 
 
-def image(png: bytes, caption: str) -> Markup:
-    """A figure that lives inside the page."""
+def image(png: bytes, caption: str, inches: float | None = None) -> Markup:
+    """A figure that lives inside the page. With its `inches`, a fine one is not shown enlarged."""
+    size = Markup(' width="{:.0f}"').format(inches * PIXELS_PER_INCH) if inches else ""
     figure = Markup(
-        '<figure><img src="data:image/png;base64,{0}" alt="{1}"><figcaption>{1}</figcaption></figure>'
+        '<figure><img src="data:image/png;base64,{0}" alt="{1}"{2}><figcaption>{1}</figcaption></figure>'
     )
-    return figure.format(b64encode(png).decode(), caption)
+    return figure.format(b64encode(png).decode(), caption, size)

@@ -24,8 +24,8 @@ def files(findings: Findings, read: Callable[[str], bytes]) -> dict[str, str]:
         tables=made,
         own_tables=[table for name, table in made.items() if name.startswith("tables/") or name == "numbers"],
         figures=[
-            (read(f"figures/{name}.png"), read(contents.CAPTION.format(name)).decode())
-            for name in found["figures"]
+            (read(f"figures/{name}.png"), read(contents.CAPTION.format(name)).decode(), spec.width)
+            for name, spec in specs.figures(findings).items()
         ],
         performance=[
             pivot.table(findings, specs.performance(findings, name))
