@@ -15,7 +15,7 @@ RSCRIPT = os.environ.get("RSCRIPT_PSYCHOTREE", "Rscript")
 
 def answers(difficulty, ability, rng, missing=0.0):
     """Rasch answers, from a difficulty for each person and item."""
-    return _framed(rng.logistic(size=difficulty.shape) < ability[:, None] - difficulty, rng, missing)
+    return framed(rng.logistic(size=difficulty.shape) < ability[:, None] - difficulty, rng, missing)
 
 
 def four_leaves(n, distinct, m=45, missing=0.0, seed=1):
@@ -67,10 +67,10 @@ def partial_credit(n, m=8, categories=4, missing=0.0, dif=0.7, seed=1):
     logits = (rng.standard_normal(n)[:, None] - location)[:, :, None] - np.linspace(-1, 1, categories - 1)
     log_weights = np.pad(logits.cumsum(axis=2), [(0, 0), (0, 0), (1, 0)])
     scores = (log_weights + rng.gumbel(size=log_weights.shape)).argmax(axis=2)
-    return _framed(scores, rng, missing).assign(age=age, sex=np.where(man, "m", "f"), school=school)
+    return framed(scores, rng, missing).assign(age=age, sex=np.where(man, "m", "f"), school=school)
 
 
-def _framed(scores, rng, missing):
+def framed(scores, rng, missing):
     frame = pd.DataFrame(scores.astype(np.int8), columns=[f"i{j + 1:02}" for j in range(scores.shape[1])])
     return frame.mask(rng.random(scores.shape) < missing) if missing else frame
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from tree_data import answers, covariates_of, partial_credit, psychotree
+from tree_data import answers, covariates_of, framed, partial_credit, psychotree
 
 import itemsplit
 
@@ -27,6 +27,8 @@ class Design(NamedTuple):
     categories: int = 2
     peer: bool = True
     ability: float = 0.0  # the mean, outside the focal group
+    slopes: float = 0.0  # the SD of the items' log slopes
+    fault: str = ""  # another departure from the Rasch model: see `unequal`
 
 
 EVERY_KIND = "binary,age,income,rating,region"
@@ -59,10 +61,28 @@ DESIGNS = [
     Design("Rare levels, hard test", covariates="country", ability=-2.5),
     Design("One of 16 levels, many rare", covariates="country", focal="country == 'b'", dif=1.0),
 ]
+# Without DIF, and with a gap in ability. The items' slopes are drawn anew for each data set.
+_GAP = Design("", 1000, 20, "binary", impact=1, peer=False, slopes=0.3)
+DESIGNS += [
+    _GAP._replace(name="Groups 0.5 SD apart", impact=0.5),
+    _GAP._replace(name="Groups 1 SD apart"),
+    _GAP._replace(name="Groups 1 SD apart", n=5000),
+    _GAP._replace(name="Log slopes of SD 0.45", slopes=0.45),
+    _GAP._replace(name="Six items", m=6),
+    _GAP._replace(name="Ability follows a numeric covariate", covariates="income", focal="income"),
+    _GAP._replace(name="It follows an ordered one", covariates="grade", focal="rating", impact=0.4),
+    _GAP._replace(name="Two of six regions are abler", covariates="region", focal="region < 'c'"),
+    _GAP._replace(name="Partial credit, 4 categories", m=8, categories=4),
+    _GAP._replace(name="Graded answers with a floor", m=9, categories=4, ability=-2, fault="graded"),
+    _GAP._replace(name="20% of answers missing", missing=0.2),
+    _GAP._replace(name="Each group has its own booklet", fault="booklets"),
+    _GAP._replace(name="Guessing of 0.2", fault="guessing"),
+    _GAP._replace(name="Skewed, and one group twice as spread", fault="spread"),
+]
 
 
 def simulate(design, seed):
-    if design.categories > 2:
+    if design.categories > 2 and not design.slopes:
         return partial_credit(design.n, design.m, design.categories, dif=design.dif, seed=seed)
     rng, n = np.random.default_rng(seed), design.n
     shares = 0.6 ** np.arange(16)
@@ -77,13 +97,37 @@ def simulate(design, seed):
             "minority": np.where(rng.random(n) < 0.1, "y", "n"),
         }
     )
+    persons["grade"] = pd.Categorical(persons["rating"], ordered=True)
     focal = persons.eval(design.focal).to_numpy()
     difficulty = np.tile(np.linspace(-2, 2, design.m), (n, 1))
-    difficulty[np.ix_(focal, [design.m // 3, 2 * design.m // 3])] += design.dif
-    frame = answers(
-        difficulty, rng.normal(design.ability, size=n) + design.impact * focal, rng, design.missing
-    )
+    difficulty[:, [design.m // 3, 2 * design.m // 3]] += design.dif * focal[:, None]
+    ability = rng.normal(design.ability, size=n) + design.impact * focal
+    if design.slopes:
+        frame = unequal(design, difficulty, ability, focal, rng)
+    else:
+        frame = answers(difficulty, ability, rng, design.missing)
     return frame.join(persons[design.covariates.split(",")])
+
+
+def unequal(design, difficulty, ability, focal, rng):
+    """Answers to items whose slopes differ."""
+    if design.fault == "spread":
+        ability = (rng.gamma(4, 0.5, len(ability)) - 2) * (0.7 + 0.7 * focal) + design.impact * focal
+    steps = np.linspace(-1, 1, design.categories - 1) * (design.categories > 2)
+    slopes = rng.lognormal(0, design.slopes, design.m)[:, None]
+    logits = slopes * ((ability[:, None] - difficulty / (1 + (design.categories > 2)))[:, :, None] - steps)
+    if design.fault == "graded":
+        scores = (1.7 * logits > rng.logistic(size=(*difficulty.shape, 1))).sum(axis=2)
+    else:
+        log_weights = np.pad(logits.cumsum(axis=2), [(0, 0), (0, 0), (1, 0)])
+        scores = (log_weights + rng.gumbel(size=log_weights.shape)).argmax(axis=2)
+    if design.fault == "guessing":
+        scores |= rng.random(scores.shape) < 0.2
+    frame = framed(scores, rng, design.missing)
+    if design.fault == "booklets":  # the abler group skips the easiest quarter, and the other the hardest
+        quarter = np.arange(design.m) * 4 // design.m
+        frame = frame.mask(np.where(focal[:, None], quarter == 0, quarter == 3))
+    return frame
 
 
 def row(number, design, sets, peer_sets):

@@ -5,9 +5,11 @@ from dataclasses import dataclass, fields
 import numpy as np
 from scipy.special import chdtrc
 
+from itemsplit.conditional.slopes import SlopedFit
 from itemsplit.conditional.solution import ConditionalFit, Steps, item_means
 
 _ROUNDS = 20
+FLATTEST = 0.2  # slope by which an item's share of a shift of the origin is reckoned
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +25,16 @@ class ItemTests:
     anchor: np.ndarray  # 1 for an item of the anchor
 
 
-def item_tests(left: ConditionalFit, right: ConditionalFit) -> ItemTests:
+def item_tests(left: ConditionalFit, right: ConditionalFit, other_p: np.ndarray | None = None) -> ItemTests:
+    """`other_p` stands in for an item that has no Wald test, such as one that a side never solves."""
+    tests = _wald_tests(left, right)
+    if other_p is not None:
+        np.copyto(tests.p, other_p, where=np.isnan(tests.p))
+    tests.p_adjusted[~np.isnan(tests.p)] = _holm(tests.p[~np.isnan(tests.p)])
+    return tests
+
+
+def _wald_tests(left: ConditionalFit, right: ConditionalFit) -> ItemTests:
     """The anchor starts as the item that the Gini criterion picks, and becomes all that agree with it."""
     tests = ItemTests(**{field.name: np.full(len(left.names), np.nan) for field in fields(ItemTests)})
     keys = [(fit.steps.item * 128 + fit.steps.lower) * 128 + fit.steps.upper for fit in (left, right)]
@@ -34,6 +45,13 @@ def item_tests(left: ConditionalFit, right: ConditionalFit) -> ItemTests:
         return tests
     gaps = right.thresholds[b] - left.thresholds[a]
     covariance = left.covariance[np.ix_(a, a)] + right.covariance[np.ix_(b, b)]
+    origin = np.ones(len(gaps))  # how the gaps move if the two scales' origins differ
+    if isinstance(left, SlopedFit) and isinstance(right, SlopedFit):
+        # A steep item is easier for the abler side. The slopes come from within the sides, so DIF is no part.
+        alpha, of_alpha, _ = (left.slopes + right.slopes).posterior()
+        by_slopes = right.by_slopes[b] - left.by_slopes[a]
+        gaps, covariance = gaps + by_slopes @ alpha, covariance + by_slopes @ of_alpha @ by_slopes.T
+        origin = np.maximum(origin + alpha[steps.item], FLATTEST)
     means = item_means(steps)
     shifts, shift_covariance = means @ gaps, means @ covariance @ means.T
 
@@ -43,7 +61,7 @@ def item_tests(left: ConditionalFit, right: ConditionalFit) -> ItemTests:
     tried = set()
     while True:
         weights = anchor / variances / (anchor / variances).sum()
-        aligned = np.eye(len(gaps)) - weights @ means
+        aligned = np.eye(len(gaps)) - np.outer(origin, weights @ means) / (weights @ means @ origin)
         differences, spread = aligned @ gaps, aligned @ covariance @ aligned.T
         # One matrix holds every item's own block. A lone anchor has no variance, and gets the statistic 0.
         blocks = spread * (item_of[:, None] == item_of) + 1e-10 * np.eye(len(gaps))
@@ -58,8 +76,7 @@ def item_tests(left: ConditionalFit, right: ConditionalFit) -> ItemTests:
     se = np.sqrt(np.maximum(((means @ spread) * means).sum(axis=1), 0))
     tests.difference[items], tests.se[items] = means @ differences, se
     tests.statistic[items], tests.df[items] = statistic, df
-    tests.p[items], tests.p_adjusted[items] = p, _holm(p)
-    tests.anchor[items] = anchor
+    tests.p[items], tests.anchor[items] = p, anchor
     return tests
 
 

@@ -11,10 +11,11 @@ from scipy.special import chdtrc
 from itemsplit.conditional.kernels.sums import cross_tabulate
 from itemsplit.conditional.sample import ConditionalSample
 from itemsplit.conditional.solution import ConditionalFit
-from itemsplit.model.families import adjacent_probabilities
 
 DELTA_PER_LOGIT = 2.35
 _ROUNDS = 10
+_Z = 1.645
+_P_BEYOND_ONE = chdtrc(1, _Z**2 * np.exp(1 / DELTA_PER_LOGIT))
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +30,9 @@ class EffectSizes:
     def classes(self) -> np.ndarray:
         """A: below 1, or not significant. C: at least 1.5, and significantly above 1. B: the rest."""
         size = np.abs(self.delta)
-        large = (size >= 1.5) & (size > 1 + 1.645 * self.se)
+        # An infinite delta has no SE. Its test against 1 is that against 0, with the variance that 1 gives.
+        beyond_one = np.where(np.isinf(size), self.p < _P_BEYOND_ONE, size > 1 + _Z * self.se)
+        large = (size >= 1.5) & beyond_one
         return np.where((size >= 1) & (self.p <= 0.05), np.where(large, "C", "B"), "A")
 
     @property
@@ -57,12 +60,9 @@ def effect_sizes(
 
 def _expected_scores(fit: ConditionalFit, tops: np.ndarray) -> np.ndarray:
     """Each item's mean score on a fine grid of abilities."""
-    points = np.arange(tops.max() + 1)
-    thresholds = np.zeros((len(tops), len(points)))
-    thresholds[fit.steps.item, fit.steps.upper] = fit.thresholds * fit.steps.width
-    logits = np.linspace(-8, 8, 513)[:, None, None] - thresholds  # by ability, item and score
-    steps = [np.where(score <= tops, logits[:, :, score], -np.inf) for score in points[1:]]
-    return np.tensordot(points, adjacent_probabilities(steps), axes=1)
+    log_weights = fit.log_weights(np.linspace(-8, 8, 513), tops)
+    weights = np.exp(log_weights - log_weights.max(axis=0))
+    return np.tensordot(np.arange(len(weights)), weights / weights.sum(axis=0), axes=1)
 
 
 def _common_odds_ratios(left: np.ndarray, right: np.ndarray) -> EffectSizes:

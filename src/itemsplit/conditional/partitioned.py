@@ -8,10 +8,12 @@ import numpy as np
 from itemsplit.conditional.kernels.sums import ceilings
 from itemsplit.conditional.mantel_haenszel import effect_sizes
 from itemsplit.conditional.sample import ConditionalSample, Maximum, Tally
+from itemsplit.conditional.slopes import Slopes
 from itemsplit.conditional.solution import ConditionalSolution
 from itemsplit.partition.candidates import Candidates, Cuts
 from itemsplit.partition.covariates import Grouping
 from itemsplit.partition.kernels.sums import eigh
+from itemsplit.partition.protocol import Controls
 
 # Twice the log-likelihood that a fit may leave ungained.
 SIDE_TOLERANCE = 1e-8  # of a candidate's side: far below the search's `TIE`
@@ -37,6 +39,7 @@ class ConditionalAnswers:
 
     items: tuple[str, ...]
     sample: ConditionalSample
+    robust: bool  # whether the tests allow for unequal slopes
 
     @property
     def n_items(self) -> int:
@@ -46,30 +49,34 @@ class ConditionalAnswers:
         return len(self.sample)
 
     def take(self, rows: np.ndarray) -> Self:
-        return type(self)(self.items, self.sample.take(rows))
+        return type(self)(self.items, self.sample.take(rows), self.robust)
 
     def fit(self) -> "ConditionalNode":
-        return ConditionalNode(self.items, ConditionalSolution(self.sample))
+        return ConditionalNode(self.items, ConditionalSolution(self.sample), self.robust)
 
 
 class ConditionalNode:
     """Implements `Fitted`."""
 
-    def __init__(self, items: tuple[str, ...], solution: ConditionalSolution) -> None:
+    def __init__(self, items: tuple[str, ...], solution: ConditionalSolution, robust: bool) -> None:
         self.items, self.solution = items, solution
-        self.estimates = solution.estimates(items)
+        fit = solution.estimates(items)
+        self.slopes = Slopes(solution, fit) if robust else None
+        self.estimates = self.slopes.fit if self.slopes else fit
         self.n_informative = self.estimates.n_informative
-        self.information = solution.information
 
-    def scores(self) -> np.ndarray:
-        return self.solution.scores()
+    def tested(self) -> tuple[np.ndarray, Controls | None]:
+        return self.slopes.tested() if self.slopes else (self.solution.scores(), None)
 
     def refit(self, rows: np.ndarray) -> Self:
-        sample = self.solution.sample.take(rows)
-        return type(self)(self.items, ConditionalSolution(sample, start=self.solution.maximum.eta))
+        solution = ConditionalSolution(self.solution.sample.take(rows), start=self.solution.maximum.eta)
+        return type(self)(self.items, solution, robust=self.slopes is not None)
 
     def sides(self, grouping: Grouping) -> "ConditionalSides":
         return ConditionalSides(self.solution, grouping)
+
+    def second_look(self, left: np.ndarray, right: np.ndarray) -> None:
+        """The instability test needs none."""
 
     def negligible(self, left: np.ndarray) -> str:
         sizes = effect_sizes(self.solution.sample, left, self.estimates)

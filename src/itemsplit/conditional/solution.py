@@ -4,7 +4,7 @@ A step leads from one used category of an item to the next used one. Its logit i
 weights, and its threshold is minus the logit per score point. A Rasch item has one step.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any
 
@@ -77,6 +77,17 @@ class ConditionalFit:
         """exp(difficulty), scaled to sum to 1."""
         return np.exp(self.difficulty) / np.exp(self.difficulty).sum()
 
+    def log_weights(self, abilities: np.ndarray, tops: np.ndarray) -> np.ndarray:
+        """By score, ability and item. A threshold that has no estimate counts as 0."""
+        points = np.arange(tops.max() + 1)[:, None]
+        thresholds = np.zeros((len(points), len(tops)))
+        thresholds[self.steps.upper, self.steps.item] = self.thresholds * self.steps.width
+        intercepts = np.where(points <= tops, -thresholds.cumsum(axis=0), -np.inf)
+        return (points * abilities)[:, :, None] + intercepts[:, None]
+
+    def fields(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
     def __repr__(self) -> str:
         lines = [f"Conditional ML: {self.n:,} persons, log-likelihood {self.loglik:.3f}", "Difficulty (SE):"]
         width = max(map(len, self.names))
@@ -132,7 +143,12 @@ class ConditionalSolution:
 
         pairs = np.zeros((len(self.totals),) * 2)
         self.passing, self.log_gamma = self.table(self.maximum.eta, pairs)
-        self.information = self._information(pairs)
+        self.information = self._information(pairs, self.maximum.counts)
+
+        values, vectors = eigh(self.information)
+        known = values > _NO_INFORMATION
+        self.inverse_root = vectors[:, known] / np.sqrt(values[known])
+        self.linked = _largest_linked_set(vectors[:, ~known] / self.steps.width[:, None])
 
     def logits(self, eta: np.ndarray) -> np.ndarray:
         """Of each step."""
@@ -152,9 +168,16 @@ class ConditionalSolution:
         moments(eta, *self.sample.layout, counts, self._above, log_gamma, np.empty(len(eta)), passing, pairs)
         return passing, log_gamma
 
-    def _information(self, pairs: np.ndarray) -> np.ndarray:
+    def weighted_information(self, counts: np.ndarray) -> np.ndarray:
+        """The information, if the cells had these counts."""
+        eta, pairs, nothing = self.maximum.eta, np.zeros((len(self.totals),) * 2), np.empty((0, 0))
+        unused = np.empty(len(counts)), np.empty(len(eta))
+        moments(eta, *self.sample.layout, counts, self._above, *unused, nothing, pairs)
+        return self._information(pairs, counts)
+
+    def _information(self, pairs: np.ndarray, counts: np.ndarray) -> np.ndarray:
         """The covariance of the numbers of persons who pass each step, given their raw scores."""
-        item, counts = self.steps.item, self.maximum.counts
+        item = self.steps.item
         same_item = item[:, None] == item
         implies = np.triu(same_item).astype(float)  # an answer passes its own step and the item's lower ones
         between = implies @ pairs[np.ix_(self._above, self._above)] @ implies.T
@@ -177,14 +200,12 @@ class ConditionalSolution:
 
     def estimates(self, names: tuple[str, ...]) -> ConditionalFit:
         """Thresholds and their covariance, for the steps whose differences the data determine."""
-        values, vectors = eigh(self.information)
-        known = values > _NO_INFORMATION
-        linked = _largest_linked_set(vectors[:, ~known] / self.steps.width[:, None])
+        linked = self.linked
         steps = Steps(self.steps.item[linked], self.steps.lower[linked], self.steps.upper[linked])
 
         centre = item_means(steps).mean(axis=0) if len(steps) else np.zeros(0)
         thresholds = -self.logits(self.maximum.eta)[linked] / steps.width
-        root = vectors[linked][:, known] / np.sqrt(values[known]) / steps.width[:, None]
+        root = self.inverse_root[linked] / steps.width[:, None]
         root -= centre @ root
 
         not_estimable, warnings = self._left_out(names, steps)

@@ -48,11 +48,7 @@ def _divide(
     node.tests, node.notes = instability_tests(
         fitted, covariates, groupings, min_size, settings.alpha, settings.trim
     )
-    significant = [
-        (test.log_p, name)
-        for name, test in node.tests.items()
-        if test.p_adjusted is not None and test.p_adjusted <= settings.alpha
-    ]
+    significant = [(test.log_p, name) for name, test in node.tests.items() if test.rejects(settings.alpha)]
     position = {covariate.name: k for k, covariate in enumerate(covariates)}
     for _, name in sorted(significant):
         covariate, grouping = covariates[position[name]], groupings[position[name]]
@@ -63,6 +59,15 @@ def _divide(
             )
             continue
         on_left = np.repeat(division.left, grouping.sizes)
+        chi_square = fitted.second_look(np.sort(grouping.order[on_left]), np.sort(grouping.order[~on_left]))
+        if chi_square is not None:
+            # The statistic keeps only the share that the fits of the two sides bear out.
+            test, promised = node.tests[name], 2 * (division.loglik - node.fit.loglik)
+            share = min(1.0, chi_square / promised) if promised > 0 else 0.0
+            if not (upheld := test.at(share * test.statistic)).rejects(settings.alpha):
+                node.tests[name] = upheld
+                node.notes.append(f"{name} is not significant once each side of its best split is fitted.")
+                continue
         missing_left = bool(2 * on_left.sum() >= len(on_left))
         left = np.full(node.n, missing_left)
         left[grouping.order] = on_left
@@ -74,7 +79,7 @@ def _divide(
                 f"{name} has too many levels to try every division: a local search chose this one."
             )
         left_codes, right_codes = grouping.codes[division.left], grouping.codes[~division.left]
-        node.split = Split(covariate, left_codes, right_codes, missing_left, division.exact)
+        node.split = Split(covariate, left_codes, right_codes, missing_left, division.exact, chi_square)
         return [np.flatnonzero(left), np.flatnonzero(~left)]
     return []
 
@@ -85,6 +90,6 @@ def _prune(root: Node, penalty: float) -> None:
     for node in reversed(list(root.walk())):
         if node.split and not any(child.children for child in node.children):
             gain = sum(child.fit.loglik for child in node.children) - node.fit.loglik
-            if 2 * gain < price:
+            if (node.split.second_look or 2 * gain) < price:
                 node.notes.append(f"A split on {node.split.variable} was pruned.")
                 node.split, node.children = None, ()

@@ -68,6 +68,7 @@ class Split:
     right: np.ndarray
     missing_left: bool  # the larger side takes a missing value, and a nominal level new to the node
     exact: bool = True  # no other division has a higher likelihood
+    second_look: float | None = None  # the chi-square of its two sides, where the model asks for one
 
     @property
     def variable(self) -> str:
@@ -140,6 +141,10 @@ class Node(Generic[Kept]):
     @property
     def n(self) -> int:
         return len(self.rows)
+
+    @property
+    def warnings(self) -> list[str]:
+        return [*self.fit.warnings, *self.notes]
 
     def walk(self) -> Iterator["Node[Kept]"]:
         """This node and all below it, depth first and left first."""

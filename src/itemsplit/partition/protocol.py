@@ -1,6 +1,6 @@
-"""What partitioning asks of a model. `conditional.partitioned` gives it for the Rasch tree."""
+"""What partitioning asks of a model: see `conditional.partitioned` and `analyses.wave_tree.partitioned`."""
 
-from typing import Any, Protocol, Self, TypeVar
+from typing import Any, NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
 
@@ -15,10 +15,26 @@ class NodeFit(Protocol):
     def loglik(self) -> float: ...
 
     @property
-    def n_parameters(self) -> int: ...
+    def n_parameters(self) -> int:
+        """Those that are tested."""
+
+    @property
+    def warnings(self) -> tuple[str, ...]: ...
 
 
 Kept = TypeVar("Kept", bound=NodeFit, covariant=True)
+
+
+class Controls(NamedTuple):
+    """Columns by person, such as ability, with which a covariate may be related although nothing differs.
+
+    They span the constant, except that a person whose scores must be 0 may have only zeros. Each column counts
+    with what the earlier ones leave of it. By default it is wholly taken out of the scores and the covariate.
+    """
+
+    columns: np.ndarray
+    taken: np.ndarray | float = 1.0  # by column: the share of the scores' regression on it that is taken out
+    doubt: np.ndarray | float = 0.0  # and the share of a covariate's regression on it that still adds variance
 
 
 class Sides(Protocol):
@@ -45,16 +61,16 @@ class Fitted(Protocol[Kept]):
     def n_informative(self) -> int:
         """The persons whose scores can differ from 0."""
 
-    @property
-    def information(self) -> np.ndarray: ...
-
-    def scores(self) -> np.ndarray:
-        """Each person's derivatives by the parameters that may differ between nodes. A new array."""
+    def tested(self) -> tuple[np.ndarray, Controls | None]:
+        """Each person's scores for the parameters that are tested, as a new array; and any controls."""
 
     def refit(self, rows: np.ndarray) -> Self:
         """The model at its maximum for some of these persons."""
 
     def sides(self, grouping: Grouping) -> Sides: ...
+
+    def second_look(self, left: np.ndarray, right: np.ndarray) -> float | None:
+        """A chi-square for the persons at these rows against those, from a fit of each, if scores can mislead."""
 
     def negligible(self, left: np.ndarray) -> str:
         """Why the difference between these persons and the rest is too small to matter, or else ""."""

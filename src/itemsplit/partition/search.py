@@ -83,9 +83,9 @@ class _Search:
 
     def local(self) -> Division | None:
         """Cut the levels along their scores' main direction, then move single levels while that helps."""
-        scores = self.fitted.scores()
+        scores = self.fitted.tested()[0]
         by_level = np.split(self.grouping.order, self.grouping.ends[:-1])
-        spread = np.sqrt(np.maximum(np.diag(self.fitted.information), 1e-12))
+        spread = np.sqrt(np.maximum(np.einsum("ij,ij->j", scores, scores), 1e-12))
         sums = np.array([scores[rows].sum(axis=0) for rows in by_level]) / spread
         direction = np.linalg.svd(sums / np.sqrt(self.sizes)[:, None], full_matrices=False).Vh[0]
         ranks = np.argsort(np.argsort(sums @ direction / self.sizes, kind="stable"))

@@ -14,17 +14,6 @@ LOG_GAMMA, PERSONS = range(2)  # the columns of the row OTHER
 
 
 @kernel
-def fingerprints(answers: np.ndarray, out: np.ndarray) -> None:
-    """Mix each row's answers into its number in `out`."""
-    for i in range(len(out)):
-        value = out[i]
-        for j in range(answers.shape[1]):
-            value = (value ^ np.uint64(answers[i, j] + 2)) * np.uint64(0x9E3779B97F4A7C15)
-            value ^= value >> np.uint64(29)
-        out[i] = value
-
-
-@kernel
 def _add_persons(
     passed: np.ndarray,
     cell_of: np.ndarray,

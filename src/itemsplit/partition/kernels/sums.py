@@ -1,4 +1,4 @@
-"""Sums of the persons' scores."""
+"""Sums of the persons' scores, and of their answers."""
 
 import numpy as np
 
@@ -6,22 +6,40 @@ from itemsplit.compiled import kernel
 
 
 @kernel
-def squared_sums(
-    scores: np.ndarray, order: np.ndarray, ends: np.ndarray, restart: bool, out: np.ndarray
-) -> None:
-    """The squared length of the sum of scores[order[:end]] at each end, or of the sum since the last end."""
-    total, start = np.zeros(scores.shape[1]), 0
+def group_sums(scores: np.ndarray, order: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    """The sum of scores[order[start:end]], from each end to the next."""
+    sums, start = np.zeros((len(ends), scores.shape[1])), 0
     for e in range(len(ends)):
-        for i in range(start, ends[e]):
-            row = order[i]
+        for row in order[start : ends[e]]:
+            for s in range(scores.shape[1]):
+                sums[e, s] += scores[row, s]
+        start = ends[e]
+    return sums
+
+
+@kernel
+def squared_sums(scores: np.ndarray, order: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    """The squared length of the sum of scores[order[:end]] at each end."""
+    total, squares, start = np.zeros(scores.shape[1]), np.zeros(len(ends)), 0
+    for e in range(len(ends)):
+        for row in order[start : ends[e]]:
             for s in range(len(total)):
                 total[s] += scores[row, s]
-        start, square = ends[e], 0.0
+        start = ends[e]
         for s in range(len(total)):
-            square += total[s] ** 2
-            if restart:
-                total[s] = 0.0
-        out[e] = square
+            squares[e] += total[s] ** 2
+    return squares
+
+
+@kernel
+def fingerprints(answers: np.ndarray, out: np.ndarray) -> None:
+    """Mix each row's answers into its number in `out`."""
+    for i in range(len(out)):
+        value = out[i]
+        for j in range(answers.shape[1]):
+            value = (value ^ np.uint64(answers[i, j] + 2)) * np.uint64(0x9E3779B97F4A7C15)
+            value ^= value >> np.uint64(29)
+        out[i] = value
 
 
 @kernel

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from itemsplit.analyses import trees
 from itemsplit.analyses.rasch_tree import analysis
 from itemsplit.analyses.rasch_tree.analysis import compile_kernels
 from itemsplit.study.generators.datasets import DataSet
@@ -14,7 +15,7 @@ ALPHA = 0.05
 
 
 def tree(data: DataSet, model: str) -> Outcome:
-    grown = analysis.tree(data.responses, pd.DataFrame(data.covariates), model=model, alpha=ALPHA)
+    grown = trees.tree(data.responses, pd.DataFrame(data.covariates), model=model, alpha=ALPHA)
     leaves = len(grown.leaves)
     estimates: dict[str, float] = {"detected": leaves > 1, "leaves": leaves}
     if data.true_group is not None and (data.true_group != data.true_group[0]).any():

@@ -1,0 +1,1 @@
+"""Trees over the longitudinal model: for whom does the trait change more, or do items behave otherwise?"""

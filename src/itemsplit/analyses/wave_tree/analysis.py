@@ -1,0 +1,111 @@
+"""From a file with waves to its tree."""
+
+from collections.abc import Sequence
+from dataclasses import fields, replace
+from numbers import Integral, Real
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from itemsplit.analyses.wave_tree.partitioned import WaveAnswers
+from itemsplit.analyses.wave_tree.questions import over_change, over_items
+from itemsplit.analyses.wave_tree.result import ChangeTree, ItemTree, WaveTree
+from itemsplit.data.cells import as_text
+from itemsplit.data.names import as_list, choose
+from itemsplit.data.responses import Responses
+from itemsplit.errors import InputError, require_choice
+from itemsplit.marginal.options import FitOptions
+from itemsplit.marginal.subsample import persons_of
+from itemsplit.parallel import serial_blas
+from itemsplit.partition.covariates import encode
+from itemsplit.partition.growth import grow
+from itemsplit.partition.nodes import GrowthSettings, Persons
+from itemsplit.partition.persons import matched, rows_used
+from itemsplit.reading.reader import read
+
+MOST_HELD_OUT = 0.9
+_KINDS = {"change": (over_change, ChangeTree), "items": (over_items, ItemTree)}
+
+
+def wave_tree(
+    source: str | Path | pd.DataFrame | Responses,
+    covariates: Sequence[str] | pd.DataFrame,
+    kinds: dict[str, Any],
+    settings: GrowthSettings,
+    over: str,
+    model: str | None,
+    holdout: float,
+    seed: int,
+    options: dict[str, Any],
+) -> WaveTree:
+    """`itemsplit.tree` describes the arguments. `kinds` are its `ordered` and `nominal`."""
+    require_choice("value of --over", over, _KINDS)
+    if not (isinstance(holdout, Real) and 0 <= holdout <= MOST_HELD_OUT):
+        raise InputError(f"holdout is a share of the persons from 0 to {MOST_HELD_OUT}, not {holdout!r}.")
+    if not (isinstance(seed, Integral) and seed >= 0):
+        raise InputError(f"The seed must be a whole number of at least 0, not {seed!r}.")
+    fitting = {field.name: options[field.name] for field in fields(FitOptions) if field.name in options}
+    data, frame = _load(source, covariates, {key: options[key] for key in options.keys() - fitting.keys()})
+    encoded = encode(frame, **kinds)
+    rows, warnings = rows_used(data, encoded, drop=settings.missing_covariates == "drop", keeps_blanks=False)
+
+    ask, result = _KINDS[over]
+    sample, unsplit = FitOptions(**fitting).prepare(persons_of(data, rows), model, finds_entry=True)
+    if left_out := len(rows) - sample.n_persons:
+        warnings.append(f"{left_out:,} of the persons lack answers that the model needs, and are left out.")
+    if unsplit.entry:
+        warnings.append(f"The model allows for entry by a first sum score of {unsplit.entry}.")
+    used = np.sort(sample.rows)
+    is_held = _held_out(sample.data, used, holdout, seed)
+    searched, held = used[~is_held], used[is_held]
+    with serial_blas():
+        question = ask(sample, replace(unsplit, trait=replace(unsplit.trait, sampled=True)))
+        answers = WaveAnswers(question, searched)
+        persons = Persons(answers, tuple(covariate.take(rows[searched]) for covariate in encoded))
+        root, settings = grow(persons, replace(settings, min_size=settings.min_size or question.min_size))
+        grown = result(
+            model=unsplit.family.name,
+            root=root,
+            settings=settings,
+            data=data,
+            persons=persons,
+            input_rows=rows[searched],
+            general_warnings=(*warnings, *question.warnings),
+            question=question,
+        )
+        return grown.with_held_out(held, rows[held], frame.iloc[rows[held]]) if holdout else grown
+
+
+def _load(
+    source: Any, covariates: Sequence[str] | pd.DataFrame, reading: dict[str, Any]
+) -> tuple[Responses, pd.DataFrame]:
+    names = [] if isinstance(covariates, pd.DataFrame) else as_list(covariates)
+    if isinstance(source, Responses) and reading:
+        raise InputError("Answers that are already read take no options for reading.")
+    data = source.locked() if isinstance(source, Responses) else read(source, covariates=names, **reading)
+    if len(data.waves) < 2:
+        raise InputError("A tree with --over needs two waves, and the data have one. Leave out --over.")
+    if isinstance(covariates, pd.DataFrame):
+        return data, matched(covariates, source, data)
+    names = choose(names, list(data.covariates), "--covariates", "covariate") if data is source else data.covariates
+    frame = pd.DataFrame({name: data.covariates[name] for name in names}, pd.RangeIndex(len(data.answers)))
+    for name in frame.columns if isinstance(source, pd.DataFrame) else ():
+        if name in source and isinstance(kind := source[name].dtype, pd.CategoricalDtype):
+            levels = [as_text(level) for level in kind.categories]  # the reader keeps the texts alone
+            frame[name] = pd.Categorical(frame[name].map(as_text, na_action="ignore"), levels, kind.ordered)
+    return data, frame
+
+
+def _held_out(data: Responses, rows: np.ndarray, share: float, seed: int) -> np.ndarray:
+    """That share of each group. Clusters are held out whole, or the two parts would not be independent."""
+    unit = np.unique(rows if data.cluster is None else data.cluster[rows], return_inverse=True)[1]
+    group = np.zeros(unit.max() + 1, int)
+    group[unit] = 0 if data.group is None else data.group[rows]
+    order = np.lexsort((np.random.default_rng(seed).random(len(group)), group))
+    is_held = np.empty(len(group), bool)
+    is_held[order] = np.diff(np.floor(share * np.arange(len(group) + 1))) > 0
+    if share and not is_held.any():
+        raise InputError(f"A holdout of {share} leaves nobody out.")
+    return is_held[unit]
