@@ -1,6 +1,6 @@
-"""How often a Rasch tree splits, without and with DIF, beside R psychotree on the same data sets.
+"""How often a Rasch tree splits, and flags sound items, beside the classic statistic and R psychotree.
 
-    python benchmarks/tree_error_rates.py [--sets 1000] [--peer-sets 300]
+    python benchmarks/tree_error_rates.py [--sets 1000] [--peer-sets 300] [--only TABLE ...]
 
 With --peer-sets 0 it needs no R. RSCRIPT_PSYCHOTREE names an Rscript that has psychotree and jsonlite.
 """
@@ -29,8 +29,10 @@ class Design(NamedTuple):
     ability: float = 0.0  # the mean, outside the focal group
     slopes: float = 0.0  # the SD of the items' log slopes
     fault: str = ""  # another departure from the Rasch model: see `unequal`
+    gap: bool = False  # whether it belongs to the tables on slopes
 
 
+STATISTICS = "robust", "classic"
 EVERY_KIND = "binary,age,income,rating,region"
 TENTH = "minority == 'y'"
 DESIGNS = [
@@ -61,8 +63,8 @@ DESIGNS = [
     Design("Rare levels, hard test", covariates="country", ability=-2.5),
     Design("One of 16 levels, many rare", covariates="country", focal="country == 'b'", dif=1.0),
 ]
-# Without DIF, and with a gap in ability. The items' slopes are drawn anew for each data set.
-_GAP = Design("", 1000, 20, "binary", impact=1, peer=False, slopes=0.3)
+# With a gap in ability. The items' slopes are drawn anew for each data set.
+_GAP = Design("", 1000, 20, "binary", impact=1, peer=False, slopes=0.3, gap=True)
 DESIGNS += [
     _GAP._replace(name="Groups 0.5 SD apart", impact=0.5),
     _GAP._replace(name="Groups 1 SD apart"),
@@ -78,6 +80,12 @@ DESIGNS += [
     _GAP._replace(name="Each group has its own booklet", fault="booklets"),
     _GAP._replace(name="Guessing of 0.2", fault="guessing"),
     _GAP._replace(name="Skewed, and one group twice as spread", fault="spread"),
+    _GAP._replace(name="Equal slopes", dif=1, slopes=0),
+    _GAP._replace(name="Log slopes of SD 0.3", dif=1),
+    _GAP._replace(name="Log slopes of SD 0.3", dif=1, n=5000),
+    _GAP._replace(name="Log slopes of SD 0.45", dif=1, slopes=0.45),
+    _GAP._replace(name="Partial credit, 4 categories", dif=1, m=8, categories=4),
+    _GAP._replace(name="20% of answers missing", dif=1, missing=0.2),
 ]
 
 
@@ -130,34 +138,68 @@ def unequal(design, difficulty, ability, focal, rng):
     return frame
 
 
-def row(number, design, sets, peer_sets):
-    model, ours, shared = "pcm" if design.categories > 2 else "rasch", [], []
+def grown(design, frame, statistic, **options):
+    """The answers are given as they are, since some data sets lack a category that the reader would miss."""
+    covariates = covariates_of(frame)
+    scores = frame.drop(columns=covariates)
+    codes = (tuple(map(str, range(design.categories))),) * design.m
+    data = itemsplit.Responses(scores.to_numpy(float)[:, None], tuple(scores), ("1",), codes)
+    return itemsplit.tree(data, frame[covariates], model="pcm", statistic=statistic, **options)
+
+
+def splits(number, design, sets, peer_sets):
+    found, shared = [], []
     for replication in range(sets):
         frame = simulate(design, [number, replication])
-        ours.append(bool(itemsplit.tree(frame, covariates_of(frame), model=model, max_depth=1).root.children))
+        found.append([bool(grown(design, frame, each, max_depth=1).root.children) for each in STATISTICS])
         if design.peer and replication < peer_sets:
             shared.append(frame.assign(set=replication))
-    cells = [design.name, f"{design.n:,} x {design.m}", f"{np.mean(ours):.1%}", "", "", ""]
+    cells = [f"{share:.1%}" for share in np.mean(found, axis=0)]
     if shared:
-        theirs = np.array(psychotree("roots", pd.concat(shared), model), ndmin=1) <= 0.05
-        paired = np.array(ours[: len(shared)], float)
-        gap = 100 * (paired - theirs)
-        difference = f"{gap.mean():+.1f} ({gap.std() / len(gap) ** 0.5:.1f})"
-        cells[3:] = f"{paired.mean():.1%}", f"{theirs.mean():.1%}", difference
-    return f"| {' | '.join(cells)} |"
+        model = "pcm" if design.categories > 2 else "rasch"
+        cells.append(f"{np.mean(np.array(psychotree('roots', pd.concat(shared), model), ndmin=1) <= 0.05):.1%}")
+    return cells + [""] * (not shared)
+
+
+def flags(number, design, sets, _):
+    """Of the trees that split: those that flag a sound item, and the share of DIF items that are flagged."""
+    found = {statistic: [] for statistic in STATISTICS}
+    with_dif = {f"i{j + 1:02}" for j in (design.m // 3, 2 * design.m // 3)}
+    for replication in range(sets):
+        frame = simulate(design, [number, replication])
+        for statistic, own in found.items():
+            if (tree := grown(design, frame, statistic, max_depth=1)).root.children:
+                flagged = set(tree.differing_items(1))
+                own.append([bool(flagged - with_dif), len(flagged & with_dif) / 2])
+    return [f"{share:.1%}" for share in np.transpose([np.mean(own, axis=0) for own in found.values()]).ravel()]
+
+
+_SPLITS = "Default | Classic | psychotree"
+TABLES = {  # the first heading, the others, and what fills a row
+    "null": ("Without DIF", _SPLITS, splits),
+    "power": ("With DIF", _SPLITS, splits),
+    "slopes": ("Unequal slopes, without DIF", _SPLITS, splits),
+    "items": ("Two items have DIF", "A sound item is flagged | Classic | DIF is flagged | Classic", flags),
+}
+
+
+def table_of(design):
+    return [["null", "power"], ["slopes", "items"]][design.gap][bool(design.dif)]
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--sets", type=int, default=1000, help="data sets for each design")
     parser.add_argument("--peer-sets", type=int, default=300, help="how many of them psychotree gets too")
+    parser.add_argument("--only", nargs="+", choices=TABLES, default=list(TABLES), metavar="TABLE")
     options = parser.parse_args()
-    for title, with_dif in ("Without DIF", False), ("With DIF", True):
-        print(f"\n| {title} | Size | All sets | Shared sets | psychotree | Difference (MC error) |")
-        print("|---|--:|--:|--:|--:|--:|")
+    for name in options.only:
+        title, headings, cells = TABLES[name]
+        print(f"\n| {title} | Size | {headings} |\n|---|--:|{'--:|' * (headings.count('|') + 1)}")
         for number, design in enumerate(DESIGNS):
-            if bool(design.dif) == with_dif:
-                print(row(number, design, options.sets, options.peer_sets), flush=True)
+            if table_of(design) == name:
+                row = cells(number, design, options.sets, options.peer_sets)
+                print(f"| {design.name} | {design.n:,} x {design.m} | {' | '.join(row)} |", flush=True)
 
 
 if __name__ == "__main__":

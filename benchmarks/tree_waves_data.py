@@ -40,15 +40,23 @@ def simulate(design, seed):
     rng, n, m = np.random.default_rng(seed), design.n, design.m
     cluster, arm = np.arange(n) % 25, rng.integers(0, 2, n) * design.arms
     x, focal = _covariate(design.x, cluster, rng)
-    noise = {"age": rng.integers(18, 66, n), "sex": rng.choice(["f", "m"], n), "site": rng.choice(list("abcd"), n)}
+    noise = {
+        "age": rng.integers(18, 66, n),
+        "sex": rng.choice(["f", "m"], n),
+        "site": rng.choice(list("abcd"), n),
+    }
 
     spread = design.spread ** np.clip(focal, 0, 1)
     z = (rng.gamma(4, 0.5, n) - 2) if design.skew else rng.standard_normal(n)
     step = 0.3 + design.change * focal + arm * (0.4 + design.effect * focal)
     step = step + rng.normal(0, (0.6 * design.icc) ** 0.5, 25)[cluster]
     slopes, locations = 1.3 * rng.lognormal(0, 0.3, m), np.linspace(-1.5, 1.5, m)
-    own = rng.normal(0, design.stable, (n, m)) - design.dif * np.outer(focal, np.isin(np.arange(m), [2, m - 3]))
-    drift = design.drift * (np.arange(m) >= m - 2) + design.own_drift * np.outer(focal, np.isin(np.arange(m), [3, m - 4]))
+    own = rng.normal(0, design.stable, (n, m)) - design.dif * np.outer(
+        focal, np.isin(np.arange(m), [2, m - 3])
+    )
+    drift = design.drift * (np.arange(m) >= m - 2) + design.own_drift * np.outer(
+        focal, np.isin(np.arange(m), [3, m - 4])
+    )
     memory = design.memory + design.own_memory * np.outer(focal, np.abs(np.arange(m) - m / 2 + 0.5) < 2)
 
     answers, steps = np.empty((n, design.waves, m), np.int8), np.arange(1, design.categories)
@@ -92,6 +100,9 @@ def _lose(answers, dropout, rng):
     present = np.ones(len(answers), bool)
     for wave in range(1, answers.shape[1]):
         score = answers[:, wave - 1].clip(0).sum(axis=1)
-        present &= rng.logistic(size=len(score)) > np.log(dropout / (1 - dropout)) - (score - score.mean()) / score.std()
+        present &= (
+            rng.logistic(size=len(score))
+            > np.log(dropout / (1 - dropout)) - (score - score.mean()) / score.std()
+        )
         answers[~present, wave] = -1
     answers[rng.random(answers.shape) < 0.1] = -1

@@ -19,8 +19,21 @@ DESIGNS = [
     ("change", Design("The same, with memory of 0.7", level=1, memory=0.7)),
     ("change", Design("The same, with stable effects of SD 1.5", level=1, stable=1.5)),
     ("change", Design("Level 1.5 SD higher and 1.5 times as spread; floor", level=1.5, spread=1.5, **_FLOOR)),
-    ("change", Design("Level follows a number; skew, drift, drop-out", x="trend", level=1.5, skew=True, drift=0.5, dropout=0.25)),
-    ("change", Design("Two arms; higher, and more change in both", arms=True, level=1, change=0.5, memory=0.4)),
+    (
+        "change",
+        Design(
+            "Level follows a number; skew, drift, drop-out",
+            x="trend",
+            level=1.5,
+            skew=True,
+            drift=0.5,
+            dropout=0.25,
+        ),
+    ),
+    (
+        "change",
+        Design("Two arms; higher, and more change in both", arms=True, level=1, change=0.5, memory=0.4),
+    ),
     ("change", Design("Clusters, and a covariate of theirs", x="cluster", icc=0.1)),
     ("change", Design("Level 2 SD higher; memory and stable effects", 2000, level=2, memory=0.4, stable=1)),
     ("change", Design("Three waves; level 1 SD higher, memory", 300, 6, 3, level=1, memory=0.5)),
@@ -28,15 +41,49 @@ DESIGNS = [
     ("items", Design("Level 1 SD higher, and 0.5 more change", level=1, change=0.5)),
     ("items", Design("The same, with memory of 0.7", level=1, change=0.5, memory=0.7)),
     ("items", Design("The same, with stable effects of SD 1.5", level=1, change=0.5, stable=1.5)),
-    ("items", Design("Higher, more spread and more change; floor", level=1.5, spread=1.5, change=0.5, **_FLOOR)),
-    ("items", Design("Level and change follow a number; skew, DIF, drop-out", x="trend", level=1.5, change=0.5, skew=True, dif=0.7, dropout=0.25)),
-    ("items", Design("2 SD higher, 1 more change; memory and stable effects", 2000, level=2, change=1, memory=0.4, stable=1)),
+    (
+        "items",
+        Design("Higher, more spread and more change; floor", level=1.5, spread=1.5, change=0.5, **_FLOOR),
+    ),
+    (
+        "items",
+        Design(
+            "Level and change follow a number; skew, DIF, drop-out",
+            x="trend",
+            level=1.5,
+            change=0.5,
+            skew=True,
+            dif=0.7,
+            dropout=0.25,
+        ),
+    ),
+    (
+        "items",
+        Design(
+            "2 SD higher, 1 more change; memory and stable effects",
+            2000,
+            level=2,
+            change=1,
+            memory=0.4,
+            stable=1,
+        ),
+    ),
     ("change", Design("0.5 more change", 1000, change=0.5)),
-    ("change", Design("The same above a number's median; memory, stable effects", 1000, x="numeric", change=0.5, memory=0.4, stable=1)),
+    (
+        "change",
+        Design(
+            "The same above a number's median; memory, stable effects",
+            1000,
+            x="numeric",
+            change=0.5,
+            memory=0.4,
+            stable=1,
+        ),
+    ),
     ("change", Design("The treatment's effect is 0.5 larger", 1000, arms=True, effect=0.5)),
     ("items", Design("Two items drift by 0.8", 1000, own_drift=0.8)),
     ("items", Design("Four items have memory of 0.6", 1000, own_memory=0.6)),
-]  # fmt: skip
+]
 
 
 def has_a_split(over, design):

@@ -9,6 +9,7 @@ setups:
   structure: [binary, numeric, interaction] # which covariates make the focal group
   cut: 0.7 # on the numeric covariate, away from the median that Andersen's test must guess
   impact: 0.5 # the focal group is abler, which is no DIF
+  slope_sd: [0, 0.3] # real items differ in slope, and then a gap in ability can look like DIF
   dif: [0, 0.5, 1, 1.5] # how much harder four items are for it
 model: rasch
 methods: [tree, andersen_binary, andersen_median]

@@ -72,7 +72,9 @@ def tree(
             raise InputError("--holdout is for a tree with --over.")
         return rasch_tree(data, covariates, kinds, settings, model or "rasch", statistic or "robust", options)
     if statistic or stop:
-        raise InputError(f"--{'stop' if stop else 'statistic'} is for a Rasch tree. Leave it out with --over.")
+        raise InputError(
+            f"--{'stop' if stop else 'statistic'} is for a Rasch tree. Leave it out with --over."
+        )
     from itemsplit.analyses.wave_tree.analysis import wave_tree  # a Rasch tree needs none of its engines
 
     return wave_tree(data, covariates, kinds, settings, over, model, holdout, seed, options)

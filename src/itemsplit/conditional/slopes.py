@@ -65,7 +65,7 @@ class Slopes:
         self.ability, self.variance = _abilities(sample, fit)
         self.widths = (steps.item[:, None] == np.arange(len(fit.names))) * steps.width[:, None].astype(float)
 
-        # Alpha enters a step's logit times its width and the ability. Its information is the steps', weighted.
+        # Alpha enters a step's logit times its width and the ability. That weights the steps' information.
         counts, u = solution.maximum.counts, self.ability - self.ability.min() + 1  # weights must be positive
         once, twice = (solution.weighted_information(counts * u**power) @ self.widths for power in (1, 2))
         lean = solution.inverse_root @ (solution.inverse_root.T @ once)
@@ -86,7 +86,9 @@ class Slopes:
         slopes = self.widths @ (1 + alpha.mean)
         spread = solution.passing * (1 - solution.passing)
         typical = (spread @ slopes + 1e-9) / (spread @ solution.steps.width + 1e-9)  # of a cell's items
-        ability = self.ability[cell_of] - (self.variance / np.maximum(typical, 0.2))[cell_of] * (scores @ slopes)
+        ability = self.ability[cell_of] - (self.variance / np.maximum(typical, 0.2))[cell_of] * (
+            scores @ slopes
+        )
 
         own = ability[solution.informative]
         # A polynomial of too high a degree would tell a short test's very answers.
@@ -110,7 +112,7 @@ class Slopes:
     def _unexplained(self, alpha: Alpha) -> float:
         """The variance that the error in alpha adds, per unit of what the ability explains of a covariate.
 
-        At one raw score, an abler group is still abler: by the posterior variance times the slope of its share.
+        At one raw score, an abler group is still abler, by the posterior variance times its share's slope.
         """
         counts, information = self.solution.maximum.counts, self.solution.information
         shares = counts / counts.sum()
@@ -119,12 +121,14 @@ class Slopes:
         return float((shares @ self.variance) ** 2 * error / (between + 1e-3))
 
     def _centred_by_item(self, scores: np.ndarray, controls: np.ndarray, spread: np.ndarray) -> np.ndarray:
-        """Take the controls out among those who answered an item, since a group may have been given others."""
+        """Take the controls out among those who answered an item, since a group may have had others."""
         sample, width, size = self.solution.sample, self.solution.steps.width, controls.shape[1]
         answered = (sample.answers.take(self.solution.steps.item, axis=1) >= 0).astype(float)
         pairs = (controls[:, :, None] * controls[:, None]).reshape(len(controls), -1)
         products = (answered.T @ pairs).reshape(-1, size, size) + 1e-6 * np.eye(size)
-        scores = scores - answered * (controls @ np.linalg.solve(products, (scores.T @ controls)[:, :, None])[:, :, 0].T)
+        scores = scores - answered * (
+            controls @ np.linalg.solve(products, (scores.T @ controls)[:, :, None])[:, :, 0].T
+        )
         # A person's raw score is given, so their scores must still cancel.
         return scores - spread * (scores @ width / (spread @ width + 1e-12))[:, None]
 

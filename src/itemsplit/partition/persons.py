@@ -46,7 +46,9 @@ def _positions(index: pd.Index, labels: pd.Index) -> np.ndarray | None:
     return index.get_indexer(labels) if index.is_unique and labels.isin(index).all() else None
 
 
-def rows_used(data: Responses, covariates: list[Covariate], drop: bool, keeps_blanks: bool = True) -> tuple[np.ndarray, list[str]]:
+def rows_used(
+    data: Responses, covariates: list[Covariate], drop: bool, keeps_blanks: bool = True
+) -> tuple[np.ndarray, list[str]]:
     """The persons that the tree uses, and a sentence for each way in which some are incomplete."""
     warnings, used = [], np.ones(len(data.answers), bool)
     for covariate in covariates:

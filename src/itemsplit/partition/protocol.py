@@ -28,13 +28,15 @@ Kept = TypeVar("Kept", bound=NodeFit, covariant=True)
 class Controls(NamedTuple):
     """Columns by person, such as ability, with which a covariate may be related although nothing differs.
 
-    They span the constant, except that a person whose scores must be 0 may have only zeros. Each column counts
-    with what the earlier ones leave of it. By default it is wholly taken out of the scores and the covariate.
+    They span the constant, except that a person whose scores must be 0 may have only zeros. Each column
+    counts with what the earlier ones leave of it. By default it is wholly taken out of scores and covariate.
     """
 
     columns: np.ndarray
     taken: np.ndarray | float = 1.0  # by column: the share of the scores' regression on it that is taken out
-    doubt: np.ndarray | float = 0.0  # and the share of a covariate's regression on it that still adds variance
+    doubt: np.ndarray | float = (
+        0.0  # and the share of a covariate's regression on it that still adds variance
+    )
 
 
 class Sides(Protocol):
@@ -70,7 +72,7 @@ class Fitted(Protocol[Kept]):
     def sides(self, grouping: Grouping) -> Sides: ...
 
     def second_look(self, left: np.ndarray, right: np.ndarray) -> float | None:
-        """A chi-square for the persons at these rows against those, from a fit of each, if scores can mislead."""
+        """A chi-square for these rows against those, from a fit of each, if scores can mislead."""
 
     def negligible(self, left: np.ndarray) -> str:
         """Why the difference between these persons and the rest is too small to matter, or else ""."""

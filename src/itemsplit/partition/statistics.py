@@ -38,7 +38,10 @@ class Scores(NamedTuple):
         explained = basis.T @ scores
         root = _inverse_root(scores.T @ scores - explained.T * (taken * (2 - taken)) @ explained)
         # The result shares the scores' memory. A block lands where earlier ones have been read.
-        values, explained = scores.reshape(-1)[: n * root.shape[1]].reshape(n, root.shape[1]), explained.T * taken
+        values, explained = (
+            scores.reshape(-1)[: n * root.shape[1]].reshape(n, root.shape[1]),
+            explained.T * taken,
+        )
         for block in (slice(start, start + _BLOCK) for start in range(0, n, _BLOCK)):
             np.subtract(scores[block] @ root, basis[block] @ (explained.T @ root), out=values[block])
         counted = (np.abs(columns) @ np.ones(len(kept)) > 0).astype(float)
@@ -49,7 +52,9 @@ class Scores(NamedTuple):
         return self.values.shape[1]
 
     def of_persons(self, rows: np.ndarray, has_controls: bool) -> Self:
-        return self.of(self.values.take(rows, axis=0), Controls(self.controls[rows]) if has_controls else None)
+        return self.of(
+            self.values.take(rows, axis=0), Controls(self.controls[rows]) if has_controls else None
+        )
 
     def variances(self, sizes: np.ndarray, explained: np.ndarray) -> np.ndarray:
         """Of a decorrelated score's sum over some groups, from their sums of `counted` and of `controls`.

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import asdict, dataclass
-from typing import Any, Generic
+from typing import Any, ClassVar, Generic
 
 import numpy as np
 import pandas as pd
@@ -17,6 +17,8 @@ from itemsplit.partition.stability import FRACTION, Stability, stability
 @dataclass(frozen=True, eq=False, repr=False)
 class Tree(ABC, Generic[Kept]):
     """Groups of persons between which a model differs. Printing it gives a summary."""
+
+    over: ClassVar[str | None] = None  # what is asked of answers at several waves
 
     model: str
     root: Node[Kept]
@@ -104,6 +106,7 @@ class Tree(ABC, Generic[Kept]):
         """What `itemsplit tree --json` prints."""
         return {
             "model": self.model,
+            "over": self.over,
             **self._about_the_model(),
             "item_columns": list(self.data.items),
             "covariates": {covariate.name: covariate.to_dict() for covariate in self.persons.covariates},

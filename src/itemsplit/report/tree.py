@@ -5,23 +5,26 @@ from pathlib import Path
 
 import numpy as np
 
-from itemsplit.analyses.rasch_tree.result import Tree
+from itemsplit.analyses.rasch_tree.result import RaschTree
 from itemsplit.atomic import Content
-from itemsplit.errors import InputError
 from itemsplit.outputs.folder import Folder
-from itemsplit.partition.nodes import Node
 from itemsplit.partition.stability import Stability
+from itemsplit.partition.tree import Tree
 from itemsplit.progress import working
-from itemsplit.report import figure, page
-from itemsplit.report.table import Block, Cell, Column, Table, WithError
-from itemsplit.report.tree_figures import ItemGroups, plot_model_test, plot_tree
+from itemsplit.report import figure, page, tree_rasch
+from itemsplit.report.table import Block, Cell, Column, Table
+from itemsplit.report.tree_figures import ItemGroups, plot_tree
 
-FILES = (
-    *("report.html", "tree.json", "tree.png", "tree.pdf", "items.csv", "persons.csv"),
-    *("difficulties.csv", "difficulties.tex", "difficulties.md"),
-)
 
-_ITEM = Column("Item", names=("item",))
+def files_of(over: str | None) -> list[str]:
+    """Those that the report of this kind of tree has."""
+    tables = [f"{_estimates_stem(over)}.{suffix}" for suffix in ("csv", "tex", "md")]
+    tables += ["persons.csv"] + ["items.csv"] * (over != "change")
+    return ["report.html", "tree.json", "tree.png", "tree.pdf", *tables]
+
+
+def _estimates_stem(over: str | None) -> str:
+    return "estimates" if over else "difficulties"
 
 
 @working("Writing the report")
@@ -33,41 +36,33 @@ def write_tree_report(
     stability: Stability | None = None,
 ) -> Path:
     """Write report.html, tree.json, the plot and the tables into a folder. Returns the page's path."""
-    Folder(folder).require_free(FILES, step="tree")
+    Folder(folder).require_free(files_of(tree.over), step="tree")
     drawing = plot_tree(tree, item_groups)
     plot = figure.files(drawing, "tree")
-    difficulties = _difficulties(tree)
-    splits = [node for node in tree.nodes if node.split]
+    if isinstance(tree, RaschTree):
+        parts = tree_rasch.parts(tree, item_groups)
+    else:
+        from itemsplit.report import tree_waves  # a Rasch tree loads none of their engines
+
+        parts = tree_waves.parts(tree)
     files: dict[str, Content] = {
         **plot,
         "tree.json": json.dumps(tree.to_dict(stability), allow_nan=False),
-        **difficulties.files("difficulties"),
+        **parts["estimates"].files(_estimates_stem(tree.over)),
+        **(parts["items"].files("items", ["csv"]) if "items" in parts else {}),
         "persons.csv": _persons(tree).csv(),
-        "items.csv": _items(tree, splits, every=True).csv(),
     }
-
-    try:
-        andersen = tree.andersen_test()
-        model_test, no_model_test = figure.png(plot_model_test(andersen, item_groups)), ""
-    except InputError as error:
-        andersen, model_test, no_model_test = None, None, str(error)
     files["report.html"] = page.render(
-        "tree.html.j2",
+        "tree_waves.html.j2" if tree.over else "tree_rasch.html.j2",
         title=tree.title,
         tree=tree,
+        variables=list(dict.fromkeys(node.split.variable for node in tree.nodes if node.split)),
         plot=plot["tree.png"],
         plot_inches=drawing.get_figwidth(),
         leaves=_leaves(tree),
         tests=_tests(tree),
-        splits=[
-            (node, _items(tree, [node], every=False), _items(tree, [node], every=True)) for node in splits
-        ],
-        difficulties=difficulties,
-        thresholds=_thresholds(tree) if (tree.root.fit.steps.upper > 1).any() else None,
         stability=_stability(stability) if stability else None,
-        andersen=andersen,
-        model_test=model_test,
-        no_model_test=no_model_test,
+        **parts,
     )
     Folder(folder).publish({"tree": files})
     return Path(folder, "report.html")
@@ -108,62 +103,11 @@ def _tests(tree: Tree) -> Table:
         for name, test in node.tests.items()
         if test.corrected
     ]:
-        notes.append(f"Corrected for rare levels or unequal score variances: {', '.join(corrected)}.")
+        causes = (
+            "unequal score variances, or by a fit of each side" if tree.over else "unequal score variances"
+        )
+        notes.append(f"Corrected for rare levels or {causes}: {', '.join(corrected)}.")
     return Table("Instability tests", columns, [Block(rows)], notes)
-
-
-def _items(tree: Tree, nodes: list[Node], every: bool) -> Table:
-    wording = tree.data.wording
-    columns = [Column("Node", names=("node",))] * every + [_ITEM]
-    columns += [Column("Wording", wrap_cm=6, names=("wording",))] * bool(wording)
-    columns += [
-        Column("Difference (SE)", digits=2, names=("difference", "se")),
-        Column("Adjusted p", p_value=True, names=("p_adjusted",)),
-        Column("MH delta (SE)", digits=2, names=("mh_delta", "mh_se")),
-        Column("ETS class", names=("ets_class",)),
-        *[Column("Anchor", names=("anchor",))] * every,
-    ]
-    rows: list[list[Cell]] = []
-    for node in nodes:
-        differing = tree.differing_items(node.id)
-        for item, test in tree.items_at_splits[node.id].items():
-            if every or item in differing:
-                named = [item, wording.get(item, "")] if wording else [item]
-                wald = WithError(test["difference"], test["se"]), test["p_adjusted"]
-                row: list[Cell] = [
-                    *named,
-                    *wald,
-                    WithError(test["mh_delta"], test["mh_se"]),
-                    test["ets_class"],
-                ]
-                rows.append([node.id, *row, "yes" if test["anchor"] else "no"] if every else row)
-    return Table("All items" if every else "Items that differ", columns, [Block(rows)])
-
-
-def _difficulties(tree: Tree) -> Table:
-    by_leaf = [
-        dict(zip(leaf.fit.items, map(WithError, leaf.fit.difficulty, leaf.fit.se), strict=True))
-        for leaf in tree.leaves
-    ]
-    rows: list[list[Cell]] = [[item, *(leaf.get(item) for leaf in by_leaf)] for item in tree.data.items]
-    note = "They sum to zero in each leaf. An empty cell could not be estimated."
-    return Table("Difficulties (standard errors)", [_ITEM, *_leaf_columns(tree)], [Block(rows)], [note])
-
-
-def _thresholds(tree: Tree) -> Table:
-    by_leaf = []
-    for fit in (leaf.fit for leaf in tree.leaves):
-        steps = zip(fit.steps.item, fit.steps.lower, fit.steps.upper, strict=True)
-        by_leaf.append(dict(zip(steps, map(WithError, fit.thresholds, fit.threshold_se), strict=True)))
-    rows: list[list[Cell]] = []
-    for j, lower, upper in sorted({step for leaf in by_leaf for step in leaf}):
-        between = f"{tree.data.codes[j][lower]} to {tree.data.codes[j][upper]}"
-        rows.append([tree.data.items[j], between, *(leaf.get((j, lower, upper)) for leaf in by_leaf)])
-    return Table("Thresholds (standard errors)", [_ITEM, Column("Step"), *_leaf_columns(tree)], [Block(rows)])
-
-
-def _leaf_columns(tree: Tree) -> list[Column]:
-    return [Column(f"Leaf {n.id}", digits=2, names=(f"leaf{n.id}", f"leaf{n.id}_se")) for n in tree.leaves]
 
 
 def _persons(tree: Tree) -> Table:

@@ -25,7 +25,7 @@ from itemsplit.partition.persons import matched, rows_used
 from itemsplit.reading.reader import read_single_wave
 
 MAX_STEPS = 2000  # a node holds several matrices of this order
-_OF_WAVES = {"wave", "waves", "columns", "group", "reference", "cluster", "merge", "single_wave"}
+_OF_WAVES = {"wave", "waves", "columns", "group", "reference", "cluster", "merge"}
 _OF_WAVES |= {"trait", "entry", "shared_covariance", "complete_cases"}
 
 Source: TypeAlias = str | Path | pd.DataFrame | Responses
@@ -47,6 +47,7 @@ def rasch_tree(
             f"--{of_waves[0].replace('_', '-')} is for answers at several waves. "
             "Add --over change or --over items, or leave it out."
         )
+    reading.pop("single_wave", None)  # which goes without saying
     responses, frame = _load(data, covariates, model, reading)
     encoded = encode(frame, **kinds)
     rows, warnings = rows_used(responses, encoded, drop=settings.missing_covariates == "drop")

@@ -100,7 +100,7 @@ class RaschTree(Tree[ConditionalFit]):
         return compare(self.data, by_raw_score(self.data, "median"))
 
     def _about_the_model(self) -> dict[str, Any]:
-        return {"over": None, "statistic": self.statistic}
+        return {"statistic": self.statistic}
 
     def _about(self, node: Node[ConditionalFit]) -> dict[str, Any]:
         tests = {item: dict(row) for item, row in self.items_at_splits.get(node.id, {}).items()}

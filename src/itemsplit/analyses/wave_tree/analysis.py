@@ -89,7 +89,11 @@ def _load(
         raise InputError("A tree with --over needs two waves, and the data have one. Leave out --over.")
     if isinstance(covariates, pd.DataFrame):
         return data, matched(covariates, source, data)
-    names = choose(names, list(data.covariates), "--covariates", "covariate") if data is source else data.covariates
+    names = (
+        choose(names, list(data.covariates), "--covariates", "covariate")
+        if data is source
+        else data.covariates
+    )
     frame = pd.DataFrame({name: data.covariates[name] for name in names}, pd.RangeIndex(len(data.answers)))
     for name in frame.columns if isinstance(source, pd.DataFrame) else ():
         if name in source and isinstance(kind := source[name].dtype, pd.CategoricalDtype):

@@ -1,8 +1,8 @@
 """The marginal likelihood as `partition.protocol` asks for it.
 
 What is tested is each person's *influence* on the question's contrasts: their scores times the inverse
-information. To first order that is free of all else in which two groups differ. A large gap in level or spread
-is more than first order, so a split stands only if a fit of each side bears it out.
+information. To first order that is free of all else in which two groups differ. A large gap in level or
+spread is more than first order, so a split stands only if a fit of each side bears it out.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -22,7 +22,7 @@ from itemsplit.marginal.sample import Sample
 from itemsplit.marginal.solution import invert
 from itemsplit.marginal.start import off_the_bound
 from itemsplit.marginal.subsample import design_of, persons_of
-from itemsplit.model.parameters import Parameter
+from itemsplit.model.parameters import Kind, Parameter
 from itemsplit.partition.covariates import Grouping
 from itemsplit.partition.protocol import Controls
 from itemsplit.partition.score_sides import ScoreSides
@@ -82,6 +82,8 @@ class WaveNode:
     def estimates(self) -> WaveFit:
         reported = {p: row for p, row in self.question.reported.items() if is_known(self.design, row)}
         weights = np.array(list(reported.values())).reshape(-1, self.design.size)
+        if len(self.rows) == self.question.design.sample.n_persons:  # their first mean is the origin
+            weights[[p.kind is Kind.MEAN for p in reported], self.design.trait.means[0][0]] -= 1
         spread = _spread([(1, self)], weights)
         faults = {
             "The fit did not converge.": not self.solution.converged,
@@ -90,7 +92,8 @@ class WaveNode:
         }
         return WaveFit(
             n=len(self.rows),
-            loglik=self.point.loglik + sum(p.value(self.point.x) for p in (self.question.prior, self.design.prior)),
+            loglik=self.point.loglik
+            + sum(p.value(self.point.x) for p in (self.question.prior, self.design.prior)),
             n_parameters=len(self.contrasts),
             parameters=list(reported),
             values=weights @ self.point.x,
@@ -132,8 +135,13 @@ class WaveNode:
     def second_look(self, left: np.ndarray, right: np.ndarray) -> float:
         """Wald's statistic. With clusters it is Rao and Scott's F, as the chi-square of the same p-value."""
         sides = [(-1, self.refit(left)), (1, self.refit(right))]
-        weights = self.contrasts[[all(is_known(side.design, row) for _, side in sides) for row in self.contrasts]]
-        gap, (covariance, of_clusters, df) = sum(s * weights @ side.point.x for s, side in sides), _spread(sides, weights)
+        weights = self.contrasts[
+            [all(is_known(side.design, row) for _, side in sides) for row in self.contrasts]
+        ]
+        gap, (covariance, of_clusters, df) = (
+            sum(s * weights @ side.point.x for s, side in sides),
+            _spread(sides, weights),
+        )
         if len(weights) == 0 or df == 0:
             return 0.0
         precision, k = np.linalg.pinv(covariance, hermitian=True), len(weights)

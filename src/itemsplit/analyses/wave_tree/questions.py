@@ -34,7 +34,6 @@ FEWEST_FOR_ITEMS, PER_TESTED = 50, 3
 
 @dataclass(frozen=True, eq=False)
 class Question:
-    over: str
     design: Design  # this and the next three are of all persons
     x: np.ndarray
     covariance: np.ndarray | None  # of x, if some of it is shared by all nodes and its error counts
@@ -62,13 +61,14 @@ def over_change(sample: Sample, unsplit: Model) -> Question:
     kind = Kind.DIFFERENCE if len(means) > 1 else Kind.CHANGE
     tested = [weights for p, weights in reported.items() if p.kind is kind and is_known(design, weights)]
     if not tested:
-        raise InputError(f"No {kind} can be estimated, since the waves share no item or no group was seen twice.")
+        raise InputError(
+            f"No {kind} can be estimated, since the waves share no item or no group was seen twice."
+        )
     warnings = list(whole.fit.warnings)
     for fault, how in (Kind.DRIFT, "between waves"), (Kind.GROUP_DRIFT, "otherwise in some group"):
         if drifting := [design.structure.items[i] for i in whole.anchoring.items(fault)]:
             warnings.append(f"These items drift {how}, which all leaves allow for: {', '.join(drifting)}.")
     return Question(
-        over="change",
         design=design,
         x=point.x,
         covariance=inverse,
@@ -89,7 +89,9 @@ def over_items(sample: Sample, unsplit: Model) -> Question:
     drifts, strengths = design.positions(Kind.DRIFT).tolist(), design.positions(Kind.STRENGTH).tolist()
     by_wave = [[p for p in drifts if parameters[p].wave == t] for t in range(design.trait.waves)]
     centred = [Belief(own, sd=PINNED, spread=LOGITS) for own in by_wave if own]
-    solution = maximise(Penalised(design.likelihood, NormalPrior(centred)), design.box, starting_values(design))
+    solution = maximise(
+        Penalised(design.likelihood, NormalPrior(centred)), design.box, starting_values(design)
+    )
     x = solution.point.x
 
     # An item's drift is its mean over the later waves, by their answers. One for each wave would cost power.
@@ -106,9 +108,10 @@ def over_items(sample: Sample, unsplit: Model) -> Question:
     # A node's items are free, so its scale is pinned by their average slope and intercept.
     slopes, intercepts = design.slopes.tolist(), design.positions(Kind.INTERCEPT).tolist()
     beliefs = [*_of_the_trait(design), *centred, *(Belief([p], sd=LOGITS) for p in strengths)]
-    beliefs += [Belief(own, sd=PINNED, spread=sd) for own, sd in ((slopes, SLOPES), (intercepts, LOGITS)) if own]
+    beliefs += [
+        Belief(own, sd=PINNED, spread=sd) for own, sd in ((slopes, SLOPES), (intercepts, LOGITS)) if own
+    ]
     return Question(
-        over="items",
         design=design,
         x=x,
         covariance=None,
@@ -131,7 +134,10 @@ def is_known(design: Design, weights: np.ndarray) -> bool:
 def _of_the_trait(design: Design) -> list[Belief]:
     trait = design.trait
     spreads = [p for g in trait.covariances for p in trait.of_covariance(g)]
-    return [*(Belief([p], sd=MEANS) for own in trait.means for p in own), *(Belief([p], sd=ALIKE) for p in spreads)]
+    return [
+        *(Belief([p], sd=MEANS) for own in trait.means for p in own),
+        *(Belief([p], sd=ALIKE) for p in spreads),
+    ]
 
 
 def _around(x: np.ndarray, beliefs: Sequence[Belief]) -> NormalPrior:
@@ -144,7 +150,11 @@ def _box(design: Design, x: np.ndarray, own: list[int]) -> Box:
     """All of the trait is free, and the `own` parameters. The others stay at x."""
     trait, lower, upper = design.trait, x.copy(), x.copy()
     lower[own], upper[own] = design.box.lower[own], design.box.upper[own]
-    for free, kind in (np.ravel(trait.means), Kind.MEAN), (trait.all_sds, Kind.SD), (trait.all_angles, Kind.ANGLE):
+    for free, kind in (
+        (np.ravel(trait.means), Kind.MEAN),
+        (trait.all_sds, Kind.SD),
+        (trait.all_angles, Kind.ANGLE),
+    ):
         upper[free] = BOUNDS.get(kind, np.inf)
         lower[free] = LEAST_SD if kind is Kind.SD else -upper[free]
     return Box(lower, upper, trait.all_angles)

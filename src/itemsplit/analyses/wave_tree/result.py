@@ -50,7 +50,7 @@ class WaveTree(Tree[WaveFit]):
 
     @property
     def title(self) -> str:
-        return f"Tree over {self.question.over}"
+        return f"Tree over {self.over}"
 
     @property
     def caveat(self) -> str:
@@ -63,8 +63,8 @@ class WaveTree(Tree[WaveFit]):
         if not self.root.children:
             return ""
         return (
-            "The same persons chose the splits and gave the estimates, so the leaves' differences are too large "
-            "and their intervals too optimistic. --holdout 0.5 gives honest ones."
+            "The same persons chose the splits and gave the estimates, so the leaves' differences are too "
+            "large and their intervals too optimistic. --holdout 0.5 gives honest ones."
         )
 
     def fit_of(self, node: Node[WaveFit]) -> WaveFit | None:
@@ -78,9 +78,15 @@ class WaveTree(Tree[WaveFit]):
 
     def _estimates(self, fit: WaveFit) -> Estimates:
         found = {}
-        for parameter, value, variance in zip(fit.parameters, fit.values, fit.covariance.diagonal(), strict=True):
+        for parameter, value, variance in zip(
+            fit.parameters, fit.values, fit.covariance.diagonal(), strict=True
+        ):
             has_se = variance > 1e-10
-            found[parameter] = Estimate.normal(float(value), float(variance**0.5), fit.df) if has_se else Estimate(float(value))
+            found[parameter] = (
+                Estimate.normal(float(value), float(variance**0.5), fit.df)
+                if has_se
+                else Estimate(float(value))
+            )
         return found
 
     def coef(self) -> pd.DataFrame:
@@ -96,7 +102,7 @@ class WaveTree(Tree[WaveFit]):
         return pd.DataFrame(rows, pd.Index([leaf.id for leaf in self.leaves], name="leaf"), names, float)
 
     def predict(self, frame: pd.DataFrame | None = None) -> np.ndarray:
-        """The leaf of each row of `frame`; by default of each person of the tree's data, 0 for one left out."""
+        """The leaf of each row of `frame`; by default of each of the tree's persons, 0 for one left out."""
         leaves = super().predict(frame)
         if frame is None:
             leaves[list(self.held_out)] = list(self.held_out.values())
@@ -108,7 +114,6 @@ class WaveTree(Tree[WaveFit]):
 
     def _about_the_model(self) -> dict[str, Any]:
         return {
-            "over": self.question.over,
             "waves": list(self.data.waves),
             "groups": list(self.data.groups),
             "n_held_out": len(self.held_out),
@@ -131,6 +136,12 @@ class WaveTree(Tree[WaveFit]):
 class ChangeTree(WaveTree):
     """Groups of persons whose trait changes differently, or in whom the treatment's effect differs."""
 
+    over = "change"
+
+    @property
+    def tested_kind(self) -> Kind:
+        return Kind.DIFFERENCE if self.compares_groups else Kind.CHANGE
+
     @property
     def unit(self) -> str:
         if not family_named(self.model).has_slopes:
@@ -145,10 +156,13 @@ class ChangeTree(WaveTree):
         by_group: dict[str | None, dict[str, Any]] = {}
         for parameter, value in self.estimates(node).items():
             by_group.setdefault(parameter.group, {})[str(parameter)] = value._asdict()
-        return {"population": next(iter(by_group.values())), "groups": {g: v for g, v in by_group.items() if g}}
+        return {
+            "population": next(iter(by_group.values())),
+            "groups": {g: v for g, v in by_group.items() if g},
+        }
 
     def _findings(self) -> list[str]:
-        kind, waves = Kind.DIFFERENCE if self.compares_groups else Kind.CHANGE, self.data.waves
+        kind, waves = self.tested_kind, self.data.waves
         what = f"Change less that of group {self.data.groups[0]}," if self.compares_groups else "Change"
         lines = [f"{what} from wave {waves[0]}, in {self.unit} (95% interval):"]
         for leaf in self.leaves:
@@ -161,6 +175,8 @@ class ChangeTree(WaveTree):
 
 class ItemTree(WaveTree):
     """Groups of persons for whom items drift, or depend on their earlier answer, differently."""
+
+    over = "items"
 
     def _estimates(self, fit: WaveFit) -> Estimates:
         drifts = [k for k, p in enumerate(fit.parameters) if p.kind is Kind.DRIFT]
@@ -198,14 +214,18 @@ class ItemTree(WaveTree):
     def item_tests(self) -> pd.DataFrame:
         """For each split, item and parameter: the Wald test of right against left."""
         rows = [{"node": node} | row for node, own in self.items_at_splits.items() for row in own]
-        return pd.DataFrame(rows, columns=["node", "item", "parameter", "difference", "se", "p", "p_adjusted"])
+        return pd.DataFrame(
+            rows, columns=["node", "item", "parameter", "difference", "se", "p", "p_adjusted"]
+        )
 
     def differing_items(self, node: int) -> dict[str, list[str]]:
-        """Under "drift" and "strength": the items whose adjusted p-value at a node's split is at most alpha."""
+        """Under "drift" and "strength": the items whose adjusted p-value at a split is at most alpha."""
         if node not in self.items_at_splits:
             raise InputError(f"The tree has no split at node {node!r}.")
         rows = [row for row in self.items_at_splits[node] if row["p_adjusted"] <= self.settings.alpha]
-        return {kind: [row["item"] for row in rows if row["parameter"] == kind] for kind in ("drift", "strength")}
+        return {
+            kind: [row["item"] for row in rows if row["parameter"] == kind] for kind in ("drift", "strength")
+        }
 
     def _values(self, node: Node[WaveFit]) -> dict[str, Any]:
         estimates = self.estimates(node).items()

@@ -6,6 +6,7 @@ import pandas as pd
 from itemsplit.analyses import trees
 from itemsplit.analyses.rasch_tree import analysis
 from itemsplit.analyses.rasch_tree.analysis import compile_kernels
+from itemsplit.partition.tree import Tree
 from itemsplit.study.generators.datasets import DataSet
 from itemsplit.study.methods.outcomes import Outcome
 
@@ -16,6 +17,11 @@ ALPHA = 0.05
 
 def tree(data: DataSet, model: str) -> Outcome:
     grown = trees.tree(data.responses, pd.DataFrame(data.covariates), model=model, alpha=ALPHA)
+    return judged(grown, data)
+
+
+def judged(grown: Tree, data: DataSet) -> Outcome:
+    """Whether a tree splits, and how well its leaves match the true groups."""
     leaves = len(grown.leaves)
     estimates: dict[str, float] = {"detected": leaves > 1, "leaves": leaves}
     if data.true_group is not None and (data.true_group != data.true_group[0]).any():
