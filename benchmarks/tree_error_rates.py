@@ -86,6 +86,7 @@ DESIGNS += [
     _GAP._replace(name="Log slopes of SD 0.45", dif=1, slopes=0.45),
     _GAP._replace(name="Partial credit, 4 categories", dif=1, m=8, categories=4),
     _GAP._replace(name="20% of answers missing", dif=1, missing=0.2),
+    _GAP._replace(name="Log slopes of SD 0.15", n=500, slopes=0.15),
 ]
 
 
@@ -157,7 +158,9 @@ def splits(number, design, sets, peer_sets):
     cells = [f"{share:.1%}" for share in np.mean(found, axis=0)]
     if shared:
         model = "pcm" if design.categories > 2 else "rasch"
-        cells.append(f"{np.mean(np.array(psychotree('roots', pd.concat(shared), model), ndmin=1) <= 0.05):.1%}")
+        cells.append(
+            f"{np.mean(np.array(psychotree('roots', pd.concat(shared), model), ndmin=1) <= 0.05):.1%}"
+        )
     return cells + [""] * (not shared)
 
 
@@ -171,7 +174,9 @@ def flags(number, design, sets, _):
             if (tree := grown(design, frame, statistic, max_depth=1)).root.children:
                 flagged = set(tree.differing_items(1))
                 own.append([bool(flagged - with_dif), len(flagged & with_dif) / 2])
-    return [f"{share:.1%}" for share in np.transpose([np.mean(own, axis=0) for own in found.values()]).ravel()]
+    return [
+        f"{share:.1%}" for share in np.transpose([np.mean(own, axis=0) for own in found.values()]).ravel()
+    ]
 
 
 _SPLITS = "Default | Classic | psychotree"

@@ -103,6 +103,20 @@ def row(number, sets):
     return f"| {over} | {design.name} | {design.n:,} x {design.m} | {shares} |"
 
 
+def coverage(sets, holdout):
+    """Of the 95% interval of each leaf's change, where a weak difference was found."""
+    design, covered, gaps = Design("", 500 * (1 + bool(holdout)), change=0.25), [], []
+    for replication in range(sets):
+        tree = itemsplit.tree(
+            *simulate(design, [99, replication]), over="change", max_depth=1, holdout=holdout
+        )
+        if tree.root.split and tree.root.split.variable == "x":
+            errors = tree.coef().change2.to_numpy() - [0.3, 0.3 + design.change]
+            covered += list(np.abs(errors) < 1.96 * tree.se().change2)
+            gaps.append(design.change + errors[1] - errors[0])
+    return f"| {holdout} | {len(covered)} | {np.mean(covered):.1%} | {np.mean(gaps):.2f} |"
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--sets", type=int, default=400, help="data sets for each design")
@@ -113,6 +127,9 @@ def main():
         for number in options.only or range(len(DESIGNS)):
             if has_a_split(*DESIGNS[number]) == should_split:
                 print(row(number, options.sets), flush=True)
+    if not options.only:
+        print("\n| Holdout | Leaves | Covered | Mean difference, for a true 0.25 |\n|--:|--:|--:|--:|")
+        print(*(coverage(options.sets, holdout) for holdout in (0, 0.5)), sep="\n")
 
 
 if __name__ == "__main__":

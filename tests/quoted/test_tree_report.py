@@ -52,9 +52,8 @@ def test_the_printed_tree(grown):
 
 def test_a_tree_without_a_split_names_the_nearest(tmp_path):
     pd.read_csv(FILE)[np.equal(R["leaf_of_row"], 3)].to_csv(tmp_path / "leaf.csv", index=False)
-    printed = command(
-        "tree", tmp_path / "leaf.csv", "--covariates", ",".join(COVARIATES), "--out", tmp_path / "out"
-    )
+    options = "--covariates", ",".join(COVARIATES), "--statistic", "classic"
+    printed = command("tree", tmp_path / "leaf.csv", *options, "--out", tmp_path / "out")
     n, p = NODES[3]["n"], NODES[3]["p_adjusted"]["school"]
     assert printed.splitlines()[0] == f"Rasch tree: {n} persons, 10 items, no split"
     assert_says(

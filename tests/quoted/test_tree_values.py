@@ -50,7 +50,7 @@ def test_the_instability_tests(grown):
         assert tests["age"]["p_adjusted"] == pytest.approx(theirs["p_adjusted"]["age"], abs=0.04)
         tested = sum(p is not None for p in theirs["p_adjusted"].values())
         assert tests["age"]["p_adjusted"] == pytest.approx(
-            -np.expm1(tested * np.log1p(-tests["age"]["p"])), abs=0
+            -np.expm1(tested * np.log1p(-tests["age"]["p"])), rel=1e-12, abs=0
         )
 
 

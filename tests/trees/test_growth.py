@@ -47,7 +47,8 @@ def test_the_numeric_statistic_follows_its_definition():
     inverse = np.linalg.inv(scores.T @ scores)
     sums = {(x <= v).mean(): scores[x <= v].sum(axis=0) for v in np.unique(x)}
     expected = max(s @ inverse @ s / (t * (1 - t)) for t, s in sums.items() if 0.1 <= t <= 0.9)
-    assert itemsplit.tree(data, pd.DataFrame({"x": x})).root.tests["x"].statistic == pytest.approx(expected)
+    tree = itemsplit.tree(data, pd.DataFrame({"x": x}), statistic="classic")
+    assert tree.root.tests["x"].statistic == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("share", [0.5, 0.05])

@@ -42,8 +42,13 @@ def test_trees(outside_data, name):
     factors = {x: about for x, about in expected["covariates"].items() if about["type"] != "numeric"}
     for x, about in factors.items():
         frame[x] = pd.Categorical(frame[x].astype(str), about["levels"], ordered=about["type"] == "ordered")
-    result = itemsplit.tree(frame, covariates=list(expected["covariates"])).to_dict()
+    result = itemsplit.tree(frame, covariates=list(expected["covariates"]), statistic="classic").to_dict()
     assert result["leaf_of_row"] == expected["leaf_of_row"]
+    default = itemsplit.tree(frame, covariates=list(expected["covariates"]))
+    if name == "spisa":  # R's splits on `spon` separate abler readers, on items whose slopes differ
+        assert [node.split.variable for node in default.nodes if node.split] == ["gender", "age"]
+    else:
+        assert default.predict().tolist() == expected["leaf_of_row"]
     for ours, theirs in zip(result["nodes"], expected["nodes"], strict=True):
         assert_same_fit(ours, theirs)
         assert all(ours[key] == theirs[key] for key in ("id", "n", "n_parameters", "children"))
@@ -68,8 +73,13 @@ def test_partial_credit_trees(name):
     expected = json.loads((STORED / "pctree.json").read_text())[name]
     # With four distinct ages we have more power than R, and would split "missing" once more.
     depth = 1 if name == "missing" else None
-    tree = itemsplit.tree(STORED / f"pcm_{name}.csv", ["age", "sex", "school"], model="pcm", max_depth=depth)
-    assert tree.predict().tolist() == expected["leaves"]
+    tree, default = (
+        itemsplit.tree(
+            STORED / f"pcm_{name}.csv", ["age", "sex", "school"], model="pcm", max_depth=depth, statistic=each
+        )
+        for each in ("classic", None)
+    )
+    assert tree.predict().tolist() == default.predict().tolist() == expected["leaves"]
     for node, theirs in zip(tree.nodes, expected["nodes"], strict=True):
         assert node.fit.loglik == pytest.approx(theirs["loglik"], abs=1e-3)
         if (name, node.id) == ("unused_category", 4):

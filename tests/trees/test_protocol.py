@@ -21,6 +21,7 @@ class Estimates(NamedTuple):
     mean: float
     loglik: float
     n_parameters: int = 1
+    warnings: tuple = ()
 
 
 class Mean:
@@ -30,7 +31,7 @@ class Mean:
 
     def __init__(self, y):
         self.y, self.estimates = y, Estimates(y.mean(), loglik(y))
-        self.n_informative, self.information = len(y), np.array([[len(y)]], float)
+        self.n_informative = len(y)
 
     def __len__(self):
         return len(self.y)
@@ -43,8 +44,11 @@ class Mean:
     def fit(self):
         return self
 
-    def scores(self):
-        return (self.y - self.y.mean())[:, None]
+    def tested(self):
+        return (self.y - self.y.mean())[:, None], None
+
+    def second_look(self, left, right):
+        return None
 
     def sides(self, grouping):
         return Sides(self.y[grouping.order], grouping.sizes)

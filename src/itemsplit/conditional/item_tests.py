@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields
 import numpy as np
 from scipy.special import chdtrc
 
-from itemsplit.conditional.slopes import SlopedFit
+from itemsplit.conditional.slopes import ONE_STEP, SlopedFit
 from itemsplit.conditional.solution import ConditionalFit, Steps, item_means
 
 _ROUNDS = 20
@@ -50,7 +50,9 @@ def _wald_tests(left: ConditionalFit, right: ConditionalFit) -> ItemTests:
         # A steep item is easier for the abler side. The slopes come from within the sides, so DIF is no part.
         alpha, of_alpha, _ = (left.slopes + right.slopes).posterior()
         by_slopes = right.by_slopes[b] - left.by_slopes[a]
-        gaps, covariance = gaps + by_slopes @ alpha, covariance + by_slopes @ of_alpha @ by_slopes.T
+        correction = by_slopes @ alpha
+        own_error = ONE_STEP**2 * np.outer(correction, correction) * (steps.item[:, None] == steps.item)
+        gaps, covariance = gaps + correction, covariance + by_slopes @ of_alpha @ by_slopes.T + own_error
         origin = np.maximum(origin + alpha[steps.item], FLATTEST)
     means = item_means(steps)
     shifts, shift_covariance = means @ gaps, means @ covariance @ means.T

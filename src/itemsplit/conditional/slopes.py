@@ -9,18 +9,20 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg.lapack import dpotrf, dtrtri
 
 from itemsplit.conditional.sample import ConditionalSample
 from itemsplit.conditional.solution import ConditionalFit, ConditionalSolution
-from itemsplit.partition.kernels.sums import eigh
 from itemsplit.partition.protocol import Controls
 
-# The SD of alpha is one of these, with equal prior chances. The log slopes of real tests have about 0.45.
-SLOPE_SDS = np.array([0.0, 0.15, 0.3, 0.5])
+# The SD of alpha is one of these, with these prior odds. The log slopes of real tests have about 0.45.
+SLOPE_SDS, PRIOR_ODDS = np.array([0.0, 0.15, 0.3, 0.5]), np.array([3.0, 1.0, 1.0, 1.0])
 GRID = np.linspace(-8, 8, 65)  # of ability
 STEPS = 5  # for the abilities' mean and SD, which need only be rough
-# Of the polynomial in ability that the tests control for. benchmarks/tree_error_rates.py measures the result.
-MOST_DEGREE, PERSONS_PER_DEGREE = 4, 100
+# These are not derived. benchmarks/tree_error_rates.py measures the level and power that follow.
+MOST_DEGREE, PERSONS_PER_DEGREE = 4, 100  # of the polynomial in ability that the tests control for
+ONE_STEP = 0.15  # the relative error of alpha, for taking one step only. It tells in large samples
+UNEVEN = 2.5  # times the variance of alpha: it lies in a few items, which gives a short test a heavy tail
 
 
 class Alpha(NamedTuple):
@@ -41,14 +43,21 @@ class SlopeEvidence(NamedTuple):
         return SlopeEvidence(self.score + other.score, self.precision + other.precision)
 
     def posterior(self) -> "Alpha":
-        values, vectors = eigh(self.precision)
-        values, score = np.maximum(values, 0), self.score @ vectors
-        variances = SLOPE_SDS[:, None] ** 2 / (1 + np.outer(SLOPE_SDS**2, values))  # by SD and direction
-        evidence = (variances @ score**2 + np.log1p(-variances * values).sum(axis=1)) / 2
-        chances = np.exp(evidence - evidence.max())
-        variances = chances @ variances / chances.sum()
-        believed = float(variances @ values) / max(np.count_nonzero(values > 1e-6), 1)
-        return Alpha(vectors @ (variances * score), vectors * variances @ vectors.T, believed)
+        m = len(self.score)
+        covariances, evidence = np.zeros((len(SLOPE_SDS), m, m)), np.zeros(len(SLOPE_SDS))
+        for k, sd in list(enumerate(SLOPE_SDS))[1:]:
+            factor = dpotrf(np.eye(m) + sd**2 * self.precision)[0]
+            root = sd * dtrtri(factor)[0]
+            covariances[k] = root @ root.T
+            evidence[k] = self.score @ covariances[k] @ self.score / 2 - np.log(factor.diagonal()).sum()
+        chances = PRIOR_ODDS * np.exp(evidence - evidence.max())
+        chances /= chances.sum()
+        within, means = np.tensordot(chances, covariances, 1), covariances @ self.score
+        apart = means - chances @ means
+        believed = (within * self.precision).sum() / max(
+            np.count_nonzero(self.precision.diagonal() > 1e-6) - 1, 1
+        )
+        return Alpha(chances @ means, within + apart.T * chances @ apart, min(max(float(believed), 0.0), 1.0))
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,8 +78,10 @@ class Slopes:
         counts, u = solution.maximum.counts, self.ability - self.ability.min() + 1  # weights must be positive
         once, twice = (solution.weighted_information(counts * u**power) @ self.widths for power in (1, 2))
         lean = solution.inverse_root @ (solution.inverse_root.T @ once)
-        passed = u[sample.cell_of] @ solution.passed.astype(float) - (counts * u) @ solution.passing
-        evidence = SlopeEvidence(passed @ self.widths, self.widths.T @ twice - once.T @ lean)
+        self.scores = solution.scores()
+        evidence = SlopeEvidence(
+            -u[sample.cell_of] @ self.scores @ self.widths, self.widths.T @ twice - once.T @ lean
+        )
         at_zero = lean + (self.ability.min() - 1) * self.widths
         self.fit = SlopedFit(
             **fit.fields(), slopes=evidence, by_slopes=(at_zero / steps.width[:, None])[solution.linked]
@@ -81,7 +92,7 @@ class Slopes:
 
         That ability is sufficient: given it, the answers say nothing more about a group without DIF.
         """
-        solution, cell_of, scores = self.solution, self.solution.sample.cell_of, self.solution.scores()
+        solution, cell_of, scores = self.solution, self.solution.sample.cell_of, self.scores
         alpha = self.fit.slopes.posterior()
         slopes = self.widths @ (1 + alpha.mean)
         spread = solution.passing * (1 - solution.passing)
@@ -92,8 +103,8 @@ class Slopes:
 
         own = ability[solution.informative]
         # A polynomial of too high a degree would tell a short test's very answers.
-        distinct = len(np.unique(solution.sample.raw_scores[solution.maximum.counts > 0]))
-        degree = min(MOST_DEGREE, 1 + len(own) // PERSONS_PER_DEGREE, max(distinct - 1, 0))
+        distinct = np.count_nonzero(np.bincount(solution.sample.raw_scores, solution.maximum.counts))
+        degree = min(MOST_DEGREE, 1 + len(own) // PERSONS_PER_DEGREE, max(int(distinct) - 1, 0))
         bounded = np.tanh((ability - own.mean()) / (3 * own.std() + 1e-9)) if len(own) else ability
         controls = np.empty((degree + 1, len(ability)))
         controls[0] = solution.informative
@@ -104,9 +115,12 @@ class Slopes:
         # Where the slopes seem equal, the trend in ability is evidence of DIF like any other, and is left in.
         taken, doubt = np.ones(degree + 1), np.zeros(degree + 1)
         if degree:
-            taken[1], doubt[1] = alpha.believed, 1 - alpha.believed + self._unexplained(alpha)
+            taken[1:], doubt[1:] = alpha.believed, 1 - alpha.believed
+            doubt[1] += self._unexplained(alpha)
         if not solution.sample.answered.all():
-            scores += alpha.believed * (self._centred_by_item(scores, controls, spread[cell_of]) - scores)
+            scores = scores + alpha.believed * (
+                self._centred_by_item(scores, controls, spread[cell_of]) - scores
+            )
         return scores, Controls(controls, taken, doubt)
 
     def _unexplained(self, alpha: Alpha) -> float:
@@ -117,7 +131,8 @@ class Slopes:
         counts, information = self.solution.maximum.counts, self.solution.information
         shares = counts / counts.sum()
         between = shares @ (self.ability - shares @ self.ability) ** 2
-        error = (self.widths.T @ information @ self.widths * alpha.covariance).sum() / (len(information) - 1)
+        covariance = UNEVEN * alpha.covariance + ONE_STEP**2 * np.outer(alpha.mean, alpha.mean)
+        error = (self.widths.T @ information @ self.widths * covariance).sum() / max(len(information) - 1, 1)
         return float((shares @ self.variance) ** 2 * error / (between + 1e-3))
 
     def _centred_by_item(self, scores: np.ndarray, controls: np.ndarray, spread: np.ndarray) -> np.ndarray:

@@ -177,10 +177,11 @@ class ConditionalSolution:
 
     def _information(self, pairs: np.ndarray, counts: np.ndarray) -> np.ndarray:
         """The covariance of the numbers of persons who pass each step, given their raw scores."""
-        item = self.steps.item
-        same_item = item[:, None] == item
-        implies = np.triu(same_item).astype(float)  # an answer passes its own step and the item's lower ones
-        between = implies @ pairs[np.ix_(self._above, self._above)] @ implies.T
+        same_item = self.steps.item[:, None] == self.steps.item
+        between = pairs.take(self._above, axis=0).take(self._above, axis=1)
+        if np.count_nonzero(same_item) > len(self.steps):
+            implies = np.triu(same_item).astype(float)  # an answer passes its step and the item's lower ones
+            between = implies @ between @ implies.T
         passed = counts @ self.passing
         together = between + between.T + same_item * np.minimum.outer(passed, passed)
         return together - (self.passing.T * counts) @ self.passing

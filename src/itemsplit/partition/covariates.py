@@ -60,10 +60,9 @@ class Covariate:
 
     def grouping(self) -> Grouping:
         narrow = self.codes.astype(np.int16) if len(self.levels) < 2**15 else self.codes  # sorts by radix
-        order = np.argsort(narrow, kind="stable")[np.count_nonzero(self.codes < 0) :]
-        codes = self.codes[order]
-        ends = np.flatnonzero(np.diff(codes, append=-1)) + 1
-        return Grouping(order, ends, codes[ends - 1])
+        counts = np.bincount(self.codes + 1, minlength=1)
+        present = np.flatnonzero(counts[1:])
+        return Grouping(np.argsort(narrow, kind="stable")[counts[0] :], counts[1:][present].cumsum(), present)
 
     def positions(self, column: pd.Series) -> np.ndarray:
         """New values as `Split.goes_left` takes them: numbers, or else codes. NaN where there is none."""

@@ -46,7 +46,7 @@ def _divide(
     """Fill in the node's tests and split. Returns the rows of each side, or nothing for a leaf."""
     groupings = [covariate.grouping() for covariate in covariates]
     node.tests, node.notes = instability_tests(
-        fitted, covariates, groupings, min_size, settings.alpha, settings.trim
+        fitted, covariates, groupings, min_size, settings.alpha, settings.trim, node.depth == 0
     )
     significant = [(test.log_p, name) for name, test in node.tests.items() if test.rejects(settings.alpha)]
     position = {covariate.name: k for k, covariate in enumerate(covariates)}

@@ -67,6 +67,7 @@ def instability_tests(
     min_size: int,
     alpha: float,
     trim: float,
+    is_root: bool,
 ) -> tuple[dict[str, InstabilityTest], list[str]]:
     """A test for each covariate, and what the reader should know about them."""
     tests = {covariate.name: InstabilityTest() for covariate in covariates}
@@ -88,6 +89,8 @@ def instability_tests(
             statistics[covariate.name] = between_levels(own, order, grouping.ends)
         elif len(positions := _positions(grouping.ends, min_size, trim)):
             statistics[covariate.name] = largest_cut(own, order, positions)
+        elif is_root:  # further down, that is the usual end of a covariate
+            notes.append(f"{covariate.name} is not tested: no cut leaves {min_size} persons on each side.")
 
     statistics = {name: statistic for name, statistic in statistics.items() if statistic.df}
     for name, statistic in statistics.items():

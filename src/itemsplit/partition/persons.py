@@ -61,7 +61,8 @@ def rows_used(
             warnings.append(f"{covariate.name} does not vary, so it is not tested.")
     if not used.any():
         raise InputError("No person has a value of every covariate, so dropping the others leaves nobody.")
-    if keeps_blanks and (blank := int((data.answers.reshape(len(used), -1).max(axis=1) == MISSING).sum())):
+    may_be_blank = keeps_blanks and data.answers.min(initial=0) == MISSING
+    if may_be_blank and (blank := int((data.answers.reshape(len(used), -1).max(axis=1) == MISSING).sum())):
         warnings.append(f"{blank:,} of the persons gave no answer. They count only in the sizes of nodes.")
     return _in_fixed_order(data, covariates, np.flatnonzero(used)), warnings
 

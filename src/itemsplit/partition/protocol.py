@@ -64,7 +64,7 @@ class Fitted(Protocol[Kept]):
         """The persons whose scores can differ from 0."""
 
     def tested(self) -> tuple[np.ndarray, Controls | None]:
-        """Each person's scores for the parameters that are tested, as a new array; and any controls."""
+        """Each person's scores for the parameters that are tested, and any controls."""
 
     def refit(self, rows: np.ndarray) -> Self:
         """The model at its maximum for some of these persons."""

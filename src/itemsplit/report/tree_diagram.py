@@ -46,7 +46,8 @@ class Layout:
 
         rows: list[list[Axes]] = []
         for label, height in heights.items():
-            rows.append(panels := [])
+            panels: list[Axes] = []
+            rows.append(panels)
             for left in _MARGIN + _GAP / 2 + self.pitch * np.arange(len(self.ends)):
                 x, y = (
                     np.array([left, self.pitch - _GAP]) / width,

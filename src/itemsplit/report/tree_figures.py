@@ -45,9 +45,9 @@ def item_styles(items: Sequence[str], groups: ItemGroups | None) -> dict[str, np
     return positions
 
 
-def _look(number: int) -> dict:
+def _look(number: int, line: str = "none") -> dict:
     marker = MARKERS[(number + number // len(MARKERS)) % len(MARKERS)]
-    return {"color": COLOURS[number % len(COLOURS)], "marker": marker, "linestyle": "none"}
+    return {"color": COLOURS[number % len(COLOURS)], "marker": marker, "linestyle": line}
 
 
 @style()
@@ -113,9 +113,7 @@ def _with_items(
 def _with_means(tree: "ChangeTree", layout: Layout) -> Figure:
     """And below them what the tree tests: the changes, or their differences from the reference group's."""
     waves, arms = [_short(wave) for wave in tree.data.waves], tree.data.groups or (None,)
-    legend = [
-        Line2D([], [], label=arm, **_look(g) | {"linestyle": "-"}) for g, arm in enumerate(tree.data.groups)
-    ]
+    legend = [Line2D([], [], label=arm, **_look(g, "-")) for g, arm in enumerate(tree.data.groups)]
     tested = f"Change, less\nthat of {_short(arms[0] or '')}" if tree.compares_groups else "Change"
     upright = (max(map(len, waves)) + 1) * 0.075 * len(waves) > layout.pitch
     figure, rows = layout.draw({"Mean": _TALL, tested: _TALL}, legend, max(map(len, waves)) * upright)
@@ -130,7 +128,7 @@ def _with_means(tree: "ChangeTree", layout: Layout) -> Figure:
                 ]
                 (values, _, lower, upper), x = _arrays(own), places + 0.3 * (g + 0.5) / len(arms) - 0.15
                 axes.vlines(x, lower, upper, color=_look(g)["color"], linewidth=0.8)
-                axes.plot(x, values, **_look(g) | {"linestyle": "-"})
+                axes.plot(x, values, **_look(g, "-"))
             axes.set_xticks(places, waves, rotation=90 * upright)
             axes.set_xlim(-0.4, len(waves) - 0.6)
     for axes in rows[1]:

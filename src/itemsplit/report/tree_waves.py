@@ -68,7 +68,8 @@ def _columns(heading: str, kind: Kind) -> list[Column]:
 
 
 def _cells(value: Estimate | None) -> list[Cell]:
-    return [WithError(*value[:2]), Interval(*value[2:])] if value else [None, None]
+    value = value or Estimate()
+    return [WithError(value.estimate, value.se), Interval(value.lower, value.upper)]
 
 
 def _item_tests(tree: ItemTree, nodes: list[Node], every: bool) -> Table:

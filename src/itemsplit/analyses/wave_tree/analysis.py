@@ -53,8 +53,6 @@ def wave_tree(
 
     ask, result = _KINDS[over]
     sample, unsplit = FitOptions(**fitting).prepare(persons_of(data, rows), model, finds_entry=True)
-    if left_out := len(rows) - sample.n_persons:
-        warnings.append(f"{left_out:,} of the persons lack answers that the model needs, and are left out.")
     if unsplit.entry:
         warnings.append(f"The model allows for entry by a first sum score of {unsplit.entry}.")
     used = np.sort(sample.rows)
@@ -89,11 +87,8 @@ def _load(
         raise InputError("A tree with --over needs two waves, and the data have one. Leave out --over.")
     if isinstance(covariates, pd.DataFrame):
         return data, matched(covariates, source, data)
-    names = (
-        choose(names, list(data.covariates), "--covariates", "covariate")
-        if data is source
-        else data.covariates
-    )
+    known = list(data.covariates)
+    names = choose(names, known, "--covariates", "covariate") if isinstance(source, Responses) else known
     frame = pd.DataFrame({name: data.covariates[name] for name in names}, pd.RangeIndex(len(data.answers)))
     for name in frame.columns if isinstance(source, pd.DataFrame) else ():
         if name in source and isinstance(kind := source[name].dtype, pd.CategoricalDtype):

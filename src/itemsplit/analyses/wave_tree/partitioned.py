@@ -122,7 +122,7 @@ class WaveNode:
         """Each group has its own means, so a covariate counts only within the groups."""
         group = self.design.sample.data.group
         members = np.ones((len(self.rows), 1)) if group is None else group[:, None] == np.unique(group)
-        return self._tested.copy(), Controls(members.astype(float))
+        return self._tested, Controls(members.astype(float))
 
     def refit(self, rows: np.ndarray) -> Self:
         if (key := rows.tobytes()) not in self._parts:

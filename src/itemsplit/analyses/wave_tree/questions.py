@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import helmert
 
-from itemsplit.analyses.change.joint_model import joint_model
+from itemsplit.analyses.change.joint_model import joint_model, require_two_answers
 from itemsplit.errors import InputError
 from itemsplit.marginal.box import BOUNDS, LEAST_SD, Box
 from itemsplit.marginal.design import Design
@@ -50,7 +50,8 @@ def over_change(sample: Sample, unsplit: Model) -> Question:
     whole = joint_model(sample, unsplit)
     design, (point, _, _, inverse) = whole.best
     trait, unit = design.trait, np.eye(design.size)
-    means, later, reported = unit[trait.means], range(1, trait.waves), {}
+    means, later = unit[trait.means], range(1, trait.waves)
+    reported: dict[Parameter, np.ndarray] = {}
     for g, group in enumerate(trait.groups or [None]):
         reported |= {Parameter(Kind.MEAN, wave=t, group=group): mean for t, mean in enumerate(means[g])}
         reported |= {Parameter(Kind.CHANGE, wave=t, group=group): means[g, t] - means[g, 0] for t in later}
@@ -83,6 +84,7 @@ def over_change(sample: Sample, unsplit: Model) -> Question:
 
 def over_items(sample: Sample, unsplit: Model) -> Question:
     """Each node has its own items, and every item drifts. What they all do alike is the trait's change."""
+    require_two_answers(sample.data)
     drifting = dict.fromkeys(range(len(unsplit.treatments)), JOINT._replace(offset=True))
     design = Design(sample, unsplit.treating(drifting))
     parameters, unit = design.structure.parameters, np.eye(design.size)
@@ -111,11 +113,14 @@ def over_items(sample: Sample, unsplit: Model) -> Question:
     beliefs += [
         Belief(own, sd=PINNED, spread=sd) for own, sd in ((slopes, SLOPES), (intercepts, LOGITS)) if own
     ]
+    warnings = [] if solution.converged else ["The fit of all persons did not converge."]
+    if left_out := len(sample.data.answers) - sample.n_persons:
+        warnings.append(f"{left_out:,} of the persons lack answers that the model needs, and are left out.")
     return Question(
         design=design,
         x=x,
         covariance=None,
-        warnings=() if solution.converged else ("The fit of all persons did not converge.",),
+        warnings=tuple(warnings),
         box=_box(design, x, own=[*slopes, *intercepts, *drifts, *strengths]),
         prior=_around(x, beliefs),
         reported=reported,

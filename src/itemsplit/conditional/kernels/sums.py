@@ -121,9 +121,9 @@ def cross_tabulate(
     for i in range(len(answers)):
         raw, answered = 0, 0
         for j in range(m):
-            if anchor[j] and answers[i, j] >= 0:
-                raw += answers[i, j]
-                answered += tops[j]
+            counts = anchor[j] & (answers[i, j] >= 0)
+            raw += counts * answers[i, j]
+            answered += counts * tops[j]
         if answered == 0:
             continue
         ability, above, completed = 0, len(expected), float(raw)
@@ -139,6 +139,12 @@ def cross_tabulate(
             for j in range(m):
                 completed += (anchor[j] & (answers[i, j] < 0)) * expected[ability, j]
         side = 0 if left[i] else 1
+        if answered == possible:  # nothing to complete, which is the common case and much quicker
+            for j in range(m):
+                own = np.int64(answers[i, j])
+                if own >= 0:
+                    out[side, j, np.uint64(own), np.uint64(raw if anchor[j] else raw + own)] += 1.0
+            continue
         leverage = (possible - answered) / (answered + 1)  # among fewer answers, one moves the ability more
         for j in range(m):
             score, stratum = answers[i, j], completed

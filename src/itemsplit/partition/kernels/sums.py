@@ -18,20 +18,6 @@ def group_sums(scores: np.ndarray, order: np.ndarray, ends: np.ndarray) -> np.nd
 
 
 @kernel
-def squared_sums(scores: np.ndarray, order: np.ndarray, ends: np.ndarray) -> np.ndarray:
-    """The squared length of the sum of scores[order[:end]] at each end."""
-    total, squares, start = np.zeros(scores.shape[1]), np.zeros(len(ends)), 0
-    for e in range(len(ends)):
-        for row in order[start : ends[e]]:
-            for s in range(len(total)):
-                total[s] += scores[row, s]
-        start = ends[e]
-        for s in range(len(total)):
-            squares[e] += total[s] ** 2
-    return squares
-
-
-@kernel
 def fingerprints(answers: np.ndarray, out: np.ndarray) -> None:
     """Mix each row's answers into its number in `out`."""
     for i in range(len(out)):

@@ -43,7 +43,7 @@ def wave_groups(setup: WaveTreeSetup, rng: np.random.Generator) -> DataSet:
             drawn.answers[:count],
             0 if drawn.group is None else drawn.group[:count],
         )
-    arms = {} if setup.effect is None else {"groups": ARMS, "group": arm}
+    arms: dict[str, Any] = {} if setup.effect is None else {"groups": ARMS, "group": arm}
     differs = setup.focal_change or setup.focal_effect or setup.focal_drift or setup.focal_shift
     return DataSet(
         scored(answers, setup.item_names, [setup.categories] * setup.items, **arms),
