@@ -177,14 +177,13 @@ class ConditionalSolution:
 
     def _information(self, pairs: np.ndarray, counts: np.ndarray) -> np.ndarray:
         """The covariance of the numbers of persons who pass each step, given their raw scores."""
-        same_item = self.steps.item[:, None] == self.steps.item
-        between = pairs.take(self._above, axis=0).take(self._above, axis=1)
-        if np.count_nonzero(same_item) > len(self.steps):
+        between, passed = pairs.take(self._above, axis=0).take(self._above, axis=1), counts @ self.passing
+        within = np.diag(passed)
+        if self.steps.lower.any():
+            same_item = self.steps.item[:, None] == self.steps.item
             implies = np.triu(same_item).astype(float)  # an answer passes its step and the item's lower ones
-            between = implies @ between @ implies.T
-        passed = counts @ self.passing
-        together = between + between.T + same_item * np.minimum.outer(passed, passed)
-        return together - (self.passing.T * counts) @ self.passing
+            between, within = implies @ between @ implies.T, same_item * np.minimum.outer(passed, passed)
+        return between + between.T + within - (self.passing.T * counts) @ self.passing
 
     @cached_property
     def passed(self) -> np.ndarray:

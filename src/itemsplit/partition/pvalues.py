@@ -8,7 +8,7 @@ from scipy.special import chdtrc, chdtri, gammaln, ndtr
 from itemsplit.partition.kernels.diffusion import crossing_mass
 
 _WIDTH = 0.04  # of a cell, on the scale of the statistic's square root
-_FAR_TAIL = math.log(1e-14)
+_FAR_TAIL, _UNREMARKABLE = math.log(1e-14), math.log(0.002)
 
 
 def _log_density(x: float | np.ndarray, df: int) -> np.ndarray:
@@ -46,7 +46,9 @@ def _log_p(statistic: float, df: int, gaps: np.ndarray, looks: np.ndarray) -> fl
         return float(np.logaddexp(at_first_look, _log_rare_crossings(statistic, df, gaps, looks)))
 
     root = math.sqrt(statistic)
-    width = root / math.ceil(root / _WIDTH)  # both 0 and the wall fall between cells
+    # Cells twice as wide cost an eighth. They serve where the looks are far apart, and p is not small.
+    coarse = at_first_look > _UNREMARKABLE and (gaps / looks).min() > (4 * _WIDTH) ** 2
+    width = root / math.ceil(root / (_WIDTH * (1 + coarse)))  # both 0 and the wall fall between cells
     lowest, highest = np.sqrt(chdtri(df, [1 - 1e-7, 1e-5 * math.exp(at_first_look)]))
     inside = math.ceil((root - lowest) / width)
     centres = root + width * (np.arange(-inside, math.ceil((highest - root) / width)) + 0.5)
@@ -54,8 +56,8 @@ def _log_p(statistic: float, df: int, gaps: np.ndarray, looks: np.ndarray) -> fl
     # These rates leave the chi distribution stationary. The cap keeps the steps near 0 stable.
     odds = np.sqrt(density[1:] / density[:-1])
     rate = 0.5 * np.minimum(1.0, 2.0 / odds)
-    up, down = np.r_[0, rate * odds, 0, 0], np.r_[0, 0, rate / odds, 0]
-    mass = np.r_[0, width * density[:inside], np.zeros(len(centres) - inside + 1)]
+    up, down, mass = np.zeros((3, len(centres) + 2))
+    up[1:-2], down[2:-1], mass[1 : inside + 1] = rate * odds, rate / odds, width * density[:inside]
     crossed = crossing_mass(mass, up, down, inside + 1, gaps / width**2, looks)
     return min(0.0, math.log(math.exp(at_first_look) + crossed))
 

@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
+from scipy.linalg.blas import sgemm
 from scipy.linalg.lapack import dpstrf, dtrtri
 from scipy.special import expit, logit
 
@@ -56,8 +57,7 @@ class Scores:
         """Decorrelated, in single precision: they only serve to estimate a statistic's moments."""
         root, through = (each.astype(np.float32) for each in (self.root, self.fitted @ self.root))
         values = self.raw.astype(np.float32) @ root
-        values -= self.controls.astype(np.float32) @ through
-        return values
+        return sgemm(-1.0, through.T, self.controls.astype(np.float32).T, 1.0, values.T, overwrite_c=True).T
 
     def by_group(self, order: np.ndarray, ends: np.ndarray) -> "Sums":
         """Group g is order[ends[g - 1] : ends[g]]."""
@@ -142,15 +142,11 @@ class Statistic:
             if not 0 < sizes[g] < n:
                 continue
             plain = n / sizes[g] - 1  # H within the group, without controls. Between groups it is -1
-            residuals, own = (
-                root[g] - scores.controls.take(rows, axis=0) @ through_controls,
-                scores.by_person.take(rows, axis=0),
-            )
+            residuals = root[g] - scores.controls.take(rows, axis=0) @ through_controls
+            own = scores.by_person.take(rows, axis=0)
             own *= np.sqrt(n / plain * np.einsum("ij,ij->i", residuals, residuals), dtype=np.float32)[:, None]
-            diagonal, outer = (
-                plain * np.einsum("ij,ij->i", own, own).astype(float),
-                (own.T @ own).astype(float),
-            )
+            diagonal = plain * np.einsum("ij,ij->i", own, own).astype(float)
+            outer = (own.T @ own).astype(float)
             mean, total = mean + diagonal.sum(), total + outer
             variance += 2 * (plain**2 - 1) * (outer**2).sum() - 2 * diagonal @ diagonal
         variance += 2 * (total**2).sum()
