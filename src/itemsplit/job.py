@@ -83,7 +83,7 @@ class Job:
         """The first job compiles the kernels, or finds them compiled. The others wait for it."""
         from itemsplit.study.running.calls import our_module
 
-        for file in dict.fromkeys(method.file for method in methods if method.family):
+        for file in dict.fromkeys(method.file for method in methods if method.family and method.fits_model):
             module, done = our_module(file), self.scratch / f"{file.stem}.compiled"
             with atomic.turn(self.scratch / "compile.lock"):
                 if not done.exists():
@@ -115,6 +115,12 @@ class Job:
         self._draw(
             lambda findings, _: page.files(findings, lambda name: (self.folder.path / name).read_bytes())
         )
+
+    def manuscript(self) -> None:
+        from itemsplit.report.study import contents, manuscript
+
+        pdf = manuscript.compiled(self.study.path(self.study.settings.manuscript or ""), self.folder.path)
+        self._publish(self.folder, self.rule, {contents.MANUSCRIPT: pdf})
 
     def _draw(self, draw: Callable[[Any, str], Files]) -> None:
         from itemsplit.report.study import contents

@@ -8,7 +8,7 @@ import pyreadstat
 import pytest
 
 from itemsplit import read
-from itemsplit.reading import reader
+from itemsplit.reading import opening
 
 WRITERS = {
     "csv": lambda frame, path: frame.to_csv(path, index=False),
@@ -48,6 +48,7 @@ SAVED_AS = {
     "CR": lambda f: f.to_csv(index=False, lineterminator="\r"),
     "sep line": lambda f: "sep=;\n" + f.to_csv(index=False, sep=";"),
     "title": lambda f: '"Étude\nsommeil",,,\n\nExported:,today\n' + f.to_csv(index=False),
+    "lines of facts": lambda f: "Study\n\nWard 3\n\n" + f.to_csv(index=False),
     "empty rows": lambda f: spaced(f.to_csv(index=False)),
     "NA": lambda f: f.to_csv(index=False, na_rep="NA"),
     "full stop": lambda f: f.to_csv(index=False, na_rep="."),
@@ -187,7 +188,7 @@ def test_labels_file(sample, saved, refusal):
 
 
 def test_too_many_rows_are_refused(sample, saved, refusal, monkeypatch, tmp_path):
-    monkeypatch.setattr(reader, "MAX_PERSONS", 50)
+    monkeypatch.setattr(opening, "MAX_PERSONS", 50)
     sample.wide().to_parquet(tmp_path / "a.parquet")
     for source in (sample.wide(), saved(sample.wide().to_csv()), tmp_path / "a.parquet"):
         assert "60 rows, and the limit is 50" in refusal(source)

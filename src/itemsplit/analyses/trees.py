@@ -1,13 +1,11 @@
 """The way in to every tree."""
 
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from itemsplit.analyses.rasch_tree.analysis import rasch_tree
-from itemsplit.data.responses import Responses
 from itemsplit.errors import InputError
 from itemsplit.partition.covariates import Ordered
 from itemsplit.partition.nodes import GrowthSettings
@@ -17,7 +15,7 @@ from itemsplit.progress import working
 
 @working("Finding groups")
 def tree(
-    data: str | Path | pd.DataFrame | Responses,
+    data: Any,
     covariates: Sequence[str] | pd.DataFrame,
     *,
     over: str | None = None,
@@ -38,7 +36,7 @@ def tree(
 ) -> Tree:
     """Find the groups, defined by covariates, between which the items or the change differ.
 
-    data: a file or a frame, whose `covariates` are named; or `Responses`, with a frame of covariates.
+    data: what `itemsplit.read` takes, whose `covariates` are named; or `Responses`, with a frame of covariates.
         A frame of covariates is matched to the answers by its index, or else by its order.
     over: for answers at several waves. "change" asks for whom the trait changes more, or with `group` for
         whom the treatment works better. "items" asks for whom items drift or depend differently.

@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 from cyclopts import Parameter
 
 from itemsplit.cli.arguments import Names
-from itemsplit.cli.options import ModelOptions, ReadOptions, split_list
+from itemsplit.cli.options import ModelOptions, ReadOptions, sources, split_list
 from itemsplit.errors import InputError
 from itemsplit.outputs.folder import Folder
 
@@ -36,7 +36,7 @@ class TreeModel(ModelOptions):
 def tree(
     file: Path,
     /,
-    *,
+    *more: Path,
     over: Literal["change", "items"] | None = None,
     ordered: Names = None,
     nominal: Names = None,
@@ -63,6 +63,8 @@ def tree(
     ----------
     file
         One row for each person, with items and covariates as columns. With --over, a file with waves.
+    more
+        With --over, further files: one for each wave.
     over
         change: for whom does the trait change more, or with --group, the treatment work better?
         items: for whom do items drift, or depend on their earlier answer, differently?
@@ -105,12 +107,14 @@ def tree(
     options = (reading or TreeReading()).keywords() | (fitting or TreeModel()).keywords()
     if "covariates" not in options:
         raise InputError("A tree needs --covariates: the columns that may define groups, such as age,gender.")
+    if more and not over:
+        raise InputError("Several files are several waves. Add --over change or --over items.")
     if stability is not None:
         check_refits(stability, seed=seed)
     if out is not None:
         from itemsplit.report.tree import files_of, write_tree_report
 
-        inputs = [file, *(reading.files() if reading else [])]
+        inputs = [file, *more, *(reading.files() if reading else [])]
         Folder(out).require_free(files_of(over), inputs=inputs, step="tree")
     elif item_groups:
         raise InputError("--item-groups colours the plots, which need --out.")
@@ -119,7 +123,7 @@ def tree(
     orders = _named_lists(levels, "--levels", "use=never,weekly,daily")
     groups = _named_lists(item_groups, "--item-groups", "history=i10:i18")
     result = trees.tree(
-        file,
+        sources(file, more),
         over=over,
         ordered=dict.fromkeys(split_list(ordered)) | orders,
         nominal=split_list(nominal),

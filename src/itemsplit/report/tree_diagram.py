@@ -10,7 +10,7 @@ from matplotlib.lines import Line2D
 
 from itemsplit.partition.nodes import Node
 from itemsplit.partition.tree import Tree
-from itemsplit.report.figure import COLOURS, GREY
+from itemsplit.report.figure import COLOURS, GREY, new_figure
 
 MOST_PANELS = 24
 
@@ -39,7 +39,8 @@ class Layout:
         top = floor + sum(heights.values()) + _GAP * (len(heights) - 1)
 
         diagram = _Diagram(self.tree, self.ends, self.pitch, top + 0.06)
-        figure = Figure(figsize=(width, diagram.top))
+        figure = new_figure(width, diagram.top)
+        figure.set_layout_engine("none")  # every panel is placed by hand
         canvas = figure.add_axes((0, 0, 1, 1), xlim=(0, width), ylim=(0, diagram.top))
         canvas.set_axis_off()
         diagram.draw(canvas)

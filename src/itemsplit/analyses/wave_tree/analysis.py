@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import fields, replace
 from numbers import Integral, Real
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,6 @@ import pandas as pd
 from itemsplit.analyses.wave_tree.partitioned import WaveAnswers
 from itemsplit.analyses.wave_tree.questions import over_change, over_items
 from itemsplit.analyses.wave_tree.result import ChangeTree, ItemTree, WaveTree
-from itemsplit.data.cells import as_text
 from itemsplit.data.names import as_list, choose
 from itemsplit.data.responses import Responses
 from itemsplit.errors import InputError, require_choice
@@ -23,14 +21,14 @@ from itemsplit.partition.covariates import encode
 from itemsplit.partition.growth import grow
 from itemsplit.partition.nodes import GrowthSettings, Persons
 from itemsplit.partition.persons import matched, rows_used
-from itemsplit.reading.reader import read
+from itemsplit.reading.reader import read_apart
 
 MOST_HELD_OUT = 0.9
 _KINDS = {"change": (over_change, ChangeTree), "items": (over_items, ItemTree)}
 
 
 def wave_tree(
-    source: str | Path | pd.DataFrame | Responses,
+    source: Any,
     covariates: Sequence[str] | pd.DataFrame,
     kinds: dict[str, Any],
     settings: GrowthSettings,
@@ -80,21 +78,16 @@ def _load(
     source: Any, covariates: Sequence[str] | pd.DataFrame, reading: dict[str, Any]
 ) -> tuple[Responses, pd.DataFrame]:
     names = [] if isinstance(covariates, pd.DataFrame) else as_list(covariates)
-    if isinstance(source, Responses) and reading:
+    if not isinstance(source, Responses):
+        data, frame = read_apart(source, covariates=names, **reading)
+    elif reading:
         raise InputError("Answers that are already read take no options for reading.")
-    data = source.locked() if isinstance(source, Responses) else read(source, covariates=names, **reading)
+    else:
+        data, names = source.locked(), choose(names, list(source.covariates), "--covariates", "covariate")
+        frame = pd.DataFrame({name: data.covariates[name] for name in names})
     if len(data.waves) < 2:
         raise InputError("A tree with --over needs two waves, and the data have one. Leave out --over.")
-    if isinstance(covariates, pd.DataFrame):
-        return data, matched(covariates, source, data)
-    known = list(data.covariates)
-    names = choose(names, known, "--covariates", "covariate") if isinstance(source, Responses) else known
-    frame = pd.DataFrame({name: data.covariates[name] for name in names}, pd.RangeIndex(len(data.answers)))
-    for name in frame.columns if isinstance(source, pd.DataFrame) else ():
-        if name in source and isinstance(kind := source[name].dtype, pd.CategoricalDtype):
-            levels = [as_text(level) for level in kind.categories]  # the reader keeps the texts alone
-            frame[name] = pd.Categorical(frame[name].map(as_text, na_action="ignore"), levels, kind.ordered)
-    return data, frame
+    return data, matched(covariates, source, data) if isinstance(covariates, pd.DataFrame) else frame
 
 
 def _held_out(data: Responses, rows: np.ndarray, share: float, seed: int) -> np.ndarray:

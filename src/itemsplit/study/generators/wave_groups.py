@@ -46,7 +46,7 @@ def wave_groups(setup: WaveTreeSetup, rng: np.random.Generator) -> DataSet:
     arms: dict[str, Any] = {} if setup.effect is None else {"groups": ARMS, "group": arm}
     differs = setup.focal_change or setup.focal_effect or setup.focal_drift or setup.focal_shift
     return DataSet(
-        scored(answers, setup.item_names, [setup.categories] * setup.items, **arms),
+        scored(answers, setup.item_names, setup.item_categories, **arms),
         covariates=covariates,
         true_group=(focal & bool(differs)).astype(np.int8),
     )
