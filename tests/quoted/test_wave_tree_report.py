@@ -101,7 +101,7 @@ def test_a_tree_over_items_with_persons_held_out(tmp_path):
         for item, drift in leaf["drift"].items()
     ]
     assert_table(
-        page.table("Drift and dependence"),
+        page.table("Drift and dependence, in logits"),
         tmp_path / "out" / "estimates",
         ["Leaf", "Item", *headings("Drift", "Dependence")],
         rows,

@@ -36,7 +36,7 @@ def tree(
 ) -> Tree:
     """Find the groups, defined by covariates, between which the items or the change differ.
 
-    data: what `itemsplit.read` takes, whose `covariates` are named; or `Responses`, with a frame of covariates.
+    data: what `itemsplit.read` takes, whose `covariates` are named; or `Responses`, with a frame of them.
         A frame of covariates is matched to the answers by its index, or else by its order.
     over: for answers at several waves. "change" asks for whom the trait changes more, or with `group` for
         whom the treatment works better. "items" asks for whom items drift or depend differently.

@@ -4,7 +4,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from itemsplit.study.design.setups import Count, Location, Logit, Scale, Setup, Share
+from itemsplit.study.design.basics import Count, Location, Logit, Scale, Setup, Share
 
 
 class FocalSetup(Setup):

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from itemsplit.study.design.setups import ARMS
+from itemsplit.study.design.trait_keys import ARMS
 from itemsplit.study.design.tree_setups import WaveTreeSetup
 from itemsplit.study.generators.datasets import DataSet, scored
 from itemsplit.study.generators.groups import focal_group, relative_slopes
