@@ -39,7 +39,7 @@ class ConditionalAnswers:
 
     items: tuple[str, ...]
     sample: ConditionalSample
-    robust: bool  # whether the tests allow for unequal slopes
+    robust: bool = True  # whether the tests allow for unequal slopes
 
     @property
     def n_items(self) -> int:
