@@ -14,17 +14,6 @@ LOG_GAMMA, PERSONS = range(2)  # the columns of the row OTHER
 
 
 @kernel
-def fingerprints(answers: np.ndarray, out: np.ndarray) -> None:
-    """Mix each row's answers into its number in `out`."""
-    for i in range(len(out)):
-        value = out[i]
-        for j in range(answers.shape[1]):
-            value = (value ^ np.uint64(answers[i, j] + 2)) * np.uint64(0x9E3779B97F4A7C15)
-            value ^= value >> np.uint64(29)
-        out[i] = value
-
-
-@kernel
 def _add_persons(
     passed: np.ndarray,
     cell_of: np.ndarray,
@@ -132,9 +121,9 @@ def cross_tabulate(
     for i in range(len(answers)):
         raw, answered = 0, 0
         for j in range(m):
-            if anchor[j] and answers[i, j] >= 0:
-                raw += answers[i, j]
-                answered += tops[j]
+            counts = anchor[j] & (answers[i, j] >= 0)
+            raw += counts * answers[i, j]
+            answered += counts * tops[j]
         if answered == 0:
             continue
         ability, above, completed = 0, len(expected), float(raw)
@@ -150,6 +139,12 @@ def cross_tabulate(
             for j in range(m):
                 completed += (anchor[j] & (answers[i, j] < 0)) * expected[ability, j]
         side = 0 if left[i] else 1
+        if answered == possible:  # nothing to complete, which is the common case and much quicker
+            for j in range(m):
+                own = np.int64(answers[i, j])
+                if own >= 0:
+                    out[side, j, np.uint64(own), np.uint64(raw if anchor[j] else raw + own)] += 1.0
+            continue
         leverage = (possible - answered) / (answered + 1)  # among fewer answers, one moves the ability more
         for j in range(m):
             score, stratum = answers[i, j], completed

@@ -5,8 +5,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from itemsplit.analyses import trees
 from itemsplit.analyses.rasch_tree import analysis
 from itemsplit.analyses.rasch_tree.analysis import compile_kernels
+from itemsplit.partition.tree import Tree
 from itemsplit.study.generators.datasets import DataSet
 from itemsplit.study.methods.outcomes import Outcome
 
@@ -16,7 +18,12 @@ ALPHA = 0.05
 
 
 def tree(data: DataSet, model: str, **options: Any) -> Outcome:
-    grown = analysis.tree(data.responses, pd.DataFrame(data.covariates), model=model, **options)
+    grown = trees.tree(data.responses, pd.DataFrame(data.covariates), model=model, **options)
+    return judged(grown, data)
+
+
+def judged(grown: Tree, data: DataSet) -> Outcome:
+    """Whether a tree splits, and how well its leaves match the true groups."""
     leaves = len(grown.leaves)
     estimates: dict[str, float] = {"detected": leaves > 1, "leaves": leaves}
     if data.true_group is not None and (data.true_group != data.true_group[0]).any():
