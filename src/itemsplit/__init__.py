@@ -13,7 +13,7 @@ _HOMES = {
     "Responses": "data.responses",
     "andersen_test": "analyses.rasch_tree.analysis",
     "conditional_fit": "analyses.rasch_tree.analysis",
-    "tree": "analyses.rasch_tree.analysis",
+    "tree": "analyses.trees",
     "plot_model_test": "report.tree_figures",
     "plot_tree": "report.tree_figures",
     "write_tree_report": "report.tree",

@@ -72,6 +72,6 @@ def grown(tmp_path_factory):
     """`itemsplit tree` on the data that R grew its tree on."""
     folder = tmp_path_factory.mktemp("tree")
     options = "--covariates", "age,sex,school", "--stability", 10, "--item-groups", "early=q01:q03"
-    printed = command("tree", FILE, *options, "--out", folder)
+    printed = command("tree", FILE, *options, "--statistic", "classic", "--out", folder)
     stored = json.loads((folder / "tree.json").read_text(encoding="utf-8"))
     return SimpleNamespace(folder=folder, printed=printed, json=stored, page=Page(folder / "report.html"))

@@ -57,7 +57,7 @@ class JointModel:
 def joint_model(sample: Sample, unsplit: Model, alpha: float = 0.05) -> JointModel:
     if unsplit.trait.waves < 2:
         raise InputError("Dependence and drift need two waves, and the data have one.")
-    _require_two_answers(sample.data)
+    require_two_answers(sample.data)
     anchoring = find_anchors(
         sample, unsplit.treating(dict.fromkeys(range(len(unsplit.treatments)), JOINT)), alpha
     )
@@ -78,7 +78,7 @@ def joint_model(sample: Sample, unsplit: Model, alpha: float = 0.05) -> JointMod
     )
 
 
-def _require_two_answers(data: Responses) -> None:
+def require_two_answers(data: Responses) -> None:
     for t in range(1, len(data.waves)):
         before, after = data.answers[:, t - 1], data.answers[:, t]
         paired = (before >= 0) & (after >= 0)

@@ -89,7 +89,7 @@ def possible_files(study: Study) -> list[str]:
         "numbers": _has_numbers(study),
     }
     figures = dict.fromkeys(
-        ["bias", "coverage", "zip"], study.generator.family != "trees" or any_estimand
+        ["bias", "coverage", "zip"], study.generator.family in ("longitudinal", None) or any_estimand
     ) | {
         "rates": has_rates or settings.item_parameters,
         "item_parameters": any_estimand or settings.item_parameters,

@@ -10,7 +10,7 @@ from itemsplit.errors import InputError, did_you_mean
 from itemsplit.model.names import correlation_name
 from itemsplit.study.design import options, sources
 from itemsplit.study.design.setups import LongitudinalSetup, Setup
-from itemsplit.study.design.tree_setups import TreeSetup
+from itemsplit.study.design.tree_setups import TreeSetup, WaveTreeSetup
 
 STUDY = sources.PACKAGE / "study"
 
@@ -33,12 +33,16 @@ class Function:
 
 
 SETUPS: dict[str, type[Setup]] = {"longitudinal": LongitudinalSetup, "trees": TreeSetup}
+SETUPS["wave_trees"] = WaveTreeSetup
 
 GENERATORS = {
     "longitudinal": Function(
         "longitudinal", STUDY / "generators/longitudinal.py", "longitudinal", family="longitudinal"
     ),
     "trees": Function("trees", STUDY / "generators/groups.py", "groups", family="trees"),
+    "wave_trees": Function(
+        "wave_trees", STUDY / "generators/wave_groups.py", "wave_groups", family="wave_trees"
+    ),
 }
 
 
@@ -54,6 +58,7 @@ METHODS = {
     **_methods("causes.py", "longitudinal", stable=15, joint=35, as_pilot=15),
     **_methods("sums.py", "longitudinal", sum_scores=0.5),
     **_methods("trees.py", "trees", tree=4, andersen_binary=1, andersen_median=1),
+    **_methods("wave_trees.py", "wave_trees", change_tree=40, item_tree=30),
 }
 
 # A method that is not listed here takes none.
@@ -67,6 +72,7 @@ OPTIONS: dict[str, type[options.Options]] = {
     "joint": options.Joint,
     "sum_scores": options.Sums,
     "tree": options.Tree,
+    **dict.fromkeys(("change_tree", "item_tree"), options.Growth),
 }
 
 # What a method reports beside the population. Each is a share or a count, and has no true value.
@@ -81,6 +87,7 @@ RATES = {
 }
 
 
+RATES["change_tree"] = RATES["item_tree"] = RATES["tree"]
 RATES["selected_one_pass"] = RATES["selected"]
 RATES["joint"] = (
     *(f"cause_{name}" for name in ("none", "memory", "stable", "both", "undecided")),

@@ -164,6 +164,8 @@ def describe(written: Mapping[str, Any], source: Path = Path(), *, afresh: bool 
         defaults = {"setups": PAPER}
     elif written["generator"] == "trees":
         defaults = {"model": "rasch", "methods": ["tree", "andersen_binary"]}
+    elif written["generator"] == "wave_trees":
+        defaults = {"methods": ["change_tree", "item_tree"]}
     settings = Settings.checked(defaults | dict(written))
     _check_folder_name(settings.name, "name")
     if settings.name.lower() == "reference":

@@ -68,12 +68,16 @@ class Test(Options):
     alpha: Alpha = 0.05
 
 
-class Tree(Test):
+class Growth(Test):
     min_size: int | None = Field(None, ge=1)
     max_depth: int | None = Field(None, ge=1)
     trim: float = Field(0.1, gt=0, lt=0.5)
     prune: Literal["aic", "bic"] | None = None
+
+
+class Tree(Growth):
     stop: Literal["ets"] | None = None
+    statistic: Literal["robust", "classic"] = "robust"
 
 
 def spelt(options: dict[str, Any]) -> str:
