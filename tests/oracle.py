@@ -29,7 +29,9 @@ def draw(seed, persons=300, items=8, waves=2, rho=0.6, mu=0.3, sd=1.0, **more):
     rng = np.random.default_rng(seed)
     lags = np.abs(np.subtract.outer(range(waves), range(waves)))
     correlation = np.asarray(rho) if np.ndim(rho) else rho**lags
-    theta = sd * rng.multivariate_normal(np.zeros(waves), correlation, persons) + mu * np.arange(waves)
+    method = "cholesky" if np.ndim(rho) else "svd"  # equal eigenvalues have other vectors on other machines
+    theta = sd * rng.multivariate_normal(np.zeros(waves), correlation, persons, method=method)
+    theta += mu * np.arange(waves)
     group = np.arange(persons) % len(more["effects"]) if "effects" in more else None
     if group is not None:
         theta += np.array(more["effects"])[group]

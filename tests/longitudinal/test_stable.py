@@ -10,6 +10,10 @@ from oracle import draw
 from scipy.special import log_softmax, logsumexp
 
 import itemsplit
+from itemsplit.marginal.design import Design
+from itemsplit.marginal.maximise import maximise
+from itemsplit.marginal.options import FitOptions
+from itemsplit.marginal.solution import solve
 
 TWO_TIER = Path(__file__).parents[1] / "data" / "longitudinal" / "two_tier"
 
@@ -147,10 +151,27 @@ def test_a_saved_joint_model_scores_the_fitted_persons_as_the_fit_does(tmp_path,
 
 
 def test_five_waves_have_free_correlations_and_their_structure_is_tested():
-    data = draw(5, persons=400, items=6, waves=5, rho=0.3 * np.eye(5) + 0.7, mu=0.1, slopes=1.5)
+    data = draw(5, persons=700, items=6, waves=5, rho=0.3 * np.eye(5) + 0.7, mu=0.1, slopes=1.5)
     fit = itemsplit.fit(data, "rasch")
     assert (fit.trait, fit.status) == ("free", "ok")
     assert abs(fit.population["rho15"].estimate - 0.7) < 3 * fit.population["rho15"].se < 0.2
     tests = itemsplit.compare_traits(data, "rasch")
     assert tests["df"].to_dict() == {"markov": 6, "level": 5, "growth": 7}
     assert tests.p["markov"] < 1e-6 < 0.01 < min(tests.p["level"], tests.p["growth"])
+
+
+def test_a_refit_from_a_checked_rule_does_not_double_its_points():
+    data = draw(6, persons=200, items=5, waves=5, rho=0.7)
+    design = Design(*FitOptions().prepare(data, "rasch"))
+    point = solve(design, se=False).point
+    for _ in range(2):
+        again = maximise(design.likelihood, design.box, point.x, point.rule).point
+        assert again.rule.nodes == point.rule.nodes
+        point = again
+
+
+def test_four_waves_that_need_a_vast_grid_are_fitted_on_points():
+    data = draw(7, persons=300, items=8, waves=4, rho=0.95, slopes=2, categories=4)
+    fit = itemsplit.fit(data, "pcm")
+    assert "points" in fit.calibration.rule
+    assert abs(fit.population["rho12"].estimate - 0.95) < 3 * fit.population["rho12"].se < 0.06

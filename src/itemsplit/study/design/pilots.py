@@ -7,7 +7,7 @@ import numpy as np
 
 from itemsplit.data.entry import Entry
 from itemsplit.errors import InputError
-from itemsplit.model.families import family_named
+from itemsplit.model.families import FAMILIES, family_named
 from itemsplit.study.design.basics import listed, location_of
 from itemsplit.study.design.checked import plain
 from itemsplit.study.design.item_keys import DEPENDENCE, Departure
@@ -95,7 +95,7 @@ def like(pilot: Mapping[str, Any], given: Mapping[str, Any], where: str = "") ->
     """`pilot` is what `saved.values_of` gives, and the `given` keys override it."""
     given = {key: value for key, value in plain(given).items() if value is not None}
     for key, value in given.items():  # each by itself, against the limits of a config
-        if not (key == "item_model" and value in ("rasch", "2pl", "pcm")):
+        if not (key == "item_model" and value in list(FAMILIES)):
             LongitudinalSetup.check_value(key, value, where)
     saved = Saved.checked(pilot, f"{where}pilot: ").model_dump()
     try:
