@@ -83,3 +83,10 @@ def test_a_study(command):
     command("run", "mine.yaml")
     assert "rho12" in (command.folder / "results" / "smoke" / "summary.csv").read_text()
     assert "0 folders" in command("clean", "mine.yaml").stdout
+
+
+def test_from_a_file_to_a_sample_size(command):
+    (command.folder / "codebook.yaml").write_text(command("codebook", "answers.csv").stdout)
+    command("fit", "answers.csv", "--codebook", "codebook.yaml", "--save", "pilot.json")
+    assert "Persons" in command("size", "pilot.json", "--width", "0.4", "--replications", "10").stdout
+    assert r"\input{numbers}" in command("template", "manuscript.tex").stdout

@@ -161,7 +161,7 @@ def test_five_waves_have_free_correlations_and_their_structure_is_tested():
 
 
 def test_a_refit_from_a_checked_rule_does_not_double_its_points():
-    data = draw(6, persons=200, items=5, waves=5, rho=0.7)
+    data = draw(6, persons=300, items=10, waves=5, rho=0.5)
     design = Design(*FitOptions().prepare(data, "rasch"))
     point = solve(design, se=False).point
     for _ in range(2):

@@ -152,7 +152,7 @@ def test_classes_in_an_unused_column_put_a_change_in_doubt():
 
 
 def test_the_tests_of_simpler_correlations_are_near_the_likelihood_ratios():
-    data = draw(2, 500, 6, waves=4, rho=0.35 * np.eye(4) + 0.65, mu=0.1, slopes=1.6)
+    data = draw(2, 1500, 6, waves=4, rho=0.35 * np.eye(4) + 0.65, mu=0.1, slopes=1.6)
     fit = itemsplit.fit(data, "rasch")
     tests, ratios = structure_tests(fit.calibration), itemsplit.compare_traits(data, "rasch")
     assert {name: test.df for name, test in tests.items()} == ratios["df"].to_dict()
