@@ -91,3 +91,13 @@ def test_an_item_that_one_side_never_solves_differs_most(statistic):
     tree = itemsplit.tree(data, pd.DataFrame({"right": right}), statistic=statistic)
     assert list(tree.differing_items(1).items()) == [("i06", "C"), ("i02", "C")]
     assert "  [1] C: i06, i02" in str(tree)
+
+
+def test_the_cut_is_where_the_item_changes_and_not_where_the_ability_does():
+    rng = np.random.default_rng(3)
+    for _ in range(5):
+        age = rng.integers(18, 70, 4000)
+        dif = np.outer(age > 55, np.arange(12) == 5)
+        data = answers(rng, rng.standard_normal(4000) + 1.5 * (age > 35) - 1, dif=dif)
+        tree = itemsplit.tree(data, pd.DataFrame({"age": age}), max_depth=1)
+        assert abs(tree.to_dict()["nodes"][0]["split"]["left_if_at_most"] - 55) <= 4

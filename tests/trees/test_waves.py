@@ -194,3 +194,19 @@ def test_options_that_do_not_fit_are_refused(changing, tmp_path, capsys, options
     changing.responses.to_frame().assign(**changing.covariates).to_csv(tmp_path / "waves.csv", index=False)
     assert main(["tree", str(tmp_path / "waves.csv"), *options.split()]) == 2
     assert message in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("made", [lambda sums: sums, lambda sums: np.where(sums > 3, "severe", "mild")])
+def test_a_covariate_that_is_made_of_the_answers_is_refused(changing, made):
+    covariates = pd.DataFrame({"baseline": made(changing.responses.answers[:, 0].sum(axis=1))})
+    with pytest.raises(itemsplit.InputError, match="'baseline' follows from the items' own sum"):
+        itemsplit.tree(changing.responses, covariates, over="change")
+
+
+def test_two_waves_are_not_taken_for_one_test(changing):
+    frame = changing.responses.to_frame().assign(age=np.arange(800) % 50)
+    with pytest.raises(
+        itemsplit.InputError, match="item01_t1 and item01_t2 seem to be one item at two waves"
+    ):
+        itemsplit.tree(frame, ["age"])
+    assert "Not tested: a split needs 500" in str(itemsplit.tree(frame, ["age"], items="*_t1", min_size=500))

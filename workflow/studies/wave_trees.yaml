@@ -2,9 +2,9 @@
 name: wave_trees
 title: Trees over change and over items
 generator: wave_trees
-replications: 100
+replications: 100 # about half an hour of one core
 setups:
-  persons: 500
+  persons: 1000 # with 500, the tree over items seldom finds this drift
   items: 12
   slopes: 1.3
   slope_sd: 0.3

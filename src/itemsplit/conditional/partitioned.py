@@ -13,7 +13,8 @@ from itemsplit.conditional.solution import ConditionalSolution
 from itemsplit.partition.candidates import Candidates, Cuts
 from itemsplit.partition.covariates import Grouping
 from itemsplit.partition.kernels.sums import eigh
-from itemsplit.partition.protocol import Controls
+from itemsplit.partition.protocol import Controls, Sides
+from itemsplit.partition.score_sides import ScoreSides
 
 # Twice the log-likelihood that a fit may leave ungained.
 SIDE_TOLERANCE = 1e-8  # of a candidate's side: far below the search's `TIE`
@@ -26,6 +27,7 @@ SHORT_TEST_SLACK = 3.0  # over the squared test length: with few items, correlat
 BOOKLET_FACTOR = 3.0  # with missing answers, a side may have answered other items than the node
 ROUNDING = 1e-3  # added to each ceiling, for a candidate that has next to nothing to gain
 
+UNEQUAL = 0.5  # the belief in unequal slopes from which the scores place a split
 FAR_OFF = 5.0  # logits from the node's estimate. A side's estimate beyond that is treated as infinite
 TRACE = 2.0  # persons' worth of the node's answers, which keep such a side's estimates finite
 SINGULAR = 1e-6  # an eigenvalue of the steps' correlations below this is the scale's free origin
@@ -72,7 +74,10 @@ class ConditionalNode:
         solution = ConditionalSolution(self.solution.sample.take(rows), start=self.solution.maximum.eta)
         return type(self)(self.items, solution, robust=self.slopes is not None)
 
-    def sides(self, grouping: Grouping) -> "ConditionalSides":
+    def sides(self, grouping: Grouping) -> Sides:
+        """Where slopes differ, the Rasch likelihood would cut where the ability changes."""
+        if self.slopes and self.slopes.alpha.believed > UNEQUAL:
+            return ScoreSides(self, grouping)
         return ConditionalSides(self.solution, grouping)
 
     def second_look(self, left: np.ndarray, right: np.ndarray) -> None:

@@ -6,6 +6,7 @@ fit estimates alpha, and that serves the instability tests and the tests of sing
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -87,13 +88,17 @@ class Slopes:
             **fit.fields(), slopes=evidence, by_slopes=(at_zero / steps.width[:, None])[solution.linked]
         )
 
+    @cached_property
+    def alpha(self) -> Alpha:
+        return self.fit.slopes.posterior()
+
     def tested(self) -> tuple[np.ndarray, Controls]:
         """The scores, and as their controls a polynomial in the ability that the slopes would give.
 
         That ability is sufficient: given it, the answers say nothing more about a group without DIF.
         """
         solution, cell_of, scores = self.solution, self.solution.sample.cell_of, self.scores
-        alpha = self.fit.slopes.posterior()
+        alpha = self.alpha
         slopes = self.widths @ (1 + alpha.mean)
         spread = solution.passing * (1 - solution.passing)
         typical = (spread @ slopes + 1e-9) / (spread @ solution.steps.width + 1e-9)  # of a cell's items

@@ -20,6 +20,9 @@ def grow(persons: Persons[Kept], settings: GrowthSettings) -> tuple[Node[Kept], 
     min_size = settings.smallest_node(root.fit.n_parameters, persons.answers.n_items)
     settings = replace(settings, min_size=min_size)
 
+    if root.n < 2 * min_size:
+        root.notes.append(f"Not tested: a split needs {min_size} persons on each side. See --min-size.")
+
     waiting = [(root, fitted, list(persons.covariates))]
     with working("Growing the tree") as advance:
         while waiting:
@@ -66,7 +69,9 @@ def _divide(
             share = min(1.0, chi_square / promised) if promised > 0 else 0.0
             if not (upheld := test.at(share * test.statistic)).rejects(settings.alpha):
                 node.tests[name] = upheld
-                node.notes.append(f"{name} is not significant once each side of its best split is fitted.")
+                why = "once each side of its best split is fitted"
+                why = why if chi_square else "since a side of its best split lacks a group or a wave"
+                node.notes.append(f"{name} is not significant {why}.")
                 continue
         missing_left = bool(2 * on_left.sum() >= len(on_left))
         left = np.full(node.n, missing_left)

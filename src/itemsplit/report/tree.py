@@ -79,7 +79,8 @@ def _leaves(tree: Tree) -> Table:
         Column("Persons"),
         Column("Log-likelihood", digits=1),
     ]
-    return Table("The groups", columns, [Block(rows)])
+    notes = ["The persons are those of the search. Others, who were held out, give the estimates."]
+    return Table("The groups", columns, [Block(rows)], notes * bool(len(getattr(tree, "held_out", ()))))
 
 
 def _tests(tree: Tree) -> Table:

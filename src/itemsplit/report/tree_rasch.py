@@ -66,6 +66,8 @@ def _difficulties(tree: RaschTree) -> Table:
     ]
     rows: list[list[Cell]] = [[item, *(leaf.get(item) for leaf in by_leaf)] for item in tree.data.items]
     note = "They sum to zero in each leaf. An empty cell could not be estimated."
+    if tree.statistic == "robust":
+        note += " They assume equal slopes, so a gap in ability can move them. The item tests allow for that."
     return Table("Difficulties (standard errors)", [_ITEM, *_leaf_columns(tree)], [Block(rows)], [note])
 
 

@@ -1,5 +1,6 @@
 """One wave: a Rasch tree, a single conditional fit, and Andersen's test."""
 
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -22,6 +23,7 @@ from itemsplit.partition.covariates import encode, factor
 from itemsplit.partition.growth import grow
 from itemsplit.partition.nodes import GrowthSettings, Persons
 from itemsplit.partition.persons import matched, rows_used
+from itemsplit.reading.headers import marked_reading
 from itemsplit.reading.reader import read_single_wave
 
 MAX_STEPS = 2000  # a node holds several matrices of this order
@@ -48,6 +50,8 @@ def rasch_tree(
             "Add --over change or --over items, or leave it out."
         )
     responses, frame = _load(data, covariates, model, reading)
+    if not (isinstance(data, Responses) or reading.get("items") or reading.get("codebook")):
+        _refuse_waves(responses.items)
     encoded = encode(frame, **kinds)
     rows, warnings = rows_used(responses, encoded, drop=settings.missing_covariates == "drop")
     sample = ConditionalSample.of(responses).take(rows)
@@ -66,6 +70,19 @@ def rasch_tree(
         sample=sample,
         statistic=statistic,
     )
+
+
+def _refuse_waves(items: Sequence[str]) -> None:
+    """As the items of one test, answers at two waves would turn change into DIF."""
+    stems = Counter(parts[0] for item in items if (parts := marked_reading(item)))
+    if sum(count > 1 for count in stems.values()) > 1 and 2 * stems.total() > len(items):
+        first, second, *_ = (
+            item for item in items if (marked_reading(item) or [""])[0] == stems.most_common()[0][0]
+        )
+        raise InputError(
+            f"{first} and {second} seem to be one item at two waves. Add --over change or --over items, or "
+            "name the items of one wave with --items."
+        )
 
 
 def conditional_fit(data: Source, *, model: str = "rasch", **reading: Any) -> ConditionalFit:

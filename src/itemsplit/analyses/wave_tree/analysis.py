@@ -14,16 +14,17 @@ from itemsplit.analyses.wave_tree.result import ChangeTree, ItemTree, WaveTree
 from itemsplit.data.names import as_list, choose
 from itemsplit.data.responses import Responses
 from itemsplit.errors import InputError, require_choice
-from itemsplit.marginal.options import FitOptions
+from itemsplit.marginal.options import A_SUM, FitOptions
 from itemsplit.marginal.subsample import persons_of
 from itemsplit.parallel import serial_blas
-from itemsplit.partition.covariates import encode
+from itemsplit.partition.covariates import Covariate, encode
 from itemsplit.partition.growth import grow
 from itemsplit.partition.nodes import GrowthSettings, Persons
 from itemsplit.partition.persons import matched, rows_used
 from itemsplit.reading.reader import read_apart
 
 MOST_HELD_OUT = 0.9
+PERSONS_PER_SUM = 3  # with fewer, any covariate would follow from the sums
 _KINDS = {"change": (over_change, ChangeTree), "items": (over_items, ItemTree)}
 
 
@@ -47,6 +48,7 @@ def wave_tree(
     fitting = {field.name: options[field.name] for field in fields(FitOptions) if field.name in options}
     data, frame = _load(source, covariates, {key: options[key] for key in options.keys() - fitting.keys()})
     encoded = encode(frame, **kinds)
+    _refuse_own_sums(data, encoded)
     rows, warnings = rows_used(data, encoded, drop=settings.missing_covariates == "drop", keeps_blanks=False)
 
     ask, result = _KINDS[over]
@@ -88,6 +90,25 @@ def _load(
     if len(data.waves) < 2:
         raise InputError("A tree with --over needs two waves, and the data have one. Leave out --over.")
     return data, matched(covariates, source, data) if isinstance(covariates, pd.DataFrame) else frame
+
+
+def _refuse_own_sums(data: Responses, covariates: Sequence[Covariate]) -> None:
+    """Leaves chosen by a wave's answers share its errors, which look like change. Arms share them alike."""
+    for t in range(1 if len(data.groups) > 1 else 0, len(data.waves)):
+        complete = (data.answers[:, t] >= 0).all(axis=1)
+        for covariate in covariates:
+            rows = complete & (covariate.codes >= 0)
+            sums, codes = data.answers[rows, t].sum(axis=1), covariate.codes[rows]
+            counts = np.bincount(sums)
+            if len(sums) <= PERSONS_PER_SUM * np.count_nonzero(counts):
+                continue
+            by_sum = np.bincount(sums, codes) / np.maximum(counts, 1)
+            if (codes - by_sum[sums]).var() < (1 - A_SUM) * codes.var():
+                raise InputError(
+                    f"Covariate {covariate.name!r} follows from the items' own sum at wave {data.waves[t]}, "
+                    "or nearly so. Its leaves would seem to change by regression to the mean. Leave it out "
+                    "of --covariates, or use a measure from other questions."
+                )
 
 
 def _held_out(data: Responses, rows: np.ndarray, share: float, seed: int) -> np.ndarray:

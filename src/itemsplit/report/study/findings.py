@@ -116,7 +116,8 @@ class Findings(Summary):
 
     @cached_property
     def names(self) -> Names:
-        return Names(self.study.settings.labels)
+        ours = {"detected": "Tree splits"} if self.study.generator.name == "wave_trees" else {}
+        return Names(ours | self.study.settings.labels)
 
     def arm_name(self, row: Row, names: Names | None = None) -> str:
         keys = ["method", "model"] if len(self.study.settings.model) > 1 else ["method"]

@@ -15,7 +15,7 @@ MOST_LEVELS = 8  # that are listed
 
 
 def names_for(findings: Findings, spec: Exhibit, found: Selection) -> Names:
-    labels = findings.study.settings.labels | spec.labels
+    labels = {**findings.names.labels, **spec.labels}
     return Names(labels, frozenset(found.percent), are_shares=EXPLAINED_BY in found.levels)
 
 
