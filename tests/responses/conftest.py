@@ -3,6 +3,7 @@ import shlex
 
 import numpy as np
 import pandas as pd
+import pyreadstat
 import pytest
 from cyclopts import App
 
@@ -63,6 +64,43 @@ def sample():
 @pytest.fixture
 def likert():
     return Sample(categories=5)
+
+
+@pytest.fixture
+def trait():
+    """Answers that go together, as those to one questionnaire do."""
+
+    def drawn(categories, persons=200, items=6):
+        sample, rng = Sample(persons=persons, items=items), np.random.default_rng(3)
+        theta = rng.normal(size=(persons, 1, 1)) + 0.7 * rng.normal(size=(persons, 2, 1))
+        cuts = np.linspace(-3, 3, categories + 1)[1:-1]
+        sample.scores = np.digitize(theta + 1.3 * rng.normal(size=(persons, 2, items)), cuts)
+        return sample
+
+    return drawn
+
+
+@pytest.fixture
+def follow(refusal, parse, advice):
+    """Checks that a file is refused with these words, and read rightly with the first advice."""
+
+    def check(sample, source, said, **options):
+        message = refusal(source, **options)
+        assert said in message
+        sample.check(source, **options | parse(advice(message)))
+        return message
+
+    return check
+
+
+@pytest.fixture
+def spss(tmp_path):
+    def save(frame, labels, **others):
+        labelled = {name: others.get(name, labels) for name in frame.columns[1:]}
+        pyreadstat.write_sav(frame.astype(float), tmp_path / "a.sav", variable_value_labels=labelled)
+        return tmp_path / "a.sav"
+
+    return save
 
 
 @pytest.fixture

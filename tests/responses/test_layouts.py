@@ -126,10 +126,11 @@ def redcap(drawn, folder):
 
 def labelled(drawn, folder):
     """A file for each wave, in which every column codes the same words in its own way."""
-    for wave in drawn.waves:
+    first = {item: drawn.rng.permutation(len(drawn.words)) + 1 for item in drawn.items}
+    for t, wave in enumerate(drawn.waves):
         frame, labels = drawn.at(wave), {}
         for item in drawn.items:
-            numbers = (drawn.rng.permutation(len(drawn.words)) + 1).tolist()
+            numbers = np.roll(first[item], t).tolist()
             frame[item] = (
                 frame[item].map(dict(zip(map(str, drawn.codes), numbers, strict=True))).astype(float)
             )

@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet
-import pyreadstat
 import pytest
 
 from itemsplit import InputError, read
@@ -12,16 +11,6 @@ from itemsplit.reading.reader import read_single_wave
 
 AGREE = ["Strongly disagree", "Disagree", "Neutral", "Agree", "Strongly agree"]
 NAMES = dict(zip(["q1", "q2", "q3", "q4", "q5"], ["sad", "slow", "tense", "tired", "cross"], strict=True))
-
-
-@pytest.fixture
-def spss(tmp_path):
-    def save(frame, labels, **others):
-        labelled = {name: others.get(name, labels) for name in frame.columns[1:]}
-        pyreadstat.write_sav(frame.astype(float), tmp_path / "a.sav", variable_value_labels=labelled)
-        return tmp_path / "a.sav"
-
-    return save
 
 
 @pytest.mark.parametrize(
@@ -112,6 +101,8 @@ def test_options_that_match_nothing_are_named(sample):
         ("D-14", "D-1"),
         ("11.12", "01.02"),
         ("1.9", "1.10"),
+        ("28.02", "15.06"),
+        ("4.19", "1.20"),
         ("4 weeks pre-op", "1 week pre-op"),
     ],
 )
@@ -122,7 +113,15 @@ def test_waves_with_two_possible_orders(sample, refusal, labels):
 
 @pytest.mark.parametrize(
     "labels",
-    [(0, 90), ("week 12", "week 96"), (1998, 2002), ("2 months ago", "3 weeks ago"), ("pre1", "pre2")],
+    [
+        (0, 90),
+        (24, 72),
+        (1.5, 2.5),
+        ("week 12", "week 96"),
+        (1998, 2002),
+        ("2 months ago", "3 weeks ago"),
+        ("pre1", "pre2"),
+    ],
 )
 def test_waves_with_one(sample, labels):
     sample.check(sample.long(labels), wave="time")
@@ -174,7 +173,8 @@ def test_an_id_under_another_name_is_checked_for_repeats(sample, refusal, parse,
     assert len(read(twice, id="none").answers) == 61
 
 
-def test_a_name_alone_drops_no_column_with_the_items_codes(likert, make_sample, refusal):
+def test_a_name_alone_drops_no_column_with_the_items_codes(trait, refusal):
+    likert = trait(5, items=5)
     frame = likert.long().rename(columns=NAMES | {"q1": "mean", "q2": "condition"})
     assert "not used: education." in repr(likert.check(frame.assign(education=frame["id"] % 5), wave="time"))
     one = frame[frame["time"] == 1].drop(columns="time")

@@ -103,6 +103,9 @@ class SingleWaveOptions(_FileOptions):
     blank_is_lowest: Annotated[
         Flag, _option("An empty cell is the lowest answer, like a box not ticked.")
     ] = False
+    blank_waves: Annotated[
+        Literal["missing", "lowest"] | None, _option("What a person's wholly empty wave then is.")
+    ] = None
     decimal: Annotated[
         Literal[".", ","] | None, _option("The decimal mark of covariates, where 1,900 could be either.")
     ] = None

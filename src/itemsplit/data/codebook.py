@@ -59,6 +59,7 @@ class FileLayout:
     decimal: str | None = None  # the covariates' decimal mark
     drop_bad_rows: bool = False
     odd_ids: str | None = None  # "keep" or "drop"
+    blank_waves: str | None = None  # "missing" if a person's wholly empty wave gets no `blank` codes
     unused: tuple[str, ...] = ()
     questions: tuple[str, ...] = ()  # of a draft: what the file left open
 
@@ -109,6 +110,7 @@ class Codebook:
             "cluster_column": layout.cluster_column,
             "drop_bad_rows": layout.drop_bad_rows,
             "odd_ids": layout.odd_ids,
+            "blank_waves": layout.blank_waves,
             "unused": list(layout.unused),
         }
         return _given(document, always=("id", "missing", "covariates", "unused"))

@@ -71,6 +71,7 @@ class _Document(_Keys):
     cluster_column: str | None = None
     drop_bad_rows: bool = False
     odd_ids: Literal["keep", "drop"] | None = None
+    blank_waves: Literal["missing", "lowest"] | None = None
     unused: _Texts = ()
 
 

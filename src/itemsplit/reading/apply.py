@@ -14,7 +14,7 @@ from itemsplit.data.responses import MISSING, Responses
 from itemsplit.errors import InputError, did_you_mean
 from itemsplit.reading.background import find_clusters, find_covariate
 from itemsplit.reading.covariates import missing_values
-from itemsplit.reading.items import Item, labels_of
+from itemsplit.reading.items import Item, filled_cells, labels_of
 from itemsplit.reading.persons import Roster, group_of_persons, name_cell, name_row
 from itemsplit.reading.request import as_codes
 from itemsplit.reading.rows import Placed
@@ -34,7 +34,9 @@ def apply(codebook: Codebook, placed: Placed) -> Responses:
     if by_item.max() == MISSING:
         raise InputError("The items hold no answers: every cell is empty or a missing code.")
     if any(coding.blank is not None for coding in codebook.codings):
-        table.notes.append(f"Empty cells that were read as the lowest answer: {scorer.blanks:,}.")
+        _read_blanks(codebook, placed, by_item)
+    elif layout.blank_waves:
+        table.notes.append("--blank-waves changed nothing, since it is for --blank-is-lowest.")
     answers = by_item.transpose(2, 0, 1)
 
     group, cluster = table.one(layout.group_column, "--group"), table.one(layout.cluster_column, "--cluster")
@@ -68,6 +70,21 @@ def apply(codebook: Codebook, placed: Placed) -> Responses:
     )
 
 
+def _read_blanks(codebook: Codebook, placed: Placed, by_item: np.ndarray) -> None:
+    """Counts the empty cells that have a score, and takes it from wholly empty waves if these are missing."""
+    are_missing, cells, empty_waves = codebook.layout.blank_waves == "missing", 0, 0
+    for scores, wave in zip(by_item, codebook.waves, strict=True):
+        empty = (filled_cells(placed.items, wave) == 0) & (scores != MISSING).any(axis=0)
+        empty_waves += empty.sum()
+        scores[:, empty & are_missing] = MISSING
+        for item, own in zip(placed.items, scores, strict=True):
+            cells += (item.columns[wave].holds("") & (own != MISSING)).sum() if wave in item.columns else 0
+    placed.persons.table.notes.append(
+        f"Empty cells that were read as the lowest answer: {cells:,}. Persons' waves that are wholly empty, "
+        f"and were read {'as missing' if are_missing else 'so too'}: {empty_waves:,}."
+    )
+
+
 class _Scorer:
     """Scores columns, and keeps count of the values that the codebook does not have."""
 
@@ -76,7 +93,6 @@ class _Scorer:
         self.unknown: dict[Code, str] = {}  # with a sentence on its first cell
         self.cells: Counter[Code] = Counter()
         self.answers: set[Code] = set()
-        self.blanks = 0
 
     def scores(self, item: Item, wave: str, coding: Coding) -> np.ndarray:
         column = item.columns[wave]
@@ -85,7 +101,6 @@ class _Scorer:
         absent, labels = as_codes([*self.missing, *coding.missing]), labels_of(column)
         self.answers.update(scores)
         of_value = {"": scores[answer_code(coding.blank)]} if coding.blank is not None else {}
-        self.blanks += column.counts.get("", 0) if of_value else 0
         for value, code in self._codes(column, wave, coding, absent).items():
             if code in absent or fold(labels.get(answer_code(value), "")) in absent - {""}:
                 continue

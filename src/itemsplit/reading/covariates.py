@@ -7,13 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from itemsplit.data.cells import Code, as_code, fold, is_missing
+from itemsplit.data.cells import Code, as_code, as_text, fold, is_missing
 from itemsplit.data.columns import is_numeric
 from itemsplit.data.names import joined, listing, option
 from itemsplit.errors import InputError
 from itemsplit.reading.numbers import is_ambiguous, read_numbers, units
 from itemsplit.reading.request import as_codes
 from itemsplit.reading.table import RawColumn, RawTable
+from itemsplit.reading.words import means_no_answer, mentions_no_answer
 
 _MISSING_CODE = re.compile(r"[789]|55+|66+|77+|88+|9+[6-9]")
 _OPEN_ENDED = re.compile(r"[<>≤≥]=? ?\d+|\d+ ?\+")
@@ -103,13 +104,22 @@ def ask_about_missing_codes(
     absent = missing_values(column, as_codes(missing), [], as_codes(own))
     if not is_numeric(cells := interpret(column, absent).cells):
         return
-    if apart := _codes_apart(np.unique(cells[~np.isnan(cells)]).tolist()):
-        codes, rows = [f"{number:.0f}" for number in apart], np.isin(cells, apart)[column.index]
+    labelled = {
+        number: label
+        for value, number in zip(column.values, cells.tolist(), strict=True)
+        if value in column.counts and value not in absent
+        if means_no_answer(label := column.value_labels.get(value, "")) or mentions_no_answer(label)
+    }
+    apart = _codes_apart([n for n in np.unique(cells[~np.isnan(cells)]).tolist() if n not in labelled])
+    if suspects := [*labelled, *apart]:
+        codes, rows = list(map(as_text, suspects)), np.isin(cells, suspects)[column.index]
+        faults = [f"{as_text(number)} is labelled {label!r}" for number, label in labelled.items()]
+        faults += [f"{listing(map(as_text, apart))} lies apart from the other values"] * bool(apart)
         advice = option("--missing", [*missing, *codes])
-        if as_codes(codes) & set(answers):
+        if labelled or as_codes(codes) & set(answers):
             advice = "--missing " + shlex.quote(f"{joined([column.name])}:{joined(codes)}")
         table.ask(
-            f"Column {column.name!r}: {listing(codes)} lies apart from the other values. Such rows: "
+            f"Column {column.name!r}: {listing(faults)}. Such rows: "
             f"{table.first_rows(rows)}. If it means that the value is not known, add {advice}. If it is a "
             "real value, read the file with a codebook (`itemsplit codebook`)."
         )
@@ -138,8 +148,9 @@ def _require_no_text_among_numbers(
     table: RawTable, column: RawColumn, given: list[str], decimal: str | None
 ) -> None:
     numbers = read_numbers(given, decimal)
-    words = [value for value in given if value not in numbers and not _OPEN_ENDED.fullmatch(value)]
-    if len(numbers) <= max(10, 5 * len(words)):  # these may be levels, such as 1, 2, 3 and `other`
+    words = [value for value in given if value not in numbers]
+    if len(numbers) <= max(10, 5 * len(words)):  # these may be levels, such as 1, 2, `3+` and `other`
+        words = [value for value in words if not _OPEN_ENDED.fullmatch(value)]
         words = [value for value in words if len(numbers) > len(words) and _UNKNOWN.fullmatch(value)]
     if words:
         rows = column.spread([value in words for value in column.values])

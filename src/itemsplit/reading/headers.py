@@ -1,11 +1,12 @@
 """What a column's name tells: an item and a wave, or that the column holds ids or waves."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from itemsplit.data.cells import fold
 from itemsplit.errors import InputError
-from itemsplit.reading.order import PHASES, UNITS
+from itemsplit.reading.order import PHASES, UNITS, natural_order
 
 WAVE_NAME = re.compile(
     r"wave|time|time.?point|a?visit(num)?|occasion|session|test|phase|round|.*event.name", re.IGNORECASE
@@ -61,6 +62,13 @@ def readings(name: str) -> list[tuple[str, str]]:
 def marked_reading(name: str) -> tuple[str, str] | None:
     """The item and the wave, where the name says that it has one."""
     return next((parts for rule in RULES if rule.marked and (parts := rule.split(name))), None)
+
+
+def disputed_order(names: Sequence[str]) -> list[str] | None:
+    """Another order that mere numbers in the names of files or sheets show. `t1` and `pre` leave no doubt."""
+    order = natural_order(names)
+    are_waves = all(marked_reading(f"x_{name}") for name in names)
+    return None if are_waves or order == list(names) else order
 
 
 def no_id_error(advice: str | None) -> InputError:

@@ -59,6 +59,26 @@ def answered_rows(columns: Sequence[RawColumn], missing: Collection[Code], rows:
     return answered
 
 
+def filled_cells(items: Sequence[Item], wave: str) -> np.ndarray:
+    """How many of each person's cells are not empty. A wave without a row has no empty cell."""
+    return np.sum([~item.columns[wave].holds("") for item in items if wave in item.columns], axis=0)
+
+
+def numbered_cells(item: Item, missing: Collection[Code], rows: int | None = None) -> list[np.ndarray]:
+    """By wave: the first cells, with a number for each code, and -1 for no answer."""
+    numbers: dict[Code, int] = {}
+    by_wave = []
+    for column in item.columns.values():
+        own = {
+            value: numbers.setdefault(code, len(numbers))
+            for value, code in answers_of(column, missing).items()
+        }
+        by_wave.append(
+            column.take(slice(rows)).spread([own.get(value, -1) for value in column.values], np.int32)
+        )
+    return by_wave
+
+
 def as_numbers(column: RawColumn, missing: Collection[Code] = (), rows: int | None = None) -> np.ndarray:
     """The first cells as numbers, NaN where they are missing or words."""
     codes = map(answers_of(column, missing).get, column.values)

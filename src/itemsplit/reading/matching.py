@@ -60,6 +60,7 @@ def locate(
         decimal=request.decimal or layout.decimal,
         drop_bad_rows=request.drop_bad_rows or layout.drop_bad_rows,
         odd_ids=request.odd_ids or layout.odd_ids,
+        blank_waves=request.blank_waves or layout.blank_waves,
     )
     codebook = replace(codebook, layout=layout)
     request = replace(request, drop_bad_rows=layout.drop_bad_rows, odd_ids=layout.odd_ids)

@@ -30,6 +30,8 @@ if TYPE_CHECKING:
 
     Sources: TypeAlias = Source | Sequence[Source] | Mapping[str, Source]
 
+_NUMBER_AT_END = re.compile(r"(.*[^_.])[_.](\d+)")
+
 
 def open_table(
     source: Sources, request: Request, usual_ids: Sequence[str] = (), answers: Collection[Code] = ()
@@ -148,8 +150,11 @@ def _stacked(tables: Mapping[str, RawTable], is_ordered: bool, request: Request)
 
 
 def _drop_wave_from_names(columns: Sequence[RawColumn]) -> None:
-    """`q1_pre` in one file and `q1_post` in the other are one item."""
+    """`q1_pre` in one file and `q1_post` in the other are one item, and so are `q1_1` and `q1_2`."""
     parts = {column: part for column in columns if (part := marked_reading(column.name))}
+    numbered = {c: (found[1], found[2]) for c in columns if (found := _NUMBER_AT_END.fullmatch(c.name))}
+    if not parts and len(numbered) > 2:
+        parts = numbered
     if len({fold(label) for _, label in parts.values()}) == 1:
         for column, (stem, _) in parts.items():
             column.name = stem

@@ -26,6 +26,8 @@ _ISO_DATE = re.compile(r"\d{4}-\d\d(-\d\d.*)?")
 # Time that is counted towards an event, so that the larger number may be the earlier.
 _COUNTDOWN = re.compile(r"(?<![a-z])(before|prior|ago|earlier|until|minus|vor|vorher|avant|antes)(?![a-z])")
 _DAY_FIRST = re.compile(r"(?!(19|20)\d\d(\d\d){1,2}$)\d{1,4}[.,]?(19|20)\d\d|0\d[.,]?\d\d|0\d{5}")
+_SHORT_DATE = re.compile(r"([12]?[1-9]|[123]0|31)[.,](?!00)(\d\d?)")
+_LONGEST_GAP = 35  # years between two waves
 
 
 def wave_key(label: str) -> str:
@@ -84,11 +86,17 @@ def has_two_orders(labels: Sequence[str]) -> bool:
     if len({number[-2:] for number in numbers}) > 1 and any(map(_DAY_FIRST.fullmatch, numbers)):
         return any((as_number(number) or 0) > 100 or not number.isdigit() for number in numbers)
     texts = {re.sub(r"[\W_]", "", found[1] + found[3]) for found in parts}
+    dates = [found for number in numbers if (found := _SHORT_DATE.fullmatch(number))]
+    if len(dates) == len(numbers) and len({date[2] for date in dates}) > 1:  # 28.2 and 15.6; 4.19 and 1.20
+        has_unit = any(re.fullmatch(UNITS, text) for text in texts)
+        return not has_unit and any(int(date[1]) > 12 or len(date[2]) == 2 for date in dates)
     is_timed = any(re.fullmatch(words, text) for words in list(_DAYS)[:-1] for text in texts)
     if is_timed or not all(number.isdigit() and len(number) <= 2 for number in numbers):
         return False
     early, late = [n for n in numbers if int(n) <= 35], [n for n in numbers if int(n) >= 65]
     if not early or not late or len(early) + len(late) < len(numbers):
+        return False
+    if 100 + min(map(int, early)) - max(map(int, late)) > _LONGEST_GAP:  # 24 and 72 are hours
         return False
     # A spreadsheet turns 02 into 2. But 0 and 90 are days.
     return all(len(number) == 2 for number in early) or int(max(late)) > 90

@@ -57,6 +57,7 @@ def read(
     columns: WaveColumns | None = None,
     codes: Listed = None,
     blank_is_lowest: bool = False,
+    blank_waves: str | None = None,
     decimal: str | None = None,
     drop_bad_rows: bool = False,
     odd_ids: str | None = None,
@@ -84,6 +85,7 @@ def read(
     columns    for each wave the list of its columns, where their names follow no rule
     codes      the answers from lowest to highest, or several such lists
     blank_is_lowest  an empty cell is the lowest answer, as a box that was not ticked is
+    blank_waves  whether a person's wholly empty wave is then "missing", or "lowest" as by default
     decimal    "." or ",": the decimal mark of the covariates, where 1,900 could be either
     drop_bad_rows  leave out rows that lack an id, wave or item, or repeat another
     odd_ids    "keep" or "drop" the rows whose id is unlike the rest

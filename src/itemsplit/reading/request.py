@@ -38,6 +38,7 @@ class Request:
     columns: WaveColumns | None = None
     codes: Listed = None
     blank_is_lowest: bool = False
+    blank_waves: str | None = None
     decimal: str | None = None
     drop_bad_rows: bool = False
     odd_ids: str | None = None
@@ -59,6 +60,8 @@ class Request:
             raise InputError("A file with one row per answer needs both --item-column and --answer-column.")
         if self.decimal is not None:
             require_choice("decimal mark", self.decimal, (".", ","))
+        if self.blank_waves is not None:
+            require_choice("meaning of an empty wave", self.blank_waves, ("missing", "lowest"))
         if self.odd_ids is not None:
             require_choice("treatment of odd ids", self.odd_ids, ("keep", "drop"))
 

@@ -12,6 +12,7 @@ from itemsplit.data.cells import as_text
 from itemsplit.data.names import choose, listing, lookup, option
 from itemsplit.errors import InputError
 from itemsplit.reading.formats.sheet import HEAD_ROWS, find_header
+from itemsplit.reading.headers import disputed_order
 from itemsplit.reading.table import RawColumn, RawTable, require_size
 
 WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
@@ -79,9 +80,10 @@ def _only_table(path: Path, sheets: list[Any]) -> Any:
         raise InputError(f"{path} is empty.")
     if len(tables) > 1:
         names = [each.name for each in tables]
+        advice = option("--sheet", names) + f" {option('--waves', names)}" * bool(disputed_order(names))
         raise InputError(
             f"{path} has several sheets: {listing(map(repr, names))}. Name one with --sheet. If each is a "
-            f"wave, list them earliest first, as in {option('--sheet', names)}."
+            f"wave, list them earliest first, as in {advice}."
         )
     return tables[0]
 

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from itemsplit.data.cells import Code, answer_code, as_text, fold
 from itemsplit.data.responses import MAX_CATEGORIES
@@ -11,10 +11,10 @@ from itemsplit.errors import InputError
 from itemsplit.reading.covariates import is_missing_code
 from itemsplit.reading.infer.labels import common_labels
 from itemsplit.reading.infer.strays import NOT_AN_ITEM, Stray
-from itemsplit.reading.infer.words import means_no_answer
 from itemsplit.reading.items import Item, answers_of
 from itemsplit.reading.persons import Roster, name_cell
 from itemsplit.reading.request import as_codes
+from itemsplit.reading.words import means_no_answer
 
 RARE = 0.02  # of the answers: a slip, more likely than a category
 
@@ -97,10 +97,20 @@ class Questionnaire:
         self, each: Answers, code: Code, fault: str, may_be_missing: bool, scale: Sequence[Code] = ()
     ) -> None:
         """A code to ask about. Until the user has said, it counts as missing."""
+        self.strays.append(self._stray(each, code, fault, may_be_missing, scale))
+        del each.tally[code]
+        each.missing.append(self.written(code))
+
+    def doubt(self, each: Answers, code: Code, fault: str, scale: Sequence[Code]) -> None:
+        """A code that may be no answer. Until the user has said, it is a step of this scale."""
+        self.strays.append(replace(self._stray(each, code, fault, False, scale), is_either=True))
+        each.scale = list(scale)
+
+    def _stray(
+        self, each: Answers, code: Code, fault: str, may_be_missing: bool, scale: Sequence[Code]
+    ) -> Stray:
         wave, value = next((w, v) for w, codes in each.codes.items() for v in codes if codes[v] == code)
         where, written = name_cell(self.persons, each.item.columns[wave], value), self.written(code)
-        count = each.tally.pop(code)
-        self.strays.append(
-            Stray(each.item, code, written, where, count, fault, may_be_missing, self.texts(scale))
+        return Stray(
+            each.item, code, written, where, each.tally[code], fault, may_be_missing, self.texts(scale)
         )
-        each.missing.append(written)

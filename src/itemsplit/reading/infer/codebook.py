@@ -66,6 +66,7 @@ def infer(table: RawTable, ids: list[RawColumn], request: Request) -> tuple[Code
         decimal=request.decimal,
         drop_bad_rows=request.drop_bad_rows,
         odd_ids=request.odd_ids,
+        blank_waves=request.blank_waves,
     )
     placed.used.update(roles.taken)
     codes = tuple(coding.written() for coding in codings.values())

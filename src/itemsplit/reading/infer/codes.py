@@ -1,19 +1,22 @@
 """From the codes that a file writes to scores 0, 1, ...: one mapping for each item, over all its waves."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+
+import numpy as np
 
 from itemsplit.data.cells import Code, answer_code, as_text
 from itemsplit.data.codebook import Coding
 from itemsplit.data.names import choose, listing, option
 from itemsplit.data.responses import MAX_CATEGORIES
 from itemsplit.errors import InputError
-from itemsplit.reading.infer import numeric, ordered, strays
+from itemsplit.reading.infer import evidence, numeric, ordered, strays
 from itemsplit.reading.infer.answers import Answers, Questionnaire
+from itemsplit.reading.infer.labels import labelled_scale
 from itemsplit.reading.infer.numeric import by_number
-from itemsplit.reading.infer.words import means_no_answer
-from itemsplit.reading.items import labels_of
+from itemsplit.reading.items import filled_cells, labels_of
 from itemsplit.reading.request import Request
+from itemsplit.reading.words import means_no_answer
 
 BLANK = "(blank)"
 _ENOUGH = 20  # answers, to tell boxes that are ticked, or the end of a scale, from chance
@@ -32,12 +35,16 @@ def find_codings(form: Questionnaire, request: Request) -> dict[str, Coding]:
         elif found := ordered.stated(form, each, lists):
             used.add(found[0])
             each.scale = found[1]
-        else:
-            ordered.ask_about_non_answers(form, each)
-            each.scale = (
-                ordered.labelled(form, each) or ordered.categorical(form, each) or ordered.worded(form, each)
-            )
+    unstated = [each for each in answered if not each.scale]
+    for each in unstated:
+        ordered.ask_about_non_answers(form, each)
+    ordered.ask_about_misplaced_ends(form, unstated)
+    for each in (each for each in unstated if not each.scale):
+        each.scale = (
+            ordered.labelled(form, each) or ordered.categorical(form, each) or ordered.worded(form, each)
+        )
     numeric.find_scales(form, [each for each in answered if not each.scale], reverse)
+    _ask_about_directions(form, [each for each in unstated if each.scale], reverse)
 
     for question in strays.questions(form.strays, {each.item: each.tally for each in form.all}, form.missing):
         form.table.ask(question)
@@ -46,6 +53,8 @@ def find_codings(form: Questionnaire, request: Request) -> dict[str, Coding]:
     else:
         _ask_about_shifted_waves(form)
         _note_labels(form)
+    if (are_ticks or request.blank_is_lowest) and not request.blank_waves:
+        _ask_about_empty_waves(form)
     _note_close_missing_codes(form)
     shortest = min((each.scale for each in form.all if each.scale), key=len, default=[0.0, 1.0])
     return {
@@ -90,6 +99,22 @@ def _are_ticks(form: Questionnaire, answered: Sequence[Answers], is_stated: bool
     return True
 
 
+def _ask_about_empty_waves(form: Questionnaire) -> None:
+    """Persons who left the study look like persons who ticked nothing, but they come on top of those."""
+    items = [each.item for each in form.all]
+    waves = dict.fromkeys(wave for item in items for wave in item.columns)
+    counts = {wave: np.bincount(filled_cells(items, wave), minlength=2) for wave in waves}
+    fewest = min(own[0] for own in counts.values())
+    for wave, (empty, single, *_) in counts.items():
+        if empty > single and empty - fewest > 3 * (empty + fewest) ** 0.5:
+            form.table.ask(
+                f"At wave {wave}, {empty:,} persons have only empty cells, against {fewest:,} at another "
+                "wave. If they did not take part, add --blank-waves missing. If they gave the lowest answer "
+                "to every item, add --blank-waves lowest."
+            )
+            return
+
+
 def _check_lists(form: Questionnaire, lists: Sequence[Sequence[str]], used: set[int]) -> None:
     for codes in (codes for k, codes in enumerate(lists) if k not in used):
         form.table.ask(
@@ -99,6 +124,42 @@ def _check_lists(form: Questionnaire, lists: Sequence[Sequence[str]], used: set[
     shown = form.everywhere | {answer_code(label) for each in form.all for label in each.labels.values()}
     if idle := [text for texts in lists for text in texts if answer_code(text) not in shown]:
         form.table.notes.append(f"--codes lists answers that occur nowhere: {listing(idle)}.")
+
+
+def _ask_about_directions(form: Questionnaire, items: Sequence[Answers], reverse: Collection[str]) -> None:
+    """Labels may turn all items with the same codes round. To turn only some could undo the author's key."""
+    by_codes: dict[tuple[Code, ...], list[Answers]] = {}
+    for each in (each for each in items if each.is_numeric):
+        by_codes.setdefault(tuple(sorted(each.scale, key=by_number)), []).append(each)
+    scales, turned, against = [], [], []
+    for codes, alike in sorted(by_codes.items(), key=lambda pair: len(pair[0])):
+        falling = [each for each in alike if each.falls]
+        if not falling or not (others := [each for each in alike if not each.falls]):
+            scales.append(alike[0].scale)
+            continue
+        rising = [each for each in others if labelled_scale(each.labels, each.tally)]
+        falls = len(falling) > len(rising)
+        scales.append(sorted(codes, key=by_number, reverse=falls))
+        turned += falling
+        against += [(others if falls else falling, evidence.run_against(falling, others, codes))]
+    if not turned:
+        return
+    alike_advice = " ".join(option("--codes", form.texts(scale)) for scale in scales)
+    names = {each.item.name for some, _ in against for each in some} ^ set(reverse)
+    to_reverse = [each.item.name for each in form.all if each.item.name in names]
+    choices = [
+        f"If a code means the same for the trait in all, as when some are reverse-scored already, add "
+        f"{alike_advice}.",
+        f"If the labels are to decide, add {alike_advice}"
+        + f" {option('--reverse', to_reverse)}" * bool(to_reverse)
+        + ", without your own --reverse" * bool(reverse)
+        + ".",
+    ]
+    form.table.ask(
+        f"The value labels of {listing(each.item.name for each in turned)} fall as their codes rise, and "
+        "those of other items with these codes do not. "
+        + " ".join(choices[::-1] if not reverse and all(is_so for _, is_so in against) else choices)
+    )
 
 
 def _ask_about_shifted_waves(form: Questionnaire) -> None:

@@ -10,7 +10,8 @@ import numpy as np
 
 from itemsplit.data.cells import Code, fold
 from itemsplit.data.names import listing
-from itemsplit.reading.items import Item, answered_rows, answers_of, as_numbers
+from itemsplit.reading.infer.evidence import relations
+from itemsplit.reading.items import Item, answered_rows, answers_of, as_numbers, numbered_cells
 
 # Names that are never an item's among numbered ones: survey programs' own columns, and the plainest facts.
 _NO_QUESTION = re.compile(
@@ -135,11 +136,13 @@ def _without_long_scales(items: Sequence[Item], tallies: Tallies) -> list[Item]:
         shape: [item for item in kept if item in short and family.get(item) == shape]
         for shape in questionnaires
     }
-    return [item for item in kept if item in short or not _is_sum(item, parts[family[item]])]
+    return [item for item in kept if item in short or not _is_sum(item, parts[family[item]], tallies)]
 
 
-def _is_sum(item: Item, parts: Sequence[Item]) -> bool:
-    """CDISC numbers a questionnaire's total like its items."""
+def _is_sum(item: Item, parts: Sequence[Item], tallies: Tallies) -> bool:
+    """CDISC numbers a questionnaire's total like its items, whose answers may be words."""
+    if all(_are_words(tallies[part]) for part in parts):
+        return item in tallies and all(isinstance(code, float) for code in tallies[item])
     wave = next(iter(item.columns))
     total = as_numbers(item.columns[wave], rows=1000)
     for count in range(len(parts), max(len(parts) - 2, 1), -1):  # a last question may not count
@@ -165,24 +168,62 @@ def confirmed_items(items: Sequence[Item], missing: Collection[Code]) -> list[It
     return list(filter(is_kept, items)) or list(items)
 
 
-def unclear_items(items: Sequence[Item], missing: Collection[Code]) -> list[Item]:
-    """Those for which the evidence is weak either way."""
-    family = _families(items)
+def unclear_items(items: Sequence[Item], missing: Collection[Code], by_rows: bool) -> dict[Item, bool]:
+    """Those for which the evidence is weak either way, and whether each is more likely an item than not.
+
+    `by_rows` says that no name shows a wave, so that a column which one wave alone has may be any fact.
+    """
+    family = {*_families(items), *_in_gaps(items, missing)}
     codes = {item: item.tally(missing).keys() for item in items if not item.varied}
-    # Steps of agreement make an item, whatever it is called.
-    named = [
-        item for item in codes if item.doubtful and not (len(codes[item]) > 2 and _are_words(codes[item]))
-    ]
-    if 2 * len(family) <= len(items):
-        return [item for item in named if len(item.columns) == 1]
-    usual = median_low([len(codes[item]) for item in family if item in codes] or [0])
     strangers = [item for item in codes if item not in family]
+    # Steps of agreement make an item, whatever it is called.
+    named = {i for i in strangers if i.doubtful and not (len(codes[i]) > 2 and _are_words(codes[i]))}
+    once = {i for i in strangers if by_rows and waves_answered(i, missing) == 1 < len(i.columns)}
+    is_led = 2 * len(family) > len(items)
+    sure = [item for item in codes if (item in family if is_led else item not in named and item not in once)]
+    if not strangers or not sure:
+        return {}
+    related = relations(strangers, sure, missing)
+    usual = median_low([len(codes[item]) for item in sure])
     stems = Counter(_stem(fold(item.name)) for item in strangers)
-    return [
-        item
-        for item in strangers
-        if item in named or len(codes[item]) <= 2 < usual or stems[_stem(fold(item.name))] > 1
-    ]
+
+    def is_unclear(item: Item) -> bool:
+        if item in once or related[item] == "alien":
+            return True
+        if is_led:
+            return item in named or len(codes[item]) <= 2 < usual or stems[_stem(fold(item.name))] > 1
+        return item in named and (len(item.columns) == 1 or related[item] != "alike")
+
+    def is_likely(item: Item) -> bool:
+        is_other = is_led or item in once or _NO_QUESTION.fullmatch(fold(item.name))
+        return related[item] == "alike" or (related[item] == "unclear" and not is_other)
+
+    return {item: is_likely(item) for item in filter(is_unclear, strangers)}
+
+
+def waves_answered(item: Item, missing: Collection[Code]) -> int:
+    return sum(bool(answers_of(column, missing)) for column in item.columns.values())
+
+
+def _in_gaps(items: Sequence[Item], missing: Collection[Code]) -> dict[Item, str]:
+    """Such as q4_r, or q4_1 and q4_2, with the codes of q1, q2, q3 and q5, and no q4: each with that stem."""
+    plain = {item: found for item in items if (found := re.fullmatch(r"(\D+)(\d+)", fold(item.name)))}
+    if not plain:
+        return {}
+    stem = Counter(found[1] for found in plain.values()).most_common(1)[0][0]
+    numbers = {int(found[2]): item for item, found in plain.items() if found[1] == stem and not item.varied}
+    codes = {code for item in numbers.values() for code in item.tally(missing)}
+    variant = re.compile(rf"(?:r|rev)?_?{re.escape(stem)}(\d+)(\D.*)?")
+    filling = {
+        item: int(found[1])
+        for item in items
+        if (found := variant.fullmatch(fold(item.name))) and int(found[1]) not in numbers and not item.varied
+        if (own := item.tally(missing).keys()) <= codes and 2 * len(own) > len(codes)
+    }
+    run = {*numbers, *filling.values()}
+    if not 0 < len(filling) <= len(numbers) or max(run) - min(run) >= len(run):
+        return {}
+    return dict.fromkeys(filling, _stem(f"{stem}1"))
 
 
 def _are_words(codes: Collection[Code]) -> bool:
@@ -210,26 +251,12 @@ def always_agree(first: np.ndarray, second: np.ndarray) -> bool:
     return bool(both.sum() - np.bincount(first[both]).max() >= 10)
 
 
-def numbered_cells(item: Item, missing: Collection[Code], rows: int | None = None) -> list[np.ndarray]:
-    """By wave: the first cells, with a number for each code, and -1 for no answer."""
-    numbers: dict[Code, int] = {}
-    by_wave = []
-    for column in item.columns.values():
-        own = {
-            value: numbers.setdefault(code, len(numbers))
-            for value, code in answers_of(column, missing).items()
-        }
-        by_wave.append(
-            column.take(slice(rows)).spread([own.get(value, -1) for value in column.values], np.int32)
-        )
-    return by_wave
-
-
-def questionnaires(items: Sequence[Item]) -> list[list[str]]:
+def questionnaires(items: Sequence[Item], missing: Collection[Code]) -> list[list[str]]:
     """The groups of items whose names have one stem."""
     by_stem: dict[str, list[str]] = {}
+    in_gaps = _in_gaps(items, missing)
     for item in items:
-        by_stem.setdefault(_stem(fold(item.name)), []).append(item.name)
+        by_stem.setdefault(in_gaps.get(item, _stem(fold(item.name))), []).append(item.name)
     return [names for names in by_stem.values() if len(names) >= FAMILY]
 
 

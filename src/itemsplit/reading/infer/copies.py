@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterator, Sequence
 import numpy as np
 
 from itemsplit.data.cells import Code, fold
-from itemsplit.reading.infer.columns import always_agree, numbered_cells
-from itemsplit.reading.items import Item
+from itemsplit.reading.infer.columns import always_agree
+from itemsplit.reading.items import Item, numbered_cells
 
 _SAMPLE = 2000  # persons
 
@@ -31,7 +31,8 @@ def find_copies(items: Sequence[Item], missing: Collection[Code]) -> dict[Item, 
 
 
 def _suspects(cells: dict[Item, dict[str, np.ndarray]]) -> Iterator[tuple[Item, Item]]:
-    """Pairs of which one name holds the other, as q3r holds q3, or that part the persons alike at a wave."""
+    """Pairs of which one name holds the other, as q3r holds q3; that part the persons alike at a wave; or of
+    which one has two or three codes among longer scales."""
     names = {item: fold(item.name) for item in cells}
     for original, name in names.items():
         for copy, longer in names.items():
@@ -43,3 +44,7 @@ def _suspects(cells: dict[Item, dict[str, np.ndarray]]) -> Iterator[tuple[Item, 
             _, first, inverse = np.unique(own, return_index=True, return_inverse=True)
             if (earlier := seen.setdefault((wave, first[inverse].tobytes()), item)) is not item:
                 yield earlier, item
+    sizes = {item: max(own.max() for own in by_wave.values()) for item, by_wave in cells.items()}
+    usual = np.median(list(sizes.values()) or [0])
+    for copy in (item for item, size in sizes.items() if 0 < size < min(usual, 3)):
+        yield from ((original, copy) for original in cells if sizes[original] > sizes[copy])

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from itemsplit.data.cells import Code, as_text, fold
 from itemsplit.data.names import listing
-from itemsplit.reading.infer.words import means_no_answer, ranks
 from itemsplit.reading.items import Item, answers_of, labels_of
 from itemsplit.reading.table import RawTable
+from itemsplit.reading.words import means_no_answer, ranks
 
 
 def common_labels(
@@ -62,6 +62,7 @@ def _direction(known: Mapping[Code, int]) -> int:
 class LabelledScale(NamedTuple):
     steps: list[Code]  # lowest first
     direction: int  # 0 if the codes' own order is not that of the labels, nor its reverse
+    known: Collection[Code]  # the steps whose labels are on the scale
 
 
 def labelled_scale(labels: Mapping[Code, str], used: Collection[Code]) -> LabelledScale | None:
@@ -69,7 +70,7 @@ def labelled_scale(labels: Mapping[Code, str], used: Collection[Code]) -> Labell
     if not (known := _known(labels)):
         return None
     if not (direction := _direction(known)):
-        return LabelledScale(sorted(known, key=lambda code: (known[code], str(code))), 0)
+        return LabelledScale(sorted(known, key=lambda code: (known[code], str(code))), 0, known)
     low, high = float(min(known)), float(max(known))
     between = {code for code in (*used, *labels) if isinstance(code, float) and low <= code <= high}
-    return LabelledScale(sorted(between, reverse=direction < 0), direction)
+    return LabelledScale(sorted(between, reverse=direction < 0), direction, known)

@@ -147,27 +147,41 @@ class _Layout:
             table.notes.append(f"Values of {self.roles.item.name} that were not used: {listing(left, 100)}.")
         pairs = listing(f"{copy.name} of {original.name}" for copy, original in copies.items())
         originals = [item for item in items if item not in copies]
+        are_files = table.files and self.roles.wave is table.files and len(items[0].columns) > 1
+        if are_files and all(columns.waves_answered(item, self.missing) < 2 for item in items):
+            raise InputError(
+                f"No item stands in two of the files or sheets: {listing(item.name for item in items)}. "
+                "Columns are matched by name, so give each item the same name in all."
+            )
         if self.is_chosen:
             table.notes += [f"Items that only recode another: {pairs}."] * bool(copies)
             return
         columns.note_strangers(originals, table.notes)
-        together = option("--items", as_range([item.name for item in originals], self.known))
+        together = self._items(originals)
         copied = f"Columns that are a recoding of another: {pairs}. " * bool(copies)
-        if len(scales := columns.questionnaires(originals)) > 1:
+        if len(scales := columns.questionnaires(originals, self.missing)) > 1:
             choices = " or ".join(option("--items", as_range(names, self.known)) for names in scales[:12])
             table.ask(
                 f"{copied}The names of the items show {len(scales)} questionnaires. Choose one: {choices}. "
                 f"If all measure one trait, add {together}."
             )
-        elif unclear := columns.unclear_items(originals, self.missing):
-            others = as_range([item.name for item in originals if item not in unclear], self.known)
+        elif unclear := columns.unclear_items(originals, self.missing, by_rows=bool(self.roles.wave)):
+            sure = self._items([item for item in originals if item not in unclear])
+            advice = [f"If they are, add {sure}.", f"If they are items, add {together}."]
+            if all(unclear.values()):
+                advice = [advice[1], f"If not, add {sure}."]
+            elif likely := listing(item.name for item in unclear if unclear[item]):
+                kept = self._items([item for item in originals if unclear.get(item, True)])
+                advice = [f"To keep just {likely}, add {kept}.", f"To keep none, add {sure}.", advice[1]]
             table.ask(
                 f"{copied}These columns hold the items' codes, but seem to be something else: "
-                f"{listing(item.name for item in unclear)}. If they are, add {option('--items', others)}. "
-                f"If they are items, add {together}."
+                f"{listing(item.name for item in unclear)}. {' '.join(advice)}"
             )
         elif copies:
             table.ask(f"{copied}To leave them out, add {together}.")
+
+    def _items(self, items: Sequence[Item]) -> str:
+        return option("--items", as_range([item.name for item in items], self.known))
 
     def _other_values(self, items: Sequence[Item]) -> list[str]:
         assert self.roles.item

@@ -7,6 +7,7 @@ import numpy as np
 from itemsplit.data.cells import as_number, as_text, is_missing
 from itemsplit.data.names import listing, option
 from itemsplit.data.responses import MAX_WAVES
+from itemsplit.reading.headers import disputed_order
 from itemsplit.reading.order import has_two_orders, natural_order, order_waves, wave_key
 from itemsplit.reading.persons import name_row
 from itemsplit.reading.redcap import EVENT_ARM
@@ -37,6 +38,12 @@ def find_waves(
     if not stated and len(asked - {None}) > 1:  # such as an event at which another form is filled in
         labels = [label for label in labels if label in asked]
     waves = order_waves(labels, stated, where, table.ask, known=column.ordered)
+    if column is table.files and not stated and (by_name := disputed_order(column.levels)):
+        waves = [names[name] for name in column.levels if names[name] in waves]
+        table.ask(
+            "The numbers in the names of the files or sheets run in another order than you gave. If yours is "
+            f"the order in time, add {option('--waves', waves)}. Otherwise add {option('--waves', by_name)}."
+        )
     if unused := [label for label in dict.fromkeys(names.values()) if label not in waves]:
         table.notes.append(
             f"Waves not used{'' if stated else ', since they have no answers'}: {listing(unused)}."

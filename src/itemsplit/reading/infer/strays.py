@@ -22,6 +22,7 @@ class Stray:
     fault: str
     may_be_missing: bool
     codes: Sequence[str] = ()  # the scale that has it as an answer, where its place is clear
+    is_either: bool = False  # it is more likely an answer, but may be none
 
 
 def questions(
@@ -35,6 +36,8 @@ def questions(
         asked.append(f"{_found(absent)} If {it} that there is no answer, add {advice}. {_as_answers(absent)}")
     if others := [stray for stray in strays if not stray.may_be_missing]:
         asked.append(f"{_found(others)} {_as_answers(others)}")
+        if either := [stray for stray in others if stray.is_either]:
+            asked[-1] += f" If it is no answer, add {_missing_options(either, answers, declared)} instead."
     return asked
 
 
@@ -62,7 +65,8 @@ def _missing_options(
     """A code that is an answer to other items is declared for these alone."""
     everywhere, own = [], []
     for alike in _by_code(strays):
-        if any(alike[0].code in codes for codes in answers.values()):
+        asked = {stray.item for stray in alike}
+        if any(alike[0].code in codes for item, codes in answers.items() if item not in asked):
             names = joined(stray.item.name for stray in alike)
             own.append("--missing " + shlex.quote(f"{names}:{joined([alike[0].written])}"))
         else:

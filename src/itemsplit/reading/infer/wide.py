@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 import numpy as np
@@ -13,6 +13,7 @@ from itemsplit.data.names import as_list, as_range, choose, listing, matches, op
 from itemsplit.data.responses import MAX_CATEGORIES, MAX_WAVES
 from itemsplit.errors import InputError
 from itemsplit.reading.headers import RULES, WAVE_NAME, Rule, item_key
+from itemsplit.reading.infer.columns import likely_items
 from itemsplit.reading.items import Item, as_numbers
 from itemsplit.reading.order import order_waves, wave_key
 from itemsplit.reading.request import WaveColumns
@@ -73,7 +74,13 @@ def _best_reading(columns: Sequence[RawColumn], wanted: Sequence[str], listed: b
     }
     free = [column for column in columns if wanted or column not in paired]
     unmarked = [_apply(rule, free) for rule in RULES if not rule.marked and (listed or not rule.listed_only)]
-    return max(marked + unmarked, key=lambda reading: reading.strength(wanted))
+    best = max(marked + unmarked, key=lambda reading: reading.strength(wanted))
+    rival = max(marked, key=lambda reading: reading.strength(wanted))
+    if best is not rival and not wanted and rival.strength(())[0]:
+        # Beside `tot1` and `tot2`, which are no items, `q1_t1` is not an item `q1_t` at wave 1.
+        sure = [item for item in likely_items(best.items, ()) if not item.doubtful]
+        return rival if rival.strength(()) >= replace(best, items=sure).strength(()) else best
+    return best
 
 
 def by_names(

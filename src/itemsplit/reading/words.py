@@ -1,7 +1,7 @@
 """The order that answers in words have by themselves."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import TypeVar
 
 from itemsplit.data.cells import Code, fold
@@ -18,6 +18,8 @@ _LADDERS = (
     "never|none of the time/almost never|hardly ever/rarely|seldom|a little of the time/"
     "sometimes|occasionally|some of the time/often|fairly often|frequently/"
     "very often|most of the time|usually/almost always/always|all of the time",
+    "very dissatisfied/dissatisfied/somewhat dissatisfied/neither satisfied nor dissatisfied|neutral/"
+    "somewhat satisfied/satisfied/very satisfied",
     "none/mild/moderate/severe/very severe",
     "not at all/several days/more than half the days/nearly every day",
     "not at all/a little|slightly/a little bit/somewhat/moderately/quite a bit/"
@@ -28,14 +30,18 @@ _SCALES = [
     for scale in (*_PAIRS.split(), *_LADDERS)
 ]
 _NO_ANSWER = re.compile(
-    r"(i )?((don.?t|do not|can.?t|cannot|can not) (know|say|tell|remember|recall|want to (answer|say))|"
+    r"(i )?((don.?t|do not|can.?t|cannot|can not) (know|say|tell|remember|recall|choose|"
+    r"want to (answer|say))|"
     r"(would )?(prefer|rather|choose) not to (answer|say|respond|disclose)|(would )?rather not say)|"
     r"refus(ed|al|e)( to answer)?|declined?( to (answer|say|state))?|unknown|not sure|unsure|missing|skipped|"
     r"dk|not (applicable|answered|asked|known|stated|assessed|done|relevant)|(does|did) ?n.t apply|"
     r"no (answer|response|opinion)|inapplicable|n/?a|"
-    r"weiss (ich )?nicht|keine angabe|nicht beantwortet|verweigert|ne sai[st] pas|sans réponse|no sabe|"
-    r"no contesta|weet (ik )?niet|ved ikke|vet (inte|ikke|ej)|non so|não sabe"
+    r"weiss (ich )?nicht|keine (angabe|antwort)|k\. ?a|nicht beantwortet|verweigert|ne sai[st] pas|"
+    r"sans réponse|no (sabe|contesta|aplica)|ns/nc|weet (ik )?niet|ved ikke|vet (inte|ikke|ej)|"
+    r"non so|não sabe"
 )
+_WITHIN = re.compile(rf"\b(?:{_NO_ANSWER.pattern})\b")
+_DENIAL = re.compile(r"(i )?(no|not|none|never|other|(do|did|have|can|could) ?n.t)\b")
 _NUMBERED = re.compile(r"([^\W\d]\D*)(\d+)(\D*)")
 
 Key = TypeVar("Key")
@@ -44,7 +50,29 @@ Key = TypeVar("Key")
 def means_no_answer(text: str) -> bool:
     """Also where several such phrases are joined, as in "Don't know / Not applicable"."""
     text = fold(text).strip(" .[]()-")
-    return any(_NO_ANSWER.fullmatch(part.strip()) for part in (text, *re.split(r"/| or |;", text)))
+    parts = (text, *re.split(r"(?<!\bn)/|[;()]| or | - ", text))
+    return any(_NO_ANSWER.fullmatch(part.strip()) for part in parts)
+
+
+def mentions_no_answer(text: str) -> bool:
+    """As "Not applicable to me" does. One word, such as `missing`, says too little within a longer label."""
+    return any(" " in found[0] for found in _WITHIN.finditer(fold(text)))
+
+
+def echoes(text: str, others: Collection[str]) -> bool:
+    """Whether its main word returns in other labels, as that of "Not sure" does in "Very sure"."""
+    phrase = found[0] if (found := _WITHIN.search(fold(text))) else fold(text)
+    stem = phrase.rpartition(" ")[2][:4]
+    return len(stem) == 4 and any(re.search(rf"\b{re.escape(stem)}", fold(other)) for other in others)
+
+
+def may_follow(text: str, known: Sequence[str]) -> bool:
+    """Whether a label can be the step after the last of these, which rise or fall on a known scale."""
+    scale = max(_SCALES, key=lambda each: len(each.keys() & map(fold, known)))
+    first, last = scale[fold(known[0])], scale[fold(known[-1])]
+    if last > first and _DENIAL.match(fold(text)):
+        return False
+    return 0 < last < max(scale.values()) or fold(known[-1]) in fold(text)
 
 
 def ranks(words: Mapping[Key, str], beside: Collection[Code] = ()) -> dict[Key, int]:
