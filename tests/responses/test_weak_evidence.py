@@ -154,6 +154,11 @@ def test_totals_do_not_rename_items_and_waves(likert, style):
     assert (data.items[0], data.waves) == ("q1", ("t1", "t2"))
 
 
+def test_a_square_of_numbers_is_advised_as_its_answers_suggest(make_sample, follow):
+    sample = make_sample(items=3, waves=3)
+    follow(sample, sample.wide("q{item}_{wave}"), "either number")
+
+
 def test_a_numbered_total_beside_answers_in_words(trait):
     sample = trait(5)
     frame = sample.long().set_index(["id", "time"])

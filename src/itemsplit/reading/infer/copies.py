@@ -9,6 +9,7 @@ from itemsplit.reading.infer.columns import always_agree
 from itemsplit.reading.items import Item, numbered_cells
 
 _SAMPLE = 2000  # persons
+_LONGEST = 10  # steps: a column with more may fix a short one by chance
 
 
 def find_copies(items: Sequence[Item], missing: Collection[Code]) -> dict[Item, Item]:
@@ -47,4 +48,4 @@ def _suspects(cells: dict[Item, dict[str, np.ndarray]]) -> Iterator[tuple[Item, 
     sizes = {item: max(own.max() for own in by_wave.values()) for item, by_wave in cells.items()}
     usual = np.median(list(sizes.values()) or [0])
     for copy in (item for item, size in sizes.items() if 0 < size < min(usual, 3)):
-        yield from ((original, copy) for original in cells if sizes[original] > sizes[copy])
+        yield from ((original, copy) for original in cells if sizes[copy] < sizes[original] <= _LONGEST)

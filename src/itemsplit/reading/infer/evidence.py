@@ -41,7 +41,9 @@ def levels(
     rests = {code: sums[own] / counts[own] for code, own in given.items()}
     if min(map(len, rests.values())) < _FEWEST:
         return {}
-    return {code: Level(own.mean(), own.std() / len(own) ** 0.5) for code, own in rests.items()}
+    # A person's answers share their rest, so each person counts once at a wave.
+    sizes = {code: own.any(axis=0).sum() for code, own in given.items()}
+    return {code: Level(own.mean(), own.std() / sizes[code] ** 0.5) for code, own in rests.items()}
 
 
 def by_level(found: dict[Code, Level]) -> list[Code]:
@@ -90,7 +92,7 @@ def relations(
             return "summary" if own > max(theirs) + 0.1 else "alike"
         if own > chance or usual < chance:
             return "unclear"
-        return "alien" if usual > max(0.15, 1.5 * chance, 3 * own) else "unrelated"
+        return "alien" if chance < 0.13 and usual > max(0.15, 3 * own) else "unrelated"
 
     return {column: relation(column) for column in columns}
 

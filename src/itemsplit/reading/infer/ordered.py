@@ -1,7 +1,7 @@
 """The scale of an item whose order is stated, labelled, declared or known. It is empty where it is not."""
 
 from collections.abc import Collection, Sequence
-from itertools import pairwise, product
+from itertools import combinations, pairwise, product
 
 from itemsplit.data.cells import Code, answer_code, is_missing
 from itemsplit.data.names import listing, option
@@ -14,6 +14,7 @@ from itemsplit.reading.infer.numeric import by_number, is_a_run
 from itemsplit.reading.infer.strays import NOT_AN_ITEM
 from itemsplit.reading.request import as_codes
 
+_MOST_TRIED = 8  # items
 _UNSURE = ("not sure", "unsure")  # often the middle of a scale
 
 
@@ -104,6 +105,8 @@ def _ask_about_ends(
     levels = evidence.levels(items, scale, ends)
     if not evidence.fall_short(levels, scale, ends):
         return
+    if any(evidence.run_against([a], [b], [*scale, *ends]) for a, b in combinations(items[:_MOST_TRIED], 2)):
+        return  # the levels mean little where items are keyed in both directions
     order = evidence.by_level(levels)
     for each, (end, label) in product(items, ends.items()):
         fault = f"({label!r}) stands at the end of the scale, but its givers' other answers do not"
@@ -234,5 +237,5 @@ def _order_by_answers(form: Questionnaire, scale: Sequence[Code], outside: Seque
     """The scale with further words, placed by their givers' other answers, if that is clear."""
     levels = evidence.levels(form.all, scale, outside)
     order = evidence.by_level(levels)
-    is_clear = all(levels[high].above(levels[low]) > 2 for low, high in pairwise(order))
+    is_clear = all(levels[high].above(levels[low]) > 1 for low, high in pairwise(order))
     return order if is_clear and [code for code in order if code in scale] == list(scale) else []

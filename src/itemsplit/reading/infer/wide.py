@@ -170,15 +170,17 @@ def _ask_which_number(table: RawTable, items: Sequence[Item], labels: Sequence[s
         or not all(label.isdigit() and not _YEAR.fullmatch(label) for label in labels)
     ):
         return False
-    if len(labels) < len(items) and not (len(labels) > 2 and _closer_within_items(items)):
+    seems_first = len(labels) > len(items) or (len(labels) > 2 and _closer_within_items(items))
+    if len(labels) < len(items) and not seems_first:
         return False
     by_first = sorted(items, key=lambda item: int(re.findall(r"\d+", item.name)[-1]))
     labels = sorted(labels, key=int)
     lists = (as_range([item.columns[label].name for label in labels], table.names) for item in by_first)
+    first = f"If it is the first, add {' '.join(option('--columns', each) for each in lists)}."
+    last = f"If it is the last, add {option('--waves', labels)}."
     table.ask(
-        f"In names such as {by_first[0].columns[labels[-1]].name!r}, either number may be the wave. If it is "
-        f"the first, add {' '.join(option('--columns', each) for each in lists)}. If it is the last, add "
-        f"{option('--waves', labels)}. For one wave only, say --single-wave."
+        f"In names such as {by_first[0].columns[labels[-1]].name!r}, either number may be the wave. "
+        f"{' '.join((first, last) if seems_first else (last, first))} For one wave only, say --single-wave."
     )
     return True
 
