@@ -47,7 +47,8 @@ def every_candidate(sample, x, nominal, min_size):
 def searched(sample, x, nominal):
     grouping = Covariate("x", "nominal", np.arange(x.max() + 1), x).grouping()
     items = tuple(map(str, range(sample.answers.shape[1])))
-    return search.best_division(ConditionalAnswers(items, sample).fit(), grouping, nominal, min_size=10)
+    fitted = ConditionalAnswers(items, sample, robust=False).fit()  # which always cuts by the likelihood
+    return search.best_division(fitted, grouping, nominal, min_size=10)
 
 
 def test_the_search_finds_what_fitting_every_candidate_finds():

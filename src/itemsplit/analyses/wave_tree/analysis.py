@@ -24,6 +24,7 @@ from itemsplit.partition.persons import matched, rows_used
 from itemsplit.reading.reader import read_apart
 
 MOST_HELD_OUT = 0.9
+MOST_BANDS = 5
 PERSONS_PER_SUM = 3  # with fewer, any covariate would follow from the sums
 _KINDS = {"change": (over_change, ChangeTree), "items": (over_items, ItemTree)}
 
@@ -103,7 +104,9 @@ def _refuse_own_sums(data: Responses, covariates: Sequence[Covariate]) -> None:
             if len(sums) <= PERSONS_PER_SUM * np.count_nonzero(counts):
                 continue
             by_sum = np.bincount(sums, codes) / np.maximum(counts, 1)
-            if (codes - by_sum[sums]).var() < (1 - A_SUM) * codes.var():
+            # Real groups, such as patients and controls, can lie far apart. Bands do not overlap at all.
+            allowed = 1 - A_SUM if len(covariate.levels) > MOST_BANDS else 1e-9
+            if (codes - by_sum[sums]).var() < allowed * codes.var():
                 raise InputError(
                     f"Covariate {covariate.name!r} follows from the items' own sum at wave {data.waves[t]}, "
                     "or nearly so. Its leaves would seem to change by regression to the mean. Leave it out "
