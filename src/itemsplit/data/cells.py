@@ -45,6 +45,7 @@ def as_number(text: str) -> float | None:
     return number if math.isfinite(number) else None
 
 
+@lru_cache(maxsize=4096)  # names and codes are compared again and again
 def fold(text: str) -> str:
     """Text apart from its case, its spacing and the way its letters are composed."""
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())

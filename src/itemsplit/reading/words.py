@@ -80,7 +80,8 @@ def ranks(words: Mapping[Key, str], beside: Collection[Code] = ()) -> dict[Key, 
 
     Of two such scales, the one counts that has more of the words `beside`.
     """
-    folded = {key: fold(word) for key, word in words.items()}
+    if not (folded := {key: fold(word) for key, word in words.items()}):
+        return {}
     scale = max(_SCALES, key=lambda s: (sum(word in s for word in folded.values()), len(s.keys() & beside)))
     known = {key: scale[word] for key, word in folded.items() if word in scale}
     return known if 2 * len(known) > len(words) else {}

@@ -42,8 +42,9 @@ def _suspects(cells: dict[Item, dict[str, np.ndarray]]) -> Iterator[tuple[Item, 
     seen: dict[tuple[str, bytes], Item] = {}
     for item, by_wave in cells.items():
         for wave, own in by_wave.items():
-            _, first, inverse = np.unique(own, return_index=True, return_inverse=True)
-            if (earlier := seen.setdefault((wave, first[inverse].tobytes()), item)) is not item:
+            first = np.full(own.max() + 2, len(own))  # the first person with each answer, and with none
+            np.minimum.at(first, own, np.arange(len(own)))
+            if (earlier := seen.setdefault((wave, first[own].tobytes()), item)) is not item:
                 yield earlier, item
     sizes = {item: max(own.max() for own in by_wave.values()) for item, by_wave in cells.items()}
     usual = np.median(list(sizes.values()) or [0])
