@@ -95,7 +95,7 @@ def test_a_disk_that_fills(tmp_path):
     design = {"setups": {"persons": [50, 20_000], "items": 6}, "job_seconds": 1e6}
     project, clean = Project(tmp_path / "full", **design), Project(tmp_path / "clean", **design)
     output = project.run(
-        status=1, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
+        status=1, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (400_000, 400_000))
     )
     assert "File too large" in output
     assert len(project.blocks("data")) == 1

@@ -13,7 +13,7 @@ from study.runs import FUNCTIONS, Project, fits_made
 import itemsplit
 from itemsplit.study.running.replay import as_frame
 
-DRAWING = {"tables": 1, "figures": 3, "report": 1}
+DRAWING = {"tables": 2, "figures": 3, "report": 1}
 
 LIST_IMPORTS = """
 import atexit, json, os, pathlib, sys
@@ -48,7 +48,7 @@ def test_a_finished_study_needs_nothing_whatever_the_file_times(project):
     assert "Another &lt;title&gt;" in (project.results / "report.html").read_text()
     shutil.rmtree(project.folder / ".snakemake")
     project.edit_itemsplit("report/study/tables.py")
-    assert project.work() == {"tables": 1, "report": 1}
+    assert project.work() == {"tables": 2, "report": 1}
 
 
 def test_a_growing_study_computes_only_what_is_new(project, tmp_path):
