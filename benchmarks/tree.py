@@ -57,6 +57,8 @@ def row(description, make, model, peer):
     cells, same = [description, str(len(set(leaves))), f"{ours:.3f}", "not run", "", ""], True
     if peer:
         theirs = psychotree("tree", frame, model)
+        classic = itemsplit.tree(frame, covariates_of(frame), model=model, statistic="classic")
+        leaves = classic.to_dict()["leaf_of_row"]  # only that statistic is meant to give psychotree's tree
         pairs = set(zip(leaves, theirs["leaves"], strict=True))
         same = len(pairs) == len(set(leaves)) == len(set(theirs["leaves"]))
         verdict = "yes" if same else f"NO ({len(set(theirs['leaves']))} leaves)"
@@ -72,7 +74,7 @@ def main():
     if unknown := set(names) - set(CASES):
         parser.error(f"unknown case {min(unknown)}")
     os.environ["OMP_NUM_THREADS"] = "1"
-    print("| Tree | Leaves | itemsplit, CPU s | psychotree, CPU s | Ratio | Same leaves |")
+    print("| Tree | Leaves | itemsplit, CPU s | psychotree, CPU s | Ratio | Same leaves, if classic |")
     print("|---|--:|--:|--:|--:|---|")
     with threadpool_limits(1):
         agreed = [row(*CASES[name]) for name in names]

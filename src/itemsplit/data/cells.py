@@ -34,10 +34,12 @@ def as_text(value: object) -> str:
     return str(value)
 
 
+@lru_cache(maxsize=1024)
 def is_missing(text: str) -> bool:
     return _MISSING.fullmatch(text) is not None
 
 
+@lru_cache(maxsize=1024)
 def as_number(text: str) -> float | None:
     """The number that a cell writes, with a decimal point or a decimal comma."""
     text = text.replace("\N{MINUS SIGN}", "-")
@@ -58,6 +60,7 @@ def as_code(text: str) -> Code:
     return fold(text) if number is None else number
 
 
+@lru_cache(maxsize=1024)
 def code_and_label(text: str) -> tuple[str, str]:
     """The parts of an answer such as `1 - Not true`. Any other has no label."""
     found = next(filter(None, (form.fullmatch(text) for form in _NUMBERED)), None)

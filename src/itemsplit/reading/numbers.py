@@ -43,6 +43,8 @@ def _number(text: str, decimal: str) -> float | None:
 
 def read_numbers(values: Collection[str], decimal: str | None = None) -> dict[str, float]:
     """Those values that are numbers. A column has one decimal mark, which most of its values show."""
+    if all(value.isascii() and value.isdigit() and len(value) < 16 for value in values):  # the usual case
+        return {value: float(value) for value in values}
     bare = _bare(values)
     readings = [{value: _number(text, mark) for value, text in bare.items()} for mark in decimal or ".,"]
     if not decimal and not any(map(_EITHER.fullmatch, bare.values())):  # then 1.5 and 2,5 may be mixed

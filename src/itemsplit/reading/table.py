@@ -38,7 +38,7 @@ class RawColumn:
         positions: dict[str, int] = {}
         merged = [positions.setdefault(as_text(value), len(positions)) for value in values]
         narrow = np.array(merged, np.uint8 if len(positions) <= 256 else np.int32)
-        return cls(" ".join(name.split()), list(positions), narrow if index is None else narrow[index])
+        return cls(" ".join(name.split()), list(positions), narrow if index is None else narrow.take(index))
 
     @classmethod
     def of_arrow(cls, name: str, cells: pa.ChunkedArray) -> Self:
