@@ -4,7 +4,6 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import islice
 
 import numpy as np
 
@@ -12,21 +11,13 @@ from itemsplit.data.cells import Code, fold, is_missing
 from itemsplit.data.names import listing, repeated
 from itemsplit.data.responses import MAX_CATEGORIES
 from itemsplit.errors import InputError
-from itemsplit.reading import redcap
+from itemsplit.reading import odd_ids, redcap
 from itemsplit.reading.items import Item, answered_rows
 from itemsplit.reading.persons import Roster, find_persons, name_person, name_row
 from itemsplit.reading.request import Request
 from itemsplit.reading.table import RawColumn, RawTable, combine
 
-# Among numbered ids: one that starts with a word, as `test1` does; or, if all do, one of words alone.
-_WORDS = r"[%#]? ?[^\W\d_](?:[^\W\d_]|[ .:%()/'-])*"
-_ODD_IDS = (re.compile(rf"{_WORDS}|[^\W\d_]{{3,}}(\d+| .*)"), re.compile(_WORDS))
-_NO_PERSON = re.compile(
-    r"(?<![^\W\d_])(totals?|sum|mean|average|median|highest|lowest|test|demo|dummy|preview)(?![^\W\d_])", re.I
-)
 _SHOWN = 3
-_FOOT = 10  # rows
-_SAMPLE = 1000  # ids are enough to show their pattern
 
 
 @dataclass
@@ -233,32 +224,15 @@ class _Placing:
         column = self.roles.ids[-1] if self.roles.ids else table.columns[0]
         if self.request.odd_ids == "keep" or len(column.values) <= MAX_CATEGORIES or column in self.answers:
             return
-        foot = {column.cell(row): table.rows[row] for row in range(len(table.rows))[-_FOOT:]}
-        odd = _unlike_the_rest(column) | {
-            value
-            for value, row in foot.items()
-            if re.fullmatch(_WORDS, value) and column.counts[value] == 1
-            if _NO_PERSON.search(value) or (set_off in foot.values() and row >= set_off)
-        }
-        if not odd:
+        if not (odd := odd_ids.find(table, column, set_off)):
             return
         rows = column.spread([value in odd for value in column.values]) & self.answered
         usual = [value for value in column.counts if value not in odd and not is_missing(value)]
         is_id = self.roles.ids or len(usual) >= 0.9 * (len(table.rows) - rows.sum())
         if not (rows.any() and usual and is_id):
             return
-        odd &= column.take(rows).counts.keys()
         if self.request.odd_ids is None:
-            keep = "If they are persons, add --odd-ids keep."
-            drop = "If they are no persons, add --odd-ids drop."
-            is_numbered = bool(re.search(r"\d", usual[0]))
-            is_plain = all(_NO_PERSON.search(v) or (is_numbered and v in foot and v.isalpha()) for v in odd)
-            where = ", after an empty row" if set_off == table.rows[rows][0] else ""
-            table.ask(
-                f"Column {column.name!r} has {listing(map(repr, sorted(odd)), 5)} among ids such as "
-                f"{usual[0]!r}{where}. Such rows: "
-                f"{table.first_rows(rows)}. {' '.join((drop, keep) if is_plain else (keep, drop))}"
-            )
+            table.ask(odd_ids.question(table, column, rows, usual[0], set_off))
         self._drop(rows, "have an id unlike the rest")
 
     def _settle_repeats(self, rows: np.ndarray, place: np.ndarray) -> None:
@@ -308,21 +282,6 @@ class _Placing:
             f"{question} Correct them, or {self._way_out()}. Of equal rows one is then kept, "
             "and of rows that differ none."
         )
-
-
-def _unlike_the_rest(column: RawColumn) -> set[str]:
-    """A few ids in words, where all others are numbered. Random ids have no pattern but their length."""
-    found = ({v for v in filter(form.fullmatch, column.values) if not is_missing(v)} for form in _ODD_IDS)
-    if not (odd := next((each for each in found if len(each) <= max(3, len(column.values) / 20)), None)):
-        return set()
-    usual = list(islice((v for v in column.counts if v not in odd and not is_missing(v)), _SAMPLE))
-    if not all(re.search(r"\d", value) for value in usual):
-        return set()
-    shapes = {value: re.sub(r"\d", "9", re.sub(r"[^\W\d_]+", "a", value)) for value in (*usual, *odd)}
-    is_random = len({re.sub("9+", "9", shapes[value]) for value in usual}) > _SHOWN
-    pattern = {value: len(value) if is_random else shape for value, shape in shapes.items()}
-    known = {pattern[value] for value in usual}
-    return {value for value in odd if pattern[value] not in known or _NO_PERSON.search(value)}
 
 
 def _lacks_id(column: RawColumn) -> np.ndarray:
