@@ -73,10 +73,10 @@ def size(
         "methods": [entries.get(method, method)],
     }
     goal = dict(given.settings.sample_size or {})
-    if power is not None or width is not None or not goal.keys() & REPLICATIONS.keys():
-        goal = {key: value for key, value in goal.items() if key not in REPLICATIONS}
-        goal |= {"power": power or 0.8} if width is None else {"width": width}
-        goal |= {} if power is None else {"power": power}
+    if asked := {key: value for key, value in (("power", power), ("width", width)) if value is not None}:
+        goal = {key: value for key, value in goal.items() if key not in REPLICATIONS} | asked
+    elif not goal.keys() & REPLICATIONS.keys():
+        goal["power"] = 0.8
     study = config.opened(written, given.source)
     goal["estimand"] = estimand or goal.get("estimand") or _usual_estimand(study)
     count = REPLICATIONS["width" if "width" in goal else "power"] if replications is None else replications

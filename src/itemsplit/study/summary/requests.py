@@ -70,7 +70,7 @@ def check(study: Study) -> None:
         raise InputError(f"label: {repeated[0]} is given twice.")
     if goal := settings.goal:
         with naming("sample_size"):
-            check_goal(study, goal)
+            _check_goal(study, goal, known)
 
 
 def estimands(study: Study) -> list[str] | None:
@@ -217,10 +217,10 @@ def _check_labels(study: Study, labels: dict[str, str], known: list[str] | None)
             _require(name, names, "labels")
 
 
-def check_goal(study: Study, goal: Goal) -> None:
+def _check_goal(study: Study, goal: Goal, known: list[str] | None) -> None:
     if any(type(condition.labels.get("persons")) is not int for condition in study.conditions):
         raise InputError("needs setups with the key `persons`, as plain numbers.")
-    if (known := estimands(study)) is not None and not _may_be_of_items(study, goal.estimand):
+    if known is not None and not _may_be_of_items(study, goal.estimand):
         _require(goal.estimand, known, "estimand")
     if goal.power and "sigma" in goal.estimand:
         raise InputError(f"the interval of {goal.estimand} always excludes 0. Ask for a width.")
