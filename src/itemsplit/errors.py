@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from numbers import Integral
 
 
 class InputError(ValueError):
@@ -24,3 +25,8 @@ def did_you_mean(name: object, known: Iterable[str]) -> str:
 def require_choice(what: str, value: object, choices: Iterable[str]) -> None:
     if value not in list(choices):
         raise InputError(f"There is no {what} {value!r}. {did_you_mean(value, choices)}")
+
+
+def require_seed(seed: object) -> None:
+    if not (isinstance(seed, Integral) and int(seed) >= 0):
+        raise InputError(f"The seed must be a whole number of at least 0, not {seed!r}.")

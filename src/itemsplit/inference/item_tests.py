@@ -9,7 +9,7 @@ import numpy as np
 
 from itemsplit.data.names import Listed
 from itemsplit.data.responses import MISSING, Responses
-from itemsplit.errors import InputError, require_choice
+from itemsplit.errors import InputError, require_choice, require_seed
 from itemsplit.inference.comparison import LikelihoodRatio, chi_square
 from itemsplit.marginal.design import Design
 from itemsplit.marginal.likelihood import Precision
@@ -175,11 +175,6 @@ def drift_tests(
         if test == "one_wave":
             return by_name(sample.data, one_wave_scan(sample, seed).drift(without_splits(base)))
         return by_name(sample.data, Scan(sample).drift(base))
-
-
-def require_seed(seed: int) -> None:
-    if not isinstance(seed, int | np.integer) or seed < 0:
-        raise InputError(f"The seed must be a whole number from 0 up, not {seed!r}.")
 
 
 def one_wave_scan(sample: Sample, seed: int) -> Scan:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from itemsplit.errors import InputError
+from itemsplit.errors import InputError, require_seed
 from itemsplit.parallel import serial_blas, thread_map
 from itemsplit.partition.growth import grow
 from itemsplit.partition.nodes import GrowthSettings, Persons, Split
@@ -63,8 +63,7 @@ def check_refits(refits: int, fraction: float = FRACTION, seed: int = 0) -> None
         raise InputError(f"The number of refits must be from 1 to {MAX_REFITS:,}, not {refits!r}.")
     if not 0 < fraction < 1:
         raise InputError(f"The fraction of persons in a refit must be above 0 and below 1, not {fraction!r}.")
-    if not (isinstance(seed, Integral) and seed >= 0):
-        raise InputError(f"The seed must be a whole number of at least 0, not {seed!r}.")
+    require_seed(seed)
 
 
 def stability(

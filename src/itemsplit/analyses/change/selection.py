@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from itemsplit.analyses.change.final_model import FinalModel, final_model
 from itemsplit.analyses.change.joint_model import JointModel, joint_model
 from itemsplit.data.responses import Responses
-from itemsplit.errors import InputError, require_choice
+from itemsplit.errors import InputError, require_choice, require_seed
 from itemsplit.inference.item_tests import (
     DEPENDENCE,
     DRIFT_TESTS,
@@ -16,7 +16,6 @@ from itemsplit.inference.item_tests import (
     by_name,
     names,
     one_wave_scan,
-    require_seed,
     without_splits,
 )
 from itemsplit.marginal.options import FitOptions

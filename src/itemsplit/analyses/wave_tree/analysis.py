@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import fields, replace
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from itemsplit.analyses.wave_tree.questions import over_change, over_items
 from itemsplit.analyses.wave_tree.result import ChangeTree, ItemTree, WaveTree
 from itemsplit.data.names import as_list, choose
 from itemsplit.data.responses import Responses
-from itemsplit.errors import InputError, require_choice
+from itemsplit.errors import InputError, require_choice, require_seed
 from itemsplit.marginal.options import A_SUM, FitOptions
 from itemsplit.marginal.subsample import persons_of
 from itemsplit.parallel import serial_blas
@@ -44,8 +44,7 @@ def wave_tree(
     require_choice("value of --over", over, _KINDS)
     if not (isinstance(holdout, Real) and 0 <= holdout <= MOST_HELD_OUT):
         raise InputError(f"holdout is a share of the persons from 0 to {MOST_HELD_OUT}, not {holdout!r}.")
-    if not (isinstance(seed, Integral) and seed >= 0):
-        raise InputError(f"The seed must be a whole number of at least 0, not {seed!r}.")
+    require_seed(seed)
     fitting = {field.name: options[field.name] for field in fields(FitOptions) if field.name in options}
     data, frame = _load(source, covariates, {key: options[key] for key in options.keys() - fitting.keys()})
     encoded = encode(frame, **kinds)
