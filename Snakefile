@@ -17,6 +17,7 @@ import re
 
 from snakemake.utils import min_version
 
+from itemsplit.job import in_this_process
 from itemsplit.planning.rules import Rules
 from itemsplit.report.study.contents import TABLES
 

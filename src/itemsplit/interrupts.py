@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+_replacing = threading.RLock()  # held by the thread that must not stop halfway
+
 
 def are_heard() -> bool:
     """Whether this thread may choose what Ctrl-C does. A shell's background job is meant to ignore it."""
@@ -17,6 +19,13 @@ def end_the_process() -> None:
     """From now on. No exception is raised, so no code can mistake Ctrl-C for a failure of its own."""
     if are_heard():
         signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
+def end_now() -> None:
+    """As Ctrl-C does, once no other thread is in a deferred step."""
+    with _replacing:
+        end_the_process()
+        signal.raise_signal(signal.SIGINT)
 
 
 @contextmanager
@@ -36,7 +45,7 @@ def deferred() -> Iterator[None]:
     """For a short step that must not stop halfway."""
     heard = []
     try:
-        with handled_by(lambda number, _: heard.append(number)):
+        with _replacing, handled_by(lambda number, _: heard.append(number)):
             yield
     finally:
         if heard:

@@ -1,22 +1,24 @@
-"""What the workflow's rules run: `python -m itemsplit.job ORDERS RULE [PART]`.
+"""What the workflow's rules run: `python -m itemsplit.job ORDERS RULE [PART]`, or `in_this_process`.
 
 Each rule imports only what it uses, since starts are many. PART is a batch's number, or the name of a table,
 a figure or an analysis.
 """
 
-import gc
 import json
 import os
 import resource
+import subprocess
 import sys
+import threading
 import time
 import traceback
 import warnings
 from collections.abc import Callable
+from contextlib import redirect_stderr
 from pathlib import Path
 from typing import Any
 
-from itemsplit import atomic, interrupts
+from itemsplit import atomic, interrupts, memory
 from itemsplit.errors import InputError, WorkError, did_you_mean
 from itemsplit.outputs.folder import Files, Folder
 from itemsplit.planning.orders import Orders, Watch
@@ -24,6 +26,7 @@ from itemsplit.study.design import catalogue
 from itemsplit.study.running import store, supervision
 
 PROGRESS_SECONDS = 0.5
+_one_at_a_time = threading.Lock()  # Matplotlib's settings, and standard error, are the whole process's
 
 
 class FitCount:
@@ -43,13 +46,15 @@ class FitCount:
 
 
 class Job:
-    def __init__(self, orders: Path, rule: str, part: str = "") -> None:
+    def __init__(self, orders: Path, rule: str, part: str = "", cpu_before: float = 0.0) -> None:
+        self.cpu_before = cpu_before
         self.orders, self.scratch = Orders.load(orders), orders.parent
         self.rule, self.part, self.name = rule, part, f"{rule}-{part}" if part else rule
         self.study = self.orders.study()
         self.folder = Folder(self.study.folder)
         self.step = self.name if rule == "analyse" else rule  # as in the keys
         self.facts: dict[str, Any] = {}
+        self.stopped = self.scratch / f"{self.name.replace('/', ' ')}.stopped"
 
     def fit(self) -> None:
         from itemsplit.study.running.work import Worker
@@ -165,13 +170,15 @@ class Job:
             peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (
                 2**20 if sys.platform == "darwin" else 2**10
             )
-            cost = {"cpu_seconds": round(time.process_time(), 3), "peak_mb": round(peak)}
+            cost = {"cpu_seconds": round(time.process_time() - self.cpu_before, 3), "peak_mb": round(peak)}
             atomic.write(Path(self.orders.run, f"{self.name}.json"), json.dumps(self.facts | cost, indent=1))
-        gc.freeze()  # or Python takes every library's objects apart before the next job may start
         return 0
 
     def explained(self, work: Callable[[], int]) -> int:
         """The exit status. An error's message goes to the log, and to `itemsplit run`."""
+        self.stopped.unlink(missing_ok=True)
+        described = warnings.formatwarning
+        warnings.formatwarning = lambda *facts, **more: self.study.without_paths(described(*facts, **more))
         try:
             return work()
         except Exception as error:
@@ -184,22 +191,33 @@ class Job:
             message = f"analyses: {self.part}: {text}" if self.rule == "analyse" else text
             details = traceback.format_exception(cause) if cause else []
             print(self.study.without_paths("".join([*details, message])), file=sys.stderr)
-            atomic.write(
-                self.scratch / f"{self.name.replace('/', ' ')}.stopped", json.dumps([status, message])
-            )
+            atomic.write(self.stopped, json.dumps([status, message]))
             return status
+        finally:
+            warnings.formatwarning = described
+
+
+def in_this_process(orders: Path, log: str, rule: str, part: str = "") -> None:
+    """A user's own measures still get a process, since they may do anything to it."""
+    with _one_at_a_time, open(log, "w", encoding="utf-8") as file, redirect_stderr(file):
+        job = Job(orders, rule, part, cpu_before=time.process_time())
+        if rule == "summarise" and job.study.settings.measures:
+            command = [sys.executable, "-P", "-m", "itemsplit.job", str(orders), rule]
+            status = subprocess.run(command, stdout=file, stderr=file).returncode
+        else:
+            status = job.explained(job.run)
+    if status:
+        raise WorkError(f"{job.name} failed. The reason is in {log}.")
 
 
 def main(orders: str, rule: str, part: str = "") -> int:
     interrupts.end_the_process()
     job = Job(Path(orders), rule, part)
-    described = warnings.formatwarning
-    warnings.formatwarning = lambda *facts, **more: job.study.without_paths(described(*facts, **more))
-    (job.scratch / f"{job.name.replace('/', ' ')}.stopped").unlink(missing_ok=True)
     if rule == "fit" and job.study.own_functions:
         return job.explained(lambda: supervision.supervised(lambda: job.explained(job.run)))
     return job.explained(job.run)
 
 
 if __name__ == "__main__":
+    memory.collect_seldom()
     raise SystemExit(main(*sys.argv[1:]))

@@ -211,7 +211,7 @@ def test_the_search_and_the_sandwich_need_only_the_protocol():
     group = np.arange(200) % 2
     y = 3 * group + (1 + 2 * group) * rng.normal(size=200)
     likelihood = Regression(np.c_[np.ones(200), group], y)
-    solution = maximise(likelihood, Box(np.full(2, -9.0), np.full(2, 9.0), slice(0, 0)), np.zeros(2))
+    solution = maximise(likelihood, Box(np.full(2, -9.0), np.full(2, 9.0), (0, 0)), np.zeros(2))
     inverse = np.linalg.inv(likelihood.information(solution.point))
     covariance = inverse @ score_products(likelihood, solution.point) @ inverse
     assert solution.converged

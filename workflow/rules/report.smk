@@ -1,4 +1,5 @@
-# From the stored fits to what a paper needs. These steps are short, so they are never submitted.
+# From the stored fits to what a paper needs. These steps are short, so they are never submitted, and
+# most share Snakemake's process: to load the libraries again would take longer than the step.
 # Outputs are marked `update`, or Snakemake would delete them before the job has made their successors.
 # A `key` is a hash of the step's code and of all that came before it.
 
@@ -18,13 +19,11 @@ checkpoint summarise:
         readme=update(RESULTS / "README.md"),
     log:
         RUN / "summarise.log",
-    benchmark:
-        RUN / "summarise.benchmark.tsv"
     localrule: True
     params:
         key=plan.key("summarise"),
-    shell:
-        "{JOB} summarise &> {log:q}"
+    run:
+        in_this_process(plan.orders, log[0], "summarise")
 
 
 rule tables:
@@ -37,15 +36,13 @@ rule tables:
         md=update(RESULTS / "{part}.md"),
     log:
         RUN / "tables-{part}.log",
-    benchmark:
-        RUN / "tables-{part}.benchmark.tsv"
     wildcard_constraints:
         part="|".join([*TABLES, r"tables/[\w-]+"]),
     localrule: True
     params:
         key=plan.key("tables"),
-    shell:
-        "{JOB} tables {wildcards.part:q} &> {log:q}"
+    run:
+        in_this_process(plan.orders, log[0], "tables", wildcards.part)
 
 
 rule figures:
@@ -57,15 +54,13 @@ rule figures:
         pdf=update(RESULTS / "figures/{part}.pdf"),
     log:
         RUN / "figures-{part}.log",
-    benchmark:
-        RUN / "figures-{part}.benchmark.tsv"
     wildcard_constraints:
         part=r"[\w-]+",
     localrule: True
     params:
         key=plan.key("figures"),
-    shell:
-        "{JOB} figures {wildcards.part:q} &> {log:q}"
+    run:
+        in_this_process(plan.orders, log[0], "figures", wildcards.part)
 
 
 rule report:
@@ -77,13 +72,11 @@ rule report:
         report(update(RESULTS / "report.html"), category="Pages"),
     log:
         RUN / "report.log",
-    benchmark:
-        RUN / "report.benchmark.tsv"
     localrule: True
     params:
         key=plan.key("report"),
-    shell:
-        "{JOB} report &> {log:q}"
+    run:
+        in_this_process(plan.orders, log[0], "report")
 
 
 rule manuscript:
@@ -114,8 +107,8 @@ rule check:
         RUN / "check.log",
     retries: 0
     localrule: True
-    shell:
-        "{JOB} check &> {log:q}"
+    run:
+        in_this_process(plan.orders, log[0], "check")
 
 
 rule tidy:
@@ -125,5 +118,5 @@ rule tidy:
     log:
         RUN / "tidy.log",
     localrule: True
-    shell:
-        "{JOB} tidy &> {log:q}"
+    run:
+        in_this_process(plan.orders, log[0], "tidy")

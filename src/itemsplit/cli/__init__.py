@@ -4,7 +4,7 @@ import codecs
 import io
 import sys
 
-from itemsplit import interrupts
+from itemsplit import interrupts, memory
 
 _IN_ASCII = {"≤": "<=", "≥": ">=", "ρ": "rho", "σ": "sigma", "±": "+-"}
 
@@ -20,6 +20,7 @@ def main(arguments: list[str] | None = None) -> int:
     """Without `arguments` this is the whole program, and Ctrl-C ends it."""
     if arguments is None:
         interrupts.end_the_process()
+        memory.collect_seldom()
     codecs.register_error("spelled_out", _spelled_out)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="spelled_out")

@@ -129,5 +129,4 @@ class Run(Listener):
         os.write(
             2, b"\nitemsplit: interrupted. Finished blocks are kept, and the next run goes on from them.\n"
         )
-        interrupts.end_the_process()
-        signal.raise_signal(signal.SIGINT)
+        interrupts.end_now()

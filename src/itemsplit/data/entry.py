@@ -95,17 +95,16 @@ def apparent_entry(first: np.ndarray, members: Members, evidence: Evidence = CLE
 
 
 def _apparent(first: np.ndarray, evidence: Evidence) -> Entry | None:
-    if (complete := np.maximum(first[is_complete(first)], 0)).size == 0:
+    # By item and person, since NumPy is slow along a short last axis.
+    if (complete := np.maximum(first[is_complete(first)].T, 0, order="C")).size == 0:
         return None
-    sums, least, most = (
-        part.sum(axis=-1, dtype=int) for part in (complete, complete.min(0), complete.max(0))
-    )
+    sums, least, most = (part.sum(axis=0, dtype=int) for part in (complete, complete.min(1), complete.max(1)))
     counts, window = np.bincount(sums - least, minlength=most - least + 1), max(round(WINDOW * sums.std()), 1)
     low, high = _cliff(counts, window, evidence), _cliff(counts[::-1], window, evidence)
     if not (low or high):
         return None
     # An item to which nearly all give the same answer adds to every sum, and makes a cliff of its own.
-    usual = np.quantile(complete, [CONSTANT, 1 - CONSTANT], axis=0, method="nearest").sum(axis=1)
+    usual = np.quantile(complete, [CONSTANT, 1 - CONSTANT], axis=1, method="nearest").sum(axis=1)
     lowest = int(least + low) if low and least + low > usual[0] else None
     highest = int(most - high) if high and most - high < usual[1] else None
     return None if lowest is None and highest is None else Entry(lowest, highest)

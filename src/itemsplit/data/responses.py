@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from itemsplit.data.codebook import Codebook, FileLayout
 from itemsplit.data.columns import checked_columns, describe, is_numeric
-from itemsplit.data.entry import Entry
+from itemsplit.data.entry import Entry, apparent_entry
 from itemsplit.data.names import listing
 from itemsplit.errors import InputError
 
@@ -105,6 +106,11 @@ class Responses:
     def members(self) -> dict[str, np.ndarray]:
         """By group: whether each person is in it."""
         return {} if self.group is None else {name: self.group == g for g, name in enumerate(self.groups)}
+
+    @cached_property
+    def apparent_entry(self) -> Entry | None:
+        """The cut-off that the first wave's sums show."""
+        return apparent_entry(self.answers[:, 0], self.members)
 
     @property
     def categories(self) -> np.ndarray:

@@ -1,14 +1,18 @@
 """A model and a sample as the arrays that kernels take. `kernels/layout.py` says what they mean."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from itemsplit.marginal.kernels.layout import TRAIT, Layout, SlotTable
 from itemsplit.marginal.kernels.recode import HIGHEST, answer_masks, row_totals, slot_scores
 from itemsplit.marginal.sample import Sample
+from itemsplit.marginal.slots import REMEMBERED
 from itemsplit.model.parameters import ZERO
 from itemsplit.model.structure import Slot, Structure
 
 
+@lru_cache(maxsize=REMEMBERED)
 def slot_table(structure: Structure) -> SlotTable:
     return _table(structure.pieces)
 
@@ -54,6 +58,7 @@ def lay_out(structure: Structure, slots: SlotTable, sample: Sample) -> Layout:
     )
 
 
+@lru_cache(maxsize=REMEMBERED)
 def _rows(structure: Structure) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """`Layout.first_row`, `links`, `u` and `w`."""
     means, sds = structure.model.trait.means, structure.model.trait.sds

@@ -20,7 +20,7 @@ class Box(NamedTuple):
 
     lower: np.ndarray
     upper: np.ndarray
-    angles: slice  # these have no bounds, but a long step in one comes full circle
+    angles: tuple[int, int]  # their start and stop. They have no bounds, but a long step comes full circle
 
     @property
     def free(self) -> np.ndarray:

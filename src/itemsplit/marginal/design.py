@@ -15,11 +15,12 @@ from itemsplit.marginal.ordering import Ordering
 from itemsplit.marginal.penalties import Belief, NormalPrior, Penalised
 from itemsplit.marginal.sample import Sample
 from itemsplit.marginal.screening import Screening
-from itemsplit.marginal.slots import structure_of
+from itemsplit.marginal.slots import counted, structure_of
 from itemsplit.marginal.tied import Tied
 from itemsplit.model.joint import ALIKE, SHARE_PRIOR, STRENGTH_PRIOR, causes_of
 from itemsplit.model.model import Model
 from itemsplit.model.parameters import ONE, ZERO, Kind, Place
+from itemsplit.model.structure import Structure
 from itemsplit.model.treatments import SHIFT_PRIOR, Varies
 
 MAX_PARAMETERS = 6000  # the information matrix is dense
@@ -35,8 +36,6 @@ class Design:
             raise InputError(f"The model has {self.size} parameters, and the limit is {MAX_PARAMETERS}.")
         if not structure.fitted:
             raise InputError("No item has two different answers, so there is nothing to fit.")
-        self.n_responses = sum([slot.n for slot in structure.slots])
-        self.n_left_out = int(sample.frequencies.sum()) - self.n_responses  # for want of a previous answer
 
         self.slot_table = slot_table(structure)
         self.layout = lay_out(structure, self.slot_table, sample)
@@ -103,7 +102,7 @@ class Design:
             fixed |= {angles.start + k: UNSEEN_ANGLE for k in trait.correlation.unseen_angles(apart)}
         for p, value in fixed.items():
             lower[p] = upper[p] = value
-        return Box(lower, upper, trait.all_angles)
+        return Box(lower, upper, (trait.all_angles.start, trait.all_angles.stop))
 
     @cached_property
     def slopes(self) -> np.ndarray:
@@ -115,12 +114,25 @@ class Design:
         return np.array([p for each, p in self.structure.index.items() if each.kind in kinds], dtype=int)
 
     @cached_property
+    def counted(self) -> Structure:
+        return counted(self.structure, self.sample)
+
+    @cached_property
+    def n_responses(self) -> int:
+        return sum([slot.n for slot in self.counted.slots])
+
+    @property
+    def n_left_out(self) -> int:
+        """For want of a previous answer."""
+        return int(self.sample.frequencies.sum()) - self.n_responses
+
+    @cached_property
     def dimension(self) -> int:
         """The free parameters, counting the infinite intercept of a category that one version lacks.
 
         Such a category raises the likelihood like any other parameter, so tests must pay for it.
         """
-        categories = np.count_nonzero(self.sample.frequencies.sum(axis=0), axis=1).tolist()
+        categories = (self.sample.frequencies.sum(axis=0) > 0).sum(axis=1).tolist()
         lacking: dict[tuple[int, Place], int] = {}  # by the owner of a set of intercepts
         for slot in self.structure.slots:
             if len(slot.scores) < categories[slot.item]:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from itemsplit.data.entry import Entry, apparent_entry
+from itemsplit.data.entry import Entry
 from itemsplit.data.names import Listed
 from itemsplit.data.responses import Responses
 from itemsplit.errors import require_choice
@@ -110,7 +110,7 @@ def fit(
         except OverBudget:
             on_points = replace(stated, trait=replace(stated.trait, sampled=True))
             found = fit_design(Design(sample, on_points), kind)
-    if settings.entry is None and (entry := apparent_entry(sample.data.answers[:, 0], sample.data.members)):
+    if settings.entry is None and (entry := sample.data.apparent_entry):
         return found.flagged("entry_cutoff", _unstated(entry))
     return found
 
@@ -143,7 +143,7 @@ def fit_design(
         explained = (sample.predictors.values[sample.rows] @ x[trait.coefficients]).std(axis=0).tolist()
 
     calibration = Calibration(
-        structure=design.structure,
+        structure=design.counted,
         codebook=sample.data.codebook,
         x=x,
         covariance=covariance,

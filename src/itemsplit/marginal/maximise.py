@@ -62,9 +62,7 @@ def maximise(
             precision = Precision.CAREFUL if iteration > SLOW else Precision.STEERING
             precision = Precision.FULL if exact else precision
             inverse, age = _steering_inverse(likelihood.information(here, precision), _moving(box, here)), 0
-        step, decrement, blocking = newton_step(
-            inverse, here.gradient, here.x, box.lower, box.upper, box.angles
-        )
+        step, decrement, blocking = newton_step(inverse, here.gradient, here.x, *box)
         if blocking >= 0:
             hold(inverse, blocking)
         elif decrement < NEAR * likelihood.roughness and not verified:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from itemsplit.data.entry import Entry, apparent_entry, is_complete, stated_entry
+from itemsplit.data.entry import Entry, is_complete, stated_entry
 from itemsplit.data.predictors import PERSONS_PER_COLUMN
 from itemsplit.data.responses import Responses
 from itemsplit.errors import InputError
@@ -61,7 +61,7 @@ class FitOptions:
                 f"Persons seem to have been admitted by a first sum score of {data.merged_entry}, and merged "
                 "answers cannot allow for that. Leave out --merge, or say --entry none if there was none."
             )
-        return apparent_entry(data.answers[:, 0], data.members) if finds_entry else None
+        return data.apparent_entry if finds_entry else None
 
     def prepare_scan(
         self, data: Responses | Any, model: str | None, **treatments: Any

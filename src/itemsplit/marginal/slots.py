@@ -1,5 +1,6 @@
 """The item versions and parameters that a model has on a sample: the paper's Figure 1."""
 
+from dataclasses import replace
 from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
@@ -14,9 +15,11 @@ from itemsplit.model.parameters import FIRST, ONE, ZERO, Kind, Parameter, Place
 from itemsplit.model.structure import ANSWERED, ANY, UNANSWERED, Slot, Structure
 from itemsplit.model.treatments import Treatment, Varies
 
+REMEMBERED = 4  # structures, and what follows from each
+
 
 class _Pattern(NamedTuple):
-    """Which answers to an item occur: its part of `Sample.counts > 0`, in a form that a cache can look up."""
+    """Which answers occur: `Sample.counts > 0` by item, or one item's, in a form that a cache can look up."""
 
     occurs: bytes
     shape: tuple[int, ...]
@@ -37,29 +40,39 @@ class _Cell(NamedTuple):
 
 
 def structure_of(model: Model, sample: Sample) -> Structure:
-    items, known = tuple(sample.data.items), {each.item: each.scores for each in model.known}
+    """Its slots have no counts. `counted` adds those."""
     occurs = np.ascontiguousarray(sample.counts.transpose(1, 0, 2, 3) > 0)
-    by_previous = sample.counts.sum(axis=3).tolist()
-    parameters, slots = list(model.trait.parameters), []
+    return _structure(model, tuple(sample.data.items), _Pattern(occurs.tobytes(), occurs.shape))
+
+
+def counted(structure: Structure, sample: Sample) -> Structure:
+    answers = sample.counts.sum(axis=3).tolist()
+    slots = [slot._replace(n=sum(answers[slot.wave][slot.item][slot.after])) for slot in structure.slots]
+    return replace(structure, slots=slots)
+
+
+# Slots follow from which answers occur, and not from how often. The fits of a study mostly share all of
+# them, and those of a scan all but one item's. To work them out anew would be a tenth of a small fit.
+@lru_cache(maxsize=REMEMBERED)
+def _structure(model: Model, items: tuple[str, ...], pattern: _Pattern) -> Structure:
+    known, size = {each.item: each.scores for each in model.known}, len(pattern.occurs) // len(items)
+    parameters, slots = list(model.trait.parameters), list[Slot]()
     for i, treatment in enumerate(model.treatments):
-        pattern = _Pattern(occurs[i].tobytes(), occurs.shape[1:])
+        own_pattern = _Pattern(pattern.occurs[i * size : (i + 1) * size], pattern.shape[1:])
         setting = _Setting(model.family, model.trait.groups, known.get(items[i]))
-        own, uncounted = _item(i, items[i], pattern, treatment, setting, len(parameters))
-        parameters += own
-        for slot in uncounted:
-            slots.append(slot._replace(n=sum(by_previous[slot.wave][i][slot.after])))
+        own_parameters, own_slots = _item(i, items[i], own_pattern, treatment, setting, len(parameters))
+        parameters += own_parameters
+        slots += own_slots
     if model.is_joint and any(parameter.kind is Kind.STRENGTH for parameter in parameters):
         parameters.append(SHARE)
     return Structure(model, items, {parameter: p for p, parameter in enumerate(parameters)}, slots)
 
 
-# An item's slots follow from which answers occur, and not from how often. That seldom differs between the
-# fits of a study or a scan, and to work it out anew would be a tenth of a small fit.
 @lru_cache(maxsize=4096)
 def _item(
     i: int, item: str, pattern: _Pattern, treatment: Treatment, setting: _Setting, first: int
 ) -> tuple[tuple[Parameter, ...], tuple[Slot, ...]]:
-    """An item's parameters, which start at position `first` of x, and its slots without their counts."""
+    """An item's parameters, which start at position `first` of x, and its slots."""
     cells = _cells(np.frombuffer(pattern.occurs, bool).reshape(pattern.shape), treatment)
     treatment = _supported(treatment, cells)
     index: dict[Parameter, int] = {}

@@ -113,5 +113,6 @@ def invert(information: np.ndarray, moving: np.ndarray) -> tuple[np.ndarray, boo
         inverse = (vectors / np.maximum(np.abs(values), FLAT)) @ vectors.T
     else:
         inverse = dpotri(root, lower=True)[0]
-        inverse += np.tril(inverse, -1).T
+        inverse += inverse.T  # it was lower triangular
+        np.fill_diagonal(inverse, inverse.diagonal() / 2)
     return inverse * scale * scale[:, None], not failed

@@ -112,6 +112,9 @@ class Rules:
             self.run.mkdir()
         # Snakemake hands its config files to the jobs that it submits, and reads them again there.
         self.workflow.config_settings.configfiles = [self.orders.absolute()]
+        self.workflow.execution_settings.use_threads = True  # or each `run:` would start another Snakemake
+        if self.workflow.local_exec:  # the timer of that limit would hold the process for a second at its end
+            self.workflow.scheduling_settings.max_jobs_per_timespan = None
         if self.workflow.executor_plugin.name == "slurm":
             slurm.install(self.orders.parent)
         self.listener.begin(self)

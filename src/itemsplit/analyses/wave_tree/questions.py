@@ -162,4 +162,4 @@ def _box(design: Design, x: np.ndarray, own: list[int]) -> Box:
     ):
         upper[free] = BOUNDS.get(kind, np.inf)
         lower[free] = LEAST_SD if kind is Kind.SD else -upper[free]
-    return Box(lower, upper, trait.all_angles)
+    return design.box._replace(lower=lower, upper=upper)

@@ -7,7 +7,6 @@ import math
 from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import cache, reduce
 from itertools import pairwise
-from operator import iadd
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +15,7 @@ from itemsplit.marginal.engines.chain_scores import locate_block
 from itemsplit.marginal.engines.engine import Locations, OverBudget
 from itemsplit.marginal.engines.grid import Grid, grid_for
 from itemsplit.marginal.engines.weights import weights_of
-from itemsplit.marginal.kernels.information import score_expansion
+from itemsplit.marginal.kernels.information import Curves, add_square, score_expansion
 from itemsplit.marginal.kernels.items import complete_information, item_tables, row_values
 from itemsplit.marginal.kernels.layout import LANES, Layout
 from itemsplit.marginal.kernels.posterior import BLOCK, Expectation, expectation, person_logliks
@@ -44,8 +43,8 @@ SHORT_TEST = 100  # over the number of slots. More of a short test's information
 MAX_DEGREE = 16
 ONE_ITEM_SAVING = 2
 
-BLOCK_VALUES = 1500  # about how many values of an expansion are held for each lane, to stay in the cache
-MOST_LANES = 16
+BLOCK_VALUES = 2600  # about how many values of an expansion are held for each lane, to stay in the cache
+FEWEST_LANES, MOST_LANES = 2, 8
 NOTHING = np.empty(0)
 
 
@@ -186,9 +185,10 @@ class ChainEngine:
             information += complete_information(x, self.layout, group, grid.z, own.counts, own.row_gradient)
 
         def missing_information(part: Part) -> np.ndarray:
-            kind = "float32" if degree == 1 else "float64"  # degree 1 is rough in any case
-            factors = (factor.astype(kind, copy=False) for factor in self._expansions(point, part, degree))
-            return reduce(iadd, (factor @ factor.T for factor in factors))
+            missing = np.zeros((x.size, x.size))
+            for factor in self._expansions(point, part, degree):
+                add_square(factor, missing)
+            return missing
 
         for missing in thread_map(missing_information, self.parts):
             information -= missing
@@ -245,17 +245,22 @@ class ChainEngine:
             yield p, moved
 
     def _expansions(self, point: Point, part: Part, degree: int) -> Iterator[np.ndarray]:
+        """The scores are in double precision. Single is far more exact than a series that is cut off."""
+        value, jacobian = row_values(point.x, self.layout, part.group)
+        tables, real = item_tables(value, self.layout, point.rule.z), np.float32 if degree else float
+        curves = Curves(value, tables.log_norm, tables.expected.astype(real), jacobian.astype(real))
         per_person = point.x.size * self.trait.waves * max(degree, 1)
-        block = LANES * max(2, min(MOST_LANES, BLOCK_VALUES // per_person))
+        block = LANES * max(FEWEST_LANES, min(MOST_LANES, BLOCK_VALUES // per_person))
         for start in range(part.start, part.stop, block):
             yield self._expansion(
-                point, part._replace(start=start, stop=min(start + block, part.stop)), degree
+                point, curves, Part(part.group, start, min(start + block, part.stop), False), degree
             )
 
-    def _expansion(self, point: Point, part: Part, degree: int) -> np.ndarray:
+    def _expansion(self, point: Point, curves: Curves, part: Part, degree: int) -> np.ndarray:
         (group, start, stop, _), grid, state = part, point.rule, point.state
+        persons = state.layout, group, start, stop
         return score_expansion(
-            point.x, state.layout, group, start, stop, degree, grid.z, grid.normal, state.weights[group]
+            curves, point.x.size, *persons, degree, grid.z, grid.normal, state.weights[group]
         )
 
     # The persons' locations

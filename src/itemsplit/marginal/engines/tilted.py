@@ -16,6 +16,7 @@ import numpy as np
 from itemsplit.marginal.engines.chain import ChainEngine, Part
 from itemsplit.marginal.engines.grid import Grid
 from itemsplit.marginal.engines.points import PointsEngine
+from itemsplit.marginal.kernels.information import Curves
 from itemsplit.marginal.kernels.layout import Layout
 from itemsplit.marginal.likelihood import Check, PersonTerms, Point, Precision, Result, Rule
 from itemsplit.marginal.sample import Sample
@@ -93,13 +94,10 @@ class TiltedChain(ChainEngine):
         moved = self._moves(x, part)
         return super()._logliks(x, layout, weights, part, grid) - (moved.tilt * moved.means).sum(axis=0) / 2
 
-    def _expansion(self, point: Point, part: Part, degree: int) -> np.ndarray:
+    def _expansion(self, point: Point, curves: Curves, part: Part, degree: int) -> np.ndarray:
         """A coefficient's score is its covariate times R^-1 (z - d) / SD."""
-        factor, moved, size = (
-            super()._expansion(point, part, degree),
-            self._moves(point.x, part),
-            point.x.size,
-        )
+        factor = super()._expansion(point, curves, part, degree)
+        moved, size = self._moves(point.x, part), point.x.size
         by_mean = (moved.precision @ factor[size:] - (0 if degree else moved.tilt)) / moved.sds[:, None]
         values = np.tile(self.values[:, part.start : part.stop], factor.shape[1] // (part.stop - part.start))
         factor[self.coefficients] = values[:, None] * by_mean

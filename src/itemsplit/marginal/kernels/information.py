@@ -6,11 +6,11 @@ the others give the covariance. A posterior is narrow, so a few degrees do the w
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from itemsplit.compiled import kernel
-from itemsplit.marginal.kernels.items import item_tables, row_values
+from itemsplit.compiled import inner_kernel, kernel
 from itemsplit.marginal.kernels.layout import Layout
 from itemsplit.marginal.kernels.posterior import (
     block_masks,
@@ -20,6 +20,17 @@ from itemsplit.marginal.kernels.posterior import (
     wave_likelihoods,
 )
 from itemsplit.model.parameters import ONE
+
+NEGLIGIBLE = 1e-18  # a product of two larger values is no slow subnormal number in single precision
+
+
+class Curves(NamedTuple):
+    """One group's rows at one x, as `row_values` and `item_tables` give them."""
+
+    value: np.ndarray
+    log_norm: np.ndarray
+    expected: np.ndarray  # its type, and that of the next, sets the precision of an expansion
+    jacobian: np.ndarray
 
 
 @kernel
@@ -60,16 +71,20 @@ def covariance_root(
     waves, nodes, persons = f.shape
     degree = phi.shape[1] - 1
     root, tilted = np.zeros((waves * degree, waves * degree, persons)), f.copy()
+    joint = np.empty((nodes, persons))
     for s in range(waves - 1):
         for d in range(degree):
             multiply(f[s], phi[s, d + 1], tilted[s])
             b = cavities(tilted, initial, weights)[0]
             for t in range(s + 1, waves):
+                multiply(b[t], f[t], joint)
                 for e in range(degree):
                     cell, other = root[t * degree + e, s * degree + d], phi[t, e + 1]
                     for q in range(nodes):
                         for n in range(persons):
-                            cell[n] += b[t, q, n] * f[t, q, n] * scale[n] * other[q, n]
+                            cell[n] += joint[q, n] * other[q, n]
+                    for n in range(persons):
+                        cell[n] *= scale[n]
         multiply(f[s], phi[s, 0], tilted[s])
 
     # At rho = 1 the covariance is singular. A column without variance of its own is left at zero.
@@ -91,44 +106,35 @@ def covariance_root(
     return root
 
 
-@kernel
+@inner_kernel
 def add_coefficients(
-    weighted: np.ndarray,
-    expected: np.ndarray,
+    fitted: np.ndarray,
+    moment: np.ndarray,
     jacobian: np.ndarray,
     layout: Layout,
     group: int,
     wave: int,
     start: int,
-    constant: bool,
-    z: np.ndarray,
+    degree: int,
     out: np.ndarray,
 ) -> None:
-    """Add to out[p, n] the sum over nodes of weighted[q, n] times the wave's score for parameter p.
+    """Add to out[p, n] the coefficient of this degree in the wave's score for parameter p.
 
-    `weighted` sums to 1 for the `constant` polynomial, and to 0 for the others.
+    `fitted` has that of each row's expected statistic, and `moment` that of z, which ends at degree 1.
     """
-    persons, links = weighted.shape[1], layout.links[group]
-    first, last = layout.first_slot[wave], layout.first_slot[wave + 1]
-    offset = layout.first_row[first]
-    fitted, moment = np.dot(expected[offset : layout.first_row[last]], weighted), np.zeros(persons)
-    for q in range(z.size):
-        for n in range(persons):
-            moment[n] += z[q] * weighted[q, n]
-    if layout.tilt.size:
-        for n in range(persons):
-            out[len(out) - len(layout.tilt) + wave, n] = moment[n]
-    for s in range(first, last):
+    persons, links, offset = moment.size, layout.links[group], layout.first_row[layout.first_slot[wave]]
+    zero, one = fitted.dtype.type(0), fitted.dtype.type(1)
+    for s in range(layout.first_slot[wave], layout.first_slot[wave + 1]):
         y = layout.scores[s, start : start + persons]
         for r in range(layout.first_row[s], layout.first_row[s + 1]):
             residual = fitted[r - offset]
             if r == layout.first_row[s]:
                 for n in range(persons):
-                    residual[n] = y[n] * moment[n] - residual[n] if y[n] >= 0 else 0.0
+                    residual[n] = fitted.dtype.type(y[n]) * moment[n] - residual[n] if y[n] >= 0 else zero
             else:
-                score = int(layout.u[r]) if constant else -1
+                score = np.int8(-1 if degree else layout.u[r])
                 for n in range(persons):
-                    residual[n] = (y[n] == score) - residual[n] if y[n] >= 0 else 0.0
+                    residual[n] = (one if y[n] == score else zero) - residual[n] if y[n] >= 0 else zero
             for i in range(4):
                 if links[r, i] > ONE and jacobian[r, i] != 0:
                     factor, target = jacobian[r, i], out[links[r, i]]
@@ -136,9 +142,24 @@ def add_coefficients(
                         target[n] += factor * residual[n]
 
 
+@inner_kernel
+def combine(coefficients: np.ndarray, root: np.ndarray, degree: int, factor: np.ndarray) -> None:
+    """Fill in the coefficients times the root."""
+    terms, size, persons = coefficients.shape
+    for p in range(size):
+        for j in range(terms):
+            column = factor[p, j * persons : (j + 1) * persons]
+            for n in range(persons):
+                column[n] = root[j, j, n] * coefficients[j, p, n]
+            for i in range(max(j + 1, degree), terms):  # the first wave's polynomials are uncorrelated
+                for n in range(persons):
+                    column[n] += root[i, j, n] * coefficients[i, p, n]
+
+
 @kernel
 def score_expansion(
-    x: np.ndarray,
+    curves: Curves,
+    size: int,
     layout: Layout,
     group: int,
     start: int,
@@ -150,33 +171,55 @@ def score_expansion(
 ) -> np.ndarray:
     """For persons start:stop, a matrix F with F F' their missing information.
 
-    With degree 0, F holds their marginal scores instead. After a row for each parameter, it has one for each
-    wave's tilt.
+    With degree 0, F holds their marginal scores instead. It has a row for each of the `size` parameters, and
+    then one for each wave's tilt.
     """
-    value, jacobian = row_values(x, layout, group)
-    tables = item_tables(value, layout, z)
-    log_norm, expected = tables.log_norm, tables.expected
-    f, _ = wave_likelihoods(value, log_norm, layout, block_masks(layout, start, stop), start, z)
+    f, _ = wave_likelihoods(curves.value, curves.log_norm, layout, block_masks(layout, start, stop), start, z)
     posterior = cavities(f, initial, weights)[0]
     scale, _ = normalise(f, posterior, layout.weight[start:stop])
     phi = polynomials(posterior, z, degree)
 
-    waves, nodes, persons = f.shape
-    terms, size = max(waves * degree, 1), x.size + len(layout.tilt)
-    coefficients, weighted = np.zeros((terms, size, persons)), np.empty((nodes, persons))
+    (waves, nodes, persons), real = f.shape, curves.expected.dtype
+    coefficients = np.zeros((max(waves * degree, 1), size + len(layout.tilt), persons), real)
+    weighted = np.empty((nodes, persons), real)
     for t in range(waves):
+        first, last = layout.first_row[layout.first_slot[t]], layout.first_row[layout.first_slot[t + 1]]
         for d in range(min(degree, 1), degree + 1):
-            multiply(posterior[t], phi[t, d], weighted)
-            out = coefficients[t * degree + d - 1 if degree else 0]
-            add_coefficients(weighted, expected, jacobian, layout, group, t, start, d == 0, z, out)
-
-    root = covariance_root(f, phi, scale, initial, weights) if degree else np.ones((1, 1, persons))
-    factor = np.zeros((size, terms * persons))
-    for p in range(size):
-        for j in range(terms):
-            column = factor[p, j * persons : (j + 1) * persons]
-            for i in range(j, terms):
-                if i == j or i >= degree:  # within the first wave the polynomials are uncorrelated
+            out, moment = coefficients[t * degree + d - 1 if degree else 0], np.zeros(persons, real)
+            for q in range(nodes):
+                for n in range(persons):
+                    weight = posterior[t, q, n] * phi[t, d, q, n]
+                    weighted[q, n] = weight if abs(weight) > NEGLIGIBLE else 0.0
+                if d <= 1:
                     for n in range(persons):
-                        column[n] += root[i, j, n] * coefficients[i, p, n]
+                        moment[n] += z[q] * weighted[q, n]
+            if layout.tilt.size:
+                for n in range(persons):
+                    out[size + t, n] = moment[n]
+            fitted = np.dot(curves.expected[first:last], weighted)
+            add_coefficients(fitted, moment, curves.jacobian, layout, group, t, start, d, out)
+    if degree == 0:
+        return coefficients[0]
+
+    factor = np.empty((coefficients.shape[1], waves * degree * persons), real)
+    combine(coefficients, covariance_root(f, phi, scale, initial, weights).astype(real), degree, factor)
     return factor
+
+
+@inner_kernel
+def add_square(factor: np.ndarray, total: np.ndarray) -> None:
+    """total += F F'. Nine sums at a time stay in registers, which for few rows is twice as fast as BLAS."""
+    last = len(factor) - 1
+    for i in range(0, len(factor), 3):
+        a, b, c = factor[i], factor[min(i + 1, last)], factor[min(i + 2, last)]
+        for j in range(0, i + 1, 3):
+            u, v, w = factor[j], factor[min(j + 1, last)], factor[min(j + 2, last)]
+            au = av = aw = bu = bv = bw = cu = cv = cw = factor.dtype.type(0)
+            for n in range(a.size):
+                au, av, aw = au + a[n] * u[n], av + a[n] * v[n], aw + a[n] * w[n]
+                bu, bv, bw = bu + b[n] * u[n], bv + b[n] * v[n], bw + b[n] * w[n]
+                cu, cv, cw = cu + c[n] * u[n], cv + c[n] * v[n], cw + c[n] * w[n]
+            for k, product in enumerate((au, av, aw, bu, bv, bw, cu, cv, cw)):
+                row, column = i + k // 3, j + k % 3
+                if column <= row <= last:
+                    total[row, column] = total[column, row] = total[row, column] + product

@@ -15,7 +15,7 @@ def newton_step(
     x: np.ndarray,
     lower: np.ndarray,
     upper: np.ndarray,
-    angles: slice,
+    angles: tuple[int, int],
 ) -> tuple[np.ndarray, float, int]:
     """The step, cut to a safe length; the decrement of the whole step; and a parameter that blocks it, or -1.
 
@@ -27,7 +27,7 @@ def newton_step(
         room = upper[p] - x[p] if step[p] > 0 else x[p] - lower[p]
         if step[p] != 0 and room == 0:
             return step, 0.0, p
-        reach = ANGLE_REACH if angles.start <= p < angles.stop else REACH * (1 + abs(x[p]))
+        reach = ANGLE_REACH if angles[0] <= p < angles[1] else REACH * (1 + abs(x[p]))
         excess = max(excess, abs(step[p]) / min(reach, room + 1e-9))
     for p in range(x.size):
         step[p] /= excess

@@ -6,11 +6,15 @@ import json
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from platformdirs import user_cache_path
+
 import itemsplit
+from itemsplit import atomic
 from itemsplit.errors import InputError, did_you_mean
 
 PACKAGE = Path(itemsplit.__file__).resolve().parent
@@ -19,7 +23,8 @@ INERT = {
     PACKAGE / name
     for name in (
         # They start, watch and stop the work.
-        *("__init__.py", "job.py", "cli/__init__.py", "errors.py", "interrupts.py", "progress.py"),
+        *("__init__.py", "job.py", "cli/__init__.py", "errors.py", "interrupts.py", "memory.py"),
+        "progress.py",
         *("planning/__init__.py", "planning/orders.py", "study/running/supervision.py"),
         "study/running/__init__.py",
         # They say under which key bytes go where, and in what portions.
@@ -62,7 +67,7 @@ def freeze(files: Mapping[Path, bytes]) -> None:
 def forget() -> None:
     """For an interpreter that outlives an edit."""
     _read.clear()
-    for cached in closure, content, signature, _imports:
+    for cached in closure, content, signature, _imports, _files_of:
         cached.cache_clear()
 
 
@@ -93,7 +98,7 @@ def is_ours(file: Path) -> bool:
 
 def fingerprint(file: Path) -> str:
     """Of a module's own code, or of any other file's bytes."""
-    return _code(source(file), file) if file.suffix == ".py" else content(file)
+    return _module(source(file), file).code if file.suffix == ".py" else content(file)
 
 
 @cache
@@ -107,7 +112,7 @@ def is_still(file: Path, its_content: str, its_fingerprint: str) -> bool:
     """Whether the file on disk is as it was, but for comments."""
     if _hash_on_disk(file) == its_content:
         return True
-    return file.suffix == ".py" and _code(file.read_bytes(), file) == its_fingerprint
+    return file.suffix == ".py" and _module(file.read_bytes(), file).code == its_fingerprint
 
 
 def _hash_on_disk(file: Path) -> str:
@@ -115,8 +120,27 @@ def _hash_on_disk(file: Path) -> str:
         return hashlib.file_digest(opened, "sha256").hexdigest()
 
 
+class _Module(NamedTuple):
+    code: str  # a hash
+    imports: list[str]
+
+
 @cache
-def _code(text: bytes, file: Path) -> str:
+def _module(text: bytes, file: Path) -> _Module:
+    """Ours are kept in the user's cache, since to parse them all would take most of a second in every run."""
+    causes = b"\0".join([text, source(Path(__file__)), source(PACKAGE / "__init__.py")])
+    kept = user_cache_path("itemsplit") / "modules" / hashlib.sha256(causes).hexdigest()
+    with suppress(OSError, ValueError):
+        return _Module(*json.loads(kept.read_bytes()))
+    tree = _tree(text, file)
+    found = _Module(_code(tree), list(_module_names(tree)))
+    if is_ours(file):
+        with suppress(OSError):
+            atomic.write(kept, json.dumps(found))
+    return found
+
+
+def _code(tree: ast.Module) -> str:
     """`ast.dump` would do, but it keeps docstrings and differs between versions of Python."""
     words: list[str] = []
 
@@ -134,7 +158,7 @@ def _code(text: bytes, file: Path) -> str:
                     spell(child)
         words.append(")")
 
-    for statement in _tree(text, file).body:
+    for statement in tree.body:
         spell(statement)
     return hashlib.sha256(" ".join(words).encode()).hexdigest()
 
@@ -193,16 +217,21 @@ def _tree(text: bytes, file: Path) -> ast.Module:
 def _imports(file: Path, folder: Path | None) -> frozenset[Path]:
     """`folder` is where a user's modules are looked for."""
     candidates = set()
-    for module in _module_names(_tree(source(file), file)):
+    for module in _module(source(file), file).imports:
         level = len(module) - len(module.lstrip("."))
         parts = module[level:].split(".")
         root = file.parents[level - 1] if level else PACKAGE.parent if parts[0] == "itemsplit" else folder
         for depth in range(1, len(parts) + 1) if root else ():
-            path = Path(root or "", *parts[:depth])
-            candidates |= {path / "__init__.py", path.with_name(f"{path.name}.py")}
+            candidates |= _files_of(root, *parts[:depth])
     if folder and any(word in source(file) for word in _DYNAMIC):
-        candidates |= set(filter(_is_python, file.parent.glob("*.py")))
-    return frozenset(filter(Path.is_file, candidates))
+        candidates |= {path for path in file.parent.glob("*.py") if path.is_file() and _is_python(path)}
+    return frozenset(candidates)
+
+
+@cache
+def _files_of(root: Path, *parts: str) -> set[Path]:
+    path = root.joinpath(*parts)
+    return set(filter(Path.is_file, [path / "__init__.py", path.with_name(f"{path.name}.py")]))
 
 
 def _is_python(file: Path) -> bool:

@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
@@ -147,6 +148,7 @@ class Caller:
             supervision.announce("")
 
 
+@cache
 def our_module(file: Path) -> ModuleType:
     return importlib.import_module(".".join(file.relative_to(sources.PACKAGE.parent).with_suffix("").parts))
 

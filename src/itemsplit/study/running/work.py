@@ -5,19 +5,22 @@ import sys
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from functools import cache
 from importlib.metadata import version
+from typing import Any
 
 import numpy as np
 
 from itemsplit import __version__
 from itemsplit.errors import InputError
+from itemsplit.parallel import serial_blas
 from itemsplit.study.design.config import Condition, Study
 from itemsplit.study.generators.datasets import DataSet
 from itemsplit.study.methods import outcomes
 from itemsplit.study.running import parquet
 from itemsplit.study.running.calls import Caller
-from itemsplit.study.running.store import SECONDS, Stored
+from itemsplit.study.running.store import SECONDS, Cell, Stored
 
 # Tiny data sets may coincide by chance, but not this many in a row.
 SAME_BY_CHANCE = 20
@@ -56,12 +59,9 @@ class Worker:
                 data_sets = data_sets or parquet.get_data(stored.data, block)
                 for method in self.study.methods:  # all, since a file's import may change what others do
                     self.caller.load(method)
-                started, rows = time.process_time(), []
-                for number in absent:
-                    data, begun = data_sets[number], time.perf_counter()
-                    row = self.caller.attempt(stored.condition, number, cell.method, cell.model, data).row
-                    rows.append(row | {SECONDS: time.perf_counter() - begun})
-                    self.after_fit()
+                started = time.process_time()
+                with serial_blas() if cell.method.family else nullcontext():  # once, and not in each fit
+                    rows = [self._row(stored.condition, cell, number, data_sets[number]) for number in absent]
                 self.seconds_in_fits += time.process_time() - started
                 facts = self._facts(stored) | {"model": cell.model, "method": cell.method.name}
                 content = parquet.fits_block(outcomes.columns(rows), **facts)
@@ -69,6 +69,12 @@ class Worker:
                 cell.fits.put(absent, content)
                 self.done["fits"] += len(absent)
                 _log(f"fitted {cell.method.name} ({cell.model}) to", absent, stored)
+
+    def _row(self, condition: Condition, cell: Cell, number: int, data: DataSet) -> dict[str, Any]:
+        begun = time.perf_counter()
+        row = self.caller.attempt(condition, number, cell.method, cell.model, data).row
+        self.after_fit()
+        return row | {SECONDS: time.perf_counter() - begun}
 
     def _facts(self, stored: Stored) -> dict[str, object]:
         """A block says what it holds and what made it, to a reader who has no config."""

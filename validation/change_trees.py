@@ -1,4 +1,4 @@
-"""Simulated answers at several waves, in which a focal group differs from the rest in stated ways."""
+"""Answers at several waves in which a focal group differs in stated ways, and the trees that look for it."""
 
 from typing import NamedTuple
 
@@ -7,16 +7,17 @@ import pandas as pd
 
 import itemsplit
 
+CHANGE = 0.3  # outside the focal group
+
 
 class Design(NamedTuple):
     """The covariate `x` defines the focal group. Item effects are in logits, and the others in SDs."""
 
-    name: str
-    n: int = 500
-    m: int = 12
+    persons: int = 500
+    items: int = 12
     waves: int = 2
     categories: int = 2
-    x: str = "binary"  # or "numeric", whose upper half is focal; "trend", in proportion; "nominal"; "cluster"
+    x: str = "binary"  # or "numeric", whose upper half is focal; "trend", in proportion; "cluster"
     arms: bool = False  # the second changes by 0.4 more
     memory: float = 0.0  # this and the next three are everyone's
     stable: float = 0.0
@@ -32,12 +33,12 @@ class Design(NamedTuple):
     dif: float = 0.0  # of two items, at every wave
     own_drift: float = 0.0  # of two items
     own_memory: float = 0.0  # of four items
-    model: str | None = None
 
 
-def simulate(design, seed):
-    """The answers, and the covariates: `x` and three that have no effect."""
-    rng, n, m = np.random.default_rng(seed), design.n, design.m
+def draw(rng, design, over, table):
+    """The covariates are `x`, and three that have no effect."""
+    design = Design(**design)
+    n, m = design.persons, design.items
     cluster, arm = np.arange(n) % 25, rng.integers(0, 2, n) * design.arms
     x, focal = _covariate(design.x, cluster, rng)
     noise = {
@@ -48,7 +49,7 @@ def simulate(design, seed):
 
     spread = design.spread ** np.clip(focal, 0, 1)
     z = (rng.gamma(4, 0.5, n) - 2) if design.skew else rng.standard_normal(n)
-    step = 0.3 + design.change * focal + arm * (0.4 + design.effect * focal)
+    step = CHANGE + design.change * focal + arm * (0.4 + design.effect * focal)
     step = step + rng.normal(0, (0.6 * design.icc) ** 0.5, 25)[cluster]
     slopes, locations = 1.3 * rng.lognormal(0, 0.3, m), np.linspace(-1.5, 1.5, m)
     own = rng.normal(0, design.stable, (n, m)) - design.dif * np.outer(
@@ -81,14 +82,11 @@ def simulate(design, seed):
         group=arm if design.arms else None,
         cluster=cluster if design.icc else None,
     )
-    return data, pd.DataFrame({"x": x, **noise})
+    return itemsplit.DataSet(data, covariates={"x": x, **noise})
 
 
 def _covariate(kind, cluster, rng):
     n = len(cluster)
-    if kind == "nominal":
-        x = rng.choice(list("uvwxyz"), n)
-        return x, 1.0 * (x < "x")
     if kind in ("numeric", "trend"):
         x = rng.standard_normal(n)
         return x, 1.0 * (x > 0) if kind == "numeric" else 0.5 + x / 2
@@ -106,3 +104,19 @@ def _lose(answers, dropout, rng):
         )
         answers[~present, wave] = -1
     answers[rng.random(answers.shape) < 0.1] = -1
+
+
+def first_split(data, setup):
+    design, covariates = Design(**setup["design"]), pd.DataFrame(data.covariates)
+    holdout = 0.5 if setup["table"] == "held out" else 0
+    tree = itemsplit.tree(data.responses, covariates, over=setup["over"], max_depth=1, holdout=holdout)
+    is_found = bool(tree.root.split) and tree.root.split.variable == "x"
+    rates = {"splits": bool(tree.root.split), "found": is_found}
+    if is_found and setup["table"] in ("searched", "held out"):
+        changes = tree.coef().change2.to_numpy()
+        errors = changes - [CHANGE, CHANGE + design.change]
+        rates |= {
+            "difference": changes[1] - changes[0],
+            "covers": np.mean(np.abs(errors) < 1.96 * tree.se().change2),
+        }
+    return rates
