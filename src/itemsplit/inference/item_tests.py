@@ -12,12 +12,12 @@ from itemsplit.data.responses import MISSING, Responses
 from itemsplit.errors import InputError, require_choice, require_seed
 from itemsplit.inference.comparison import LikelihoodRatio, chi_square
 from itemsplit.marginal.design import Design
-from itemsplit.marginal.likelihood import Precision
-from itemsplit.marginal.maximise import maximise
+from itemsplit.marginal.likelihood import Point, Precision
+from itemsplit.marginal.maximise import NEAR, Steering, maximise, steering_inverse
 from itemsplit.marginal.options import FitOptions
 from itemsplit.marginal.sample import Sample, fitting_sample
 from itemsplit.marginal.solution import STEEP, invert
-from itemsplit.marginal.start import Values, starting_values, values_of
+from itemsplit.marginal.start import starting_values, values_of
 from itemsplit.model.estimates import Estimate
 from itemsplit.model.model import Model
 from itemsplit.model.parameters import Kind, Parameter
@@ -59,7 +59,31 @@ class Refit(NamedTuple):
     loglik: float
     dimension: int
     x: np.ndarray
-    values: Values
+
+
+class Base:
+    """The fit from which the models start that differ from it in one item."""
+
+    def __init__(self, design: Design) -> None:
+        point = maximise(design.likelihood, design.box, starting_values(design)).point
+        self.model, self.refit = design.model, Refit(point.loglik, design.dimension, point.x)
+        self.values, self.items = values_of(design, point.x), [each.item for each in design.structure.index]
+        information = design.likelihood.information(point, Precision.STEERING)
+        self.inverse = steering_inverse(information, design.box.interior(point.x))
+
+    def steering(self, design: Design, item: str) -> Steering | None:
+        """The item steers by its own information, and all else as in the base."""
+        is_own = np.array([each.item == item for each in design.structure.index])
+        kept = np.flatnonzero([each != item for each in self.items])
+
+        def inverse(point: Point, moving: np.ndarray) -> np.ndarray:
+            own, others = np.ix_(is_own, is_own), np.ix_(~is_own, ~is_own)
+            found = design.likelihood.information(point, Precision.COMPLETE)
+            block = steering_inverse(found[own], moving[is_own])
+            found[:], found[own], found[others] = 0, block, self.inverse[np.ix_(kept, kept)]
+            return found * np.outer(moving, moving)
+
+        return inverse if is_own.any() else None
 
 
 class Scan:
@@ -70,6 +94,7 @@ class Scan:
             raise InputError("Dependence and drift need two waves, and the data have one.")
         self.sample = sample
         self.refits: dict[Model, Refit] = {}
+        self._base: Base | None = None
         self._orphans = sample.counts[1:, :, 0].sum(axis=(0, 2))  # by item: answers without a previous one
 
     def dependence(self, base: Model, test: str = "shift", null: Treatment = DRIFT) -> dict[int, ItemTest]:
@@ -84,41 +109,46 @@ class Scan:
 
     def with_sizes(self, base: Model, tests: dict[int, ItemTest]) -> dict[int, ItemTest]:
         def size(i: int) -> Estimate:
-            design = Design(self.sample, model := base.treating({i: DEPENDENCE["shift"]}))
+            design = Design(self.sample, base.treating({i: DEPENDENCE["shift"]}))
             shift = Parameter(Kind.SHIFT, item=self.sample.data.items[i])
             if (p := design.structure.index.get(shift)) is None:
                 return Estimate()
             # Little of a shift's information is missing, so the first rule and less precision give its SE.
-            x = self._refit(model, start).x
+            x = self._refit(start, i, DEPENDENCE["shift"]).x
             information = design.likelihood.information(design.likelihood.begin(x), Precision.ONE_ITEM)
             se = math.sqrt(invert(information, design.box.interior(x))[0][p, p])
             # If no answer ever changes in one direction, the shift is infinite.
             return Estimate.normal(float(x[p]), se) if 0 < se < STEEP else Estimate()
 
-        start = self._refit(base, None)
+        start = self._fitted(base)
         sizes = self._map(size, list(tests), "Measuring dependence")
         return {i: test._replace(size=size) for (i, test), size in zip(tests.items(), sizes, strict=True)}
 
     def _compare(
         self, base: Model, pairs: dict[int, tuple[Treatment, Treatment]], task: str
     ) -> dict[int, ItemTest]:
-        start = self._refit(base, None)
+        start = self._fitted(base)
 
         def compare(i: int) -> LikelihoodRatio:
-            smaller, larger = pairs[i]
-            null = self._refit(base.treating({i: smaller}), start)
-            full = self._refit(base.treating({i: larger}), null)
+            null, full = (self._refit(start, i, treatment) for treatment in pairs[i])
             return chi_square(full.loglik - null.loglik, full.dimension - null.dimension)
 
         return adjusted(dict(zip(pairs, self._map(compare, list(pairs), task), strict=True)))
 
-    def _refit(self, model: Model, start: Refit | None) -> Refit:
-        if model not in self.refits:
+    def _fitted(self, model: Model) -> Base:
+        if self._base is None or self._base.model != model:
+            self._base = Base(Design(self.sample, model))
+            self.refits.setdefault(model, self._base.refit)
+        return self._base
+
+    def _refit(self, base: Base, i: int, treatment: Treatment) -> Refit:
+        if (model := base.model.treating({i: treatment})) not in self.refits:
             design = Design(self.sample, model)
-            point = maximise(
-                design.likelihood, design.box, starting_values(design, start.values if start else None)
-            ).point
-            self.refits[model] = Refit(point.loglik, design.dimension, point.x, values_of(design, point.x))
+            x = starting_values(design, base.values)
+            steering = base.steering(design, self.sample.data.items[i])
+            # So near, the log-likelihood is closer to its maximum than the grid is to the integral.
+            point = maximise(design.likelihood, design.box, x, steering=steering, converged=NEAR).point
+            self.refits[model] = Refit(point.loglik, design.dimension, point.x)
         return self.refits[model]
 
     def _map(self, function: Any, items: Sequence[int], task: str) -> list:

@@ -11,7 +11,7 @@ import numpy as np
 from itemsplit.inference.comparison import LikelihoodRatio, chi_square
 from itemsplit.marginal.design import Design
 from itemsplit.marginal.likelihood import Point
-from itemsplit.marginal.maximise import Solution, maximise
+from itemsplit.marginal.maximise import Solution, maximise, steered_by
 from itemsplit.marginal.solution import invert
 from itemsplit.marginal.start import starting_values
 from itemsplit.model.parameters import Parameter
@@ -54,7 +54,7 @@ class Extension:
         """Of a model between the two. With the information that is known, that takes few steps."""
         own = [self._index[parameter] for parameter in between.structure.index]
         x, information = starting_values(between, self._at), self._information[np.ix_(own, own)]
-        return maximise(between.likelihood, between.box, x, self._rule, information=information)
+        return maximise(between.likelihood, between.box, x, self._rule, steering=steered_by(information))
 
     def tests(self, sets: Sequence[list[int]], freed: list[int]) -> list[LikelihoodRatio]:
         """Of each set of added parameters, while the `freed` ones are estimated. They number `added`."""

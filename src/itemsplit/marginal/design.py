@@ -24,6 +24,8 @@ from itemsplit.model.structure import Structure
 from itemsplit.model.treatments import SHIFT_PRIOR, Varies
 
 MAX_PARAMETERS = 6000  # the information matrix is dense
+# A large model with fewer answers takes many minutes, only to find that hundreds of slopes run away.
+LARGE, ANSWERS_PER_PARAMETER = 2500, 10
 UNSEEN_ANGLE = math.pi / 3  # any angle serves where the likelihood does not depend on it, but not rho = 1
 
 
@@ -32,8 +34,7 @@ class Design:
         self.sample, self.model, self.trait = sample, model, model.trait
         self.structure = structure = structure_of(model, sample)
         self.size = len(structure.index)
-        if self.size > MAX_PARAMETERS:
-            raise InputError(f"The model has {self.size} parameters, and the limit is {MAX_PARAMETERS}.")
+        self._require_few_parameters()
         if not structure.fitted:
             raise InputError("No item has two different answers, so there is nothing to fit.")
 
@@ -60,6 +61,18 @@ class Design:
         self.prior = self._prior()
         if self.prior.positions:
             self.likelihood = Penalised(self.likelihood, self.prior)
+
+    def _require_few_parameters(self) -> None:
+        answers = int(self.sample.frequencies.sum())
+        limit = min(max(answers // ANSWERS_PER_PARAMETER, LARGE), MAX_PARAMETERS)
+        if self.size > limit:
+            given = f" for {answers:,} answers" * (limit < MAX_PARAMETERS)
+            is_split = any(how.intercepts is Varies.BY_PREVIOUS for how in self.model.treatments)
+            fewer = "Use --split-form shifted or fewer splits, or" if is_split else "Choose fewer items, or"
+            raise InputError(
+                f"The model has {self.size} parameters, and the limit is {limit}{given}. "
+                f"{fewer} join categories with --merge."
+            )
 
     def _prior(self) -> NormalPrior:
         beliefs, trait = [Belief([p], sd=SHIFT_PRIOR) for p in self.penalised], self.trait

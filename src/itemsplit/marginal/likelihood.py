@@ -29,6 +29,7 @@ class Point:
 class Precision(Enum):
     """Of the information. An engine may give more than is asked for."""
 
+    COMPLETE = auto()  # as if the trait were observed, which is about right for one item among many
     STEERING = auto()  # enough to choose a step
     CAREFUL = auto()  # the same, where the search is slow
     ONE_ITEM = auto()  # enough for the standard error of a parameter of which little information is missing

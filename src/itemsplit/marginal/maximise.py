@@ -4,6 +4,7 @@ SciPy's optimisers neither start from a given information matrix within bounds n
 """
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +20,9 @@ NEAR = 1e-4  # within 0.01. From here on, the next step is taken under a finer r
 STUCK_NEAR = 1e-2  # within 0.1. A search that can gain nothing more counts as converged from here
 
 # These decide how fast the search is, and not where it ends.
-STALE = 12  # steps after which the information is computed afresh
+STALE = 12  # slow steps after which the information is computed afresh
+FAST = 0.25  # a step is slow unless it leaves this share of the decrement
+NEAR_STEP = 0.5  # so much does one count within an SE of the maximum, where BFGS has learnt the most
 POOR = 0.9  # as it is after a step whose gain missed the forecast by this fraction
 SLOW = 15  # iterations after which only the full information steers
 DAMPINGS = (1e-9, 1e-3, 0.01, 0.05, 0.2, 1.0, 4.0, 30.0, 1e3, 1e6)
@@ -27,6 +30,8 @@ SHORTER, MAX_SHORTENINGS = 3, 12  # a step that loses is divided by the first, a
 FAR_WORSE = 5.0  # a step that loses so much is shortened, whatever rule it would need
 ROUNDING = 1e-13  # of a log-likelihood, relative to its size
 MAX_ITERATIONS = 300  # and one for each variance, since a step ends where one meets its bound of 0
+
+Steering = Callable[[Point, np.ndarray], np.ndarray]  # an inverse information, of those that may move
 
 
 class Solution(NamedTuple):
@@ -38,42 +43,47 @@ class Solution(NamedTuple):
     inverse: np.ndarray | None = None  # of the information, if `solve` computed it; 0 where x is at a bound
 
 
+def steered_by(information: np.ndarray) -> Steering:
+    return lambda _, moving: steering_inverse(information, moving)
+
+
 def maximise(
     likelihood: Likelihood,
     box: Box,
     x: np.ndarray,
     rule: Rule = None,
     exact: bool = False,
-    information: np.ndarray | None = None,
+    steering: Steering | None = None,
     checked: bool = False,
+    converged: float = CONVERGED,
 ) -> Solution:
     """Climb from x. An `exact` search steers by the full information, as ill-conditioned models need.
 
-    The `information` of a place nearby, if it is known, steers the first steps. A rule that is `checked`
-    already is not checked again.
+    What is known of a place nearby may do the first `steering`. A rule that is `checked` already is not
+    checked again. The search ends below the decrement `converged`.
     """
-    here = likelihood.begin(x, rule)
-    inverse, age, verified, accurate = np.empty(0), STALE, checked, True
-    if information is not None:
-        inverse, age = _steering_inverse(information, _moving(box, here)), 1
+    here, last_decrement = likelihood.begin(x, rule), math.inf
+    inverse, age, verified, accurate = np.empty(0), float(STALE), checked, True
+    if steering:
+        inverse, age = steering(here, _moving(box, here)), 1
 
     for iteration in range(MAX_ITERATIONS + np.count_nonzero(box.free & (box.lower == 0))):
         if age >= STALE:
             precision = Precision.CAREFUL if iteration > SLOW else Precision.STEERING
             precision = Precision.FULL if exact else precision
-            inverse, age = _steering_inverse(likelihood.information(here, precision), _moving(box, here)), 0
+            inverse, age = steering_inverse(likelihood.information(here, precision), _moving(box, here)), 0
         step, decrement, blocking = newton_step(inverse, here.gradient, here.x, *box)
         if blocking >= 0:
             hold(inverse, blocking)
+        elif decrement < NEAR * likelihood.roughness and age and _wants_to_leave(box, here, inverse):
+            age = STALE
         elif decrement < NEAR * likelihood.roughness and not verified:
             check = likelihood.check(box.nearest(here.x + step), here.rule, here.loglik + decrement / 2)
             here = check.point or here
             accurate = check.accurate or (check.within > 0 and _largest_move(inverse, here) < check.within)
             verified = check.settled or accurate
-        elif decrement < CONVERGED * likelihood.roughness:
-            if age == 0 or not (_moving(box, here) & (inverse.diagonal() == 0)).any():
-                return Solution(here, converged=True, accurate=accurate)
-            age = STALE  # a parameter that was held at its bound now wants to leave it
+        elif decrement < converged * likelihood.roughness:
+            return Solution(here, converged=True, accurate=accurate)
         elif (there := _line_search(likelihood, box, here, step)) is None:
             if age == 0:
                 return Solution(here, converged=decrement < STUCK_NEAR, accurate=verified and accurate)
@@ -83,7 +93,11 @@ def maximise(
         else:
             gain = (there.loglik - here.loglik) / (decrement / 2)
             bfgs_update(inverse, there.x - here.x, here.gradient - there.gradient)
-            here, age = there, STALE if decrement > 1 and abs(gain - 1) > POOR else age + 1
+            if decrement > 1 and abs(gain - 1) > POOR:
+                age = STALE
+            elif age == 0 or decrement > FAST * last_decrement:
+                age += 1 if decrement > 1 else NEAR_STEP
+            here, last_decrement = there, decrement
     return Solution(here, converged=False, accurate=verified and accurate)
 
 
@@ -92,14 +106,19 @@ def _largest_move(inverse: np.ndarray, here: Point) -> float:
     return float((np.abs(inverse @ here.gradient) / np.sqrt(np.abs(inverse.diagonal()) + 1e-300)).max())
 
 
+def _wants_to_leave(box: Box, here: Point, inverse: np.ndarray) -> bool:
+    """Whether the gradient draws a parameter from the bound at which it is held."""
+    return bool((_moving(box, here) & (inverse.diagonal() == 0)).any())
+
+
 def _moving(box: Box, here: Point) -> np.ndarray:
     """The parameters that no bound keeps from following the gradient."""
     return np.where(here.gradient > 0, here.x < box.upper, here.x > box.lower)
 
 
-def _steering_inverse(information: np.ndarray, moving: np.ndarray) -> np.ndarray:
+def steering_inverse(information: np.ndarray, moving: np.ndarray) -> np.ndarray:
     """Far from the maximum the information can be indefinite. Marquardt's damping mends that."""
-    information *= np.outer(moving, moving)
+    information = information * np.outer(moving, moving)
     diagonal = np.abs(information.diagonal()) + ~moving
     for damping in DAMPINGS:
         np.fill_diagonal(information, diagonal * (1 + damping) + damping)

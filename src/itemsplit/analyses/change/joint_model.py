@@ -16,7 +16,7 @@ from itemsplit.marginal.clusters import Clusters
 from itemsplit.marginal.design import Design
 from itemsplit.marginal.fitting import fit_design
 from itemsplit.marginal.linking import Linking
-from itemsplit.marginal.maximise import maximise
+from itemsplit.marginal.maximise import maximise, steered_by
 from itemsplit.marginal.results import Fit
 from itemsplit.marginal.sample import Sample
 from itemsplit.marginal.solution import concluded
@@ -122,7 +122,7 @@ def _cause(best: Best, information: np.ndarray, any_item: bool) -> str:
             return distance > Z95 * se
         likelihood, box = best.design.likelihood, best.design.box.fixing(causes.share, end)
         held = maximise(
-            likelihood, box, box.nearest(point.x), point.rule, information=information.copy(), checked=True
+            likelihood, box, box.nearest(point.x), point.rule, steering=steered_by(information), checked=True
         )
         return 2 * (likelihood.at(point.x, held.point.rule).loglik - held.point.loglik) > Z95**2
 

@@ -15,10 +15,11 @@ from itemsplit.marginal.engines.chain_scores import locate_block
 from itemsplit.marginal.engines.engine import Locations, OverBudget
 from itemsplit.marginal.engines.grid import Grid, grid_for
 from itemsplit.marginal.engines.weights import weights_of
-from itemsplit.marginal.kernels.information import Curves, add_square, score_expansion
+from itemsplit.marginal.kernels.information import Curves, score_expansion
 from itemsplit.marginal.kernels.items import complete_information, item_tables, row_values
 from itemsplit.marginal.kernels.layout import LANES, Layout
 from itemsplit.marginal.kernels.posterior import BLOCK, Expectation, expectation, person_logliks
+from itemsplit.marginal.kernels.products import add_square
 from itemsplit.marginal.likelihood import Check, PersonTerms, Point, Precision, Result
 from itemsplit.marginal.sample import Sample
 from itemsplit.model.structure import Structure
@@ -41,7 +42,7 @@ NODES_PER_PERSON = 12  # at most. A handful of persons ask for more only where t
 DEGREES_PER_WIDTH = 7  # times the posterior SD, over the width of the steepest item's curve
 SHORT_TEST = 100  # over the number of slots. More of a short test's information is missing, and it is cheap
 MAX_DEGREE = 16
-ONE_ITEM_SAVING = 2
+ONE_ITEM_SAVING, CAREFUL_DEGREE = 2, 3
 
 BLOCK_VALUES = 2600  # about how many values of an expansion are held for each lane, to stay in the cache
 FEWEST_LANES, MOST_LANES = 2, 8
@@ -179,15 +180,18 @@ class ChainEngine:
 
     def information(self, point: Point, precision: Precision = Precision.FULL) -> np.ndarray:
         """By Louis's formula: the information if z were observed, less what is missing since it is not."""
-        x, grid, degree = point.x, point.rule, self._degree(point, precision)
+        x, grid = point.x, point.rule
         information = np.zeros((x.size, x.size))
         for group, own in point.state.groups.items():
             information += complete_information(x, self.layout, group, grid.z, own.counts, own.row_gradient)
+        if precision is Precision.COMPLETE:
+            return information
+        degree = self._degree(point, precision)
 
         def missing_information(part: Part) -> np.ndarray:
             missing = np.zeros((x.size, x.size))
             for factor in self._expansions(point, part, degree):
-                add_square(factor, missing)
+                add_square(factor, factor.shape[1], missing)
             return missing
 
         for missing in thread_map(missing_information, self.parts):
@@ -204,6 +208,8 @@ class ChainEngine:
         """The polynomials must follow the steepest item across the width of a posterior."""
         if precision is Precision.STEERING:
             return 1
+        if precision is Precision.CAREFUL:
+            return CAREFUL_DEGREE
         items, grid = point.state, point.rule
         variance = float(((1 + items.wave_information) ** -1 @ grid.normal).max())
         needed = 1 + math.ceil(DEGREES_PER_WIDTH * math.sqrt(items.slot_information * variance))

@@ -4,6 +4,7 @@ They serve where the chain does not: a stable effect ties an item's answers acro
 dimension for each of many waves is too large. An engine only has to say where the nodes are.
 """
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 from functools import reduce
@@ -15,7 +16,7 @@ import numpy as np
 from itemsplit.marginal.engines.engine import Locations
 from itemsplit.marginal.engines.items import Items
 from itemsplit.marginal.engines.modes import is_seen, modes
-from itemsplit.marginal.kernels.cells import Terms, Values
+from itemsplit.marginal.kernels.cells import Values
 from itemsplit.marginal.likelihood import PersonTerms, Point, Precision, Result, score_products
 from itemsplit.marginal.sample import Sample
 from itemsplit.model.structure import Structure
@@ -23,6 +24,8 @@ from itemsplit.parallel import thread_map
 from itemsplit.progress import track
 
 STEP = 1e-6  # of a finite difference
+PERSONS_PER_PARAMETER = 3  # with so many, the outer product of their scores is good enough to steer by
+RUNNING_AWAY = 6.0  # a slope, per SD of the trait
 BLOCK_VALUES = 2_000_000  # about the most that one array holds for a block of persons
 
 
@@ -62,6 +65,16 @@ class NodeEngine(ABC):
     def values(self, x: np.ndarray, rule: Any, group: int) -> Values:
         return self.items.values(self.items.by_row(x, group), rule.effects)
 
+    def steepness(self, x: np.ndarray) -> np.ndarray:
+        """Each slot's slope, per SD of the trait."""
+        return np.abs(x[self.items.slope] * x[self.trait.sds].max(axis=0)[self.items.wave])
+
+    def most_nodes(self, x: np.ndarray, fewest: int, per_person: float) -> float:
+        """No rule resolves a slope that runs away. One is worth trying as far as there are persons and
+        other items to gain by it."""
+        tame = (self.steepness(x) < RUNNING_AWAY).mean()
+        return fewest + per_person * len(self.rows) * tame**2 if tame < 1 else math.inf
+
     def blocks(self, values_per_person: int, most: int = 1024, group: int | None = None) -> list[slice]:
         """Of persons in one group. They do not depend on the threads, so neither does any sum."""
         size, ends = min(max(BLOCK_VALUES // values_per_person, 1), most), np.cumsum(self.sample.group_sizes)
@@ -73,7 +86,7 @@ class NodeEngine(ABC):
         ]
 
     def information(self, point: Point, precision: Precision = Precision.FULL) -> np.ndarray:
-        if precision is Precision.STEERING:  # the scores' outer product estimates it
+        if precision is Precision.STEERING and len(self.rows) >= PERSONS_PER_PARAMETER * self.size:
             return score_products(self, point)
         information = reduce(iadd, (self._item_information(point, g) for g in self.groups))
         of_trait = reduce(iadd, (self._trait_information(point, g) for g in self.groups))
@@ -127,12 +140,6 @@ class NodeEngine(ABC):
         by_row = np.full((3, self.trait.waves, len(self.sample.data.answers)), np.nan)
         by_row[:, :, self.rows] = theta.T, se.T, (covariance[:, 0] / se / se[:, :1]).T
         return Locations(by_row[0], by_row[1], by_row[2], lost=np.zeros(by_row.shape[2], bool))
-
-
-def square(terms: Terms) -> np.ndarray:
-    """The sum of the posterior covariances of the persons' scores."""
-    spread = terms.spread.reshape(-1, terms.spread.shape[2])
-    return spread @ spread.T
 
 
 def moments(theta: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from itemsplit.marginal.engines.nodes import NodeEngine, moments, square
+from itemsplit.marginal.engines.nodes import NodeEngine, moments
 from itemsplit.marginal.kernels.cells import (
     Terms,
     Values,
@@ -42,6 +42,7 @@ PROBE = np.linspace(-3, 3, 13)  # the z at which the items' information is looke
 ERROR = 0.01  # in the log-likelihood. A rule that is off by less leaves the finer one off by a tenth of it
 JOINT_ERROR = 0.05  # or in SEs of any estimate, for the joint model, whose likelihood serves no ratio test
 MOST_REFINEMENTS, FINEST = 5, 0.06
+RUNAWAY_NODES = 2000, 60  # at most, and for each person
 SCORING_LEVEL, SCORING_REACH = 2, 6.0
 PART = 4096  # persons per task
 
@@ -178,10 +179,9 @@ class PlaneEngine(NodeEngine):
             narrowest = np.minimum(narrowest, 1 / np.sqrt(1 + shares * max(peaks, 8 * steepest)))
         spacings = np.maximum(np.minimum(SPACING * narrowest, WIDEST_SPACING) / fineness, FINEST)
         reach = np.full(2, REACH) if reach is None else reach
-        return Lattice(spacings, reach, self.items.effects_needed(x, fineness), level, self._steepest(x))
-
-    def _steepest(self, x: np.ndarray) -> float:
-        return float(np.abs(x[self.items.slope] * x[self.trait.sds].max(axis=0)[self.items.wave]).max())
+        return Lattice(
+            spacings, reach, self.items.effects_needed(x, fineness), level, self.steepness(x).max()
+        )
 
     def begin(self, x: np.ndarray, rule: Lattice | None = None) -> Point:
         """A rule that was given is checked again."""
@@ -191,14 +191,17 @@ class PlaneEngine(NodeEngine):
         """The check at the end finds any other need, so only a steep rise in one is met on the way."""
         rule, effects = trial.rule, self.items.effects_needed(trial.x, FINER**trial.rule.level)
         if (
-            TOO_COARSE * self._steepest(trial.x) < rule.steepest
+            TOO_COARSE * self.steepness(trial.x).max() < rule.steepest
             and (TOO_COARSE * effects < rule.effects + 2).all()
         ):
             return None
-        return self._needed(trial.x, rule.level, rule.reach).meeting(rule)
+        finer = self._needed(trial.x, rule.level, rule.reach).meeting(rule)
+        return finer if finer.nodes < self.most_nodes(trial.x, *RUNAWAY_NODES) else None
 
     def check(self, x: np.ndarray, rule: Lattice, expected: float) -> Check:
         finer = self._needed(x, rule.level + 1, rule.reach + WIDER).meeting(rule, FINER)
+        if finer.nodes > self.most_nodes(x, *RUNAWAY_NODES):
+            return Check(None, settled=True, accurate=False)
         point = self.at(x, replace(finer, checked=rule))
         # Real traits have heavy tails, above all in their change. Those need a wider lattice only.
         is_short = (self._at_the_rim(point) > RIM * math.sqrt(len(self.rows))) & (rule.reach < WIDEST)
@@ -217,13 +220,12 @@ class PlaneEngine(NodeEngine):
 
     # Each person's terms
 
-    def _terms(self, point: Point, block: slice, with_spread: bool = False) -> Terms:
+    def _terms(self, point: Point, block: slice, with_missing: bool = False) -> Terms:
         group = self.group[block.start]
         cells, tables = self.cells[group], point.state[group]
         own = cells.of_person[block.start - cells.persons.start : block.stop - cells.persons.start]
         given = own, tables.logf, tables.rows, point.rule.log_weight
-        terms, columns = on_shared_nodes(self.items.links, *given, with_spread)
-        return terms._replace(spread=terms.spread[:, :, :columns])
+        return on_shared_nodes(self.items.links, *given, with_missing)
 
     def map_persons(self, point: Point, function: Callable[[PersonTerms], Result]) -> Iterator[Result]:
         def apply(block: slice) -> Result:
@@ -244,8 +246,8 @@ class PlaneEngine(NodeEngine):
             return summed_scores(self.items.links, self.cells[group].item, rows, point.state[group].counts)[0]
 
         there = [gradient(self._tables(point.x, point.rule, group, values)[1]) for values in moved]
-        blocks = self.blocks(len(self.items.table) * len(moved) * point.rule.nodes // 2, group=group)
-        missing = thread_map(lambda block: square(self._terms(point, block, with_spread=True)), blocks)
+        blocks = self.blocks(self.size + 4 * point.rule.nodes, 256, group)
+        missing = thread_map(lambda block: self._terms(point, block, with_missing=True).missing, blocks)
         return gradient(point.state[group].rows) - there, reduce(iadd, missing)
 
     def describe(self, rule: Lattice) -> Mapping[str, float]:

@@ -18,7 +18,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from itemsplit.marginal.engines.nodes import NodeEngine, moments, square
+from itemsplit.marginal.engines.nodes import NodeEngine, moments
 from itemsplit.marginal.engines.point_sets import POINTS_PER_WAVE, point_sets, set_of_each
 from itemsplit.marginal.engines.sites import outer, site_at_mode, site_by_regression, times, transposed
 from itemsplit.marginal.kernels.cells import Terms, Values, on_own_nodes
@@ -28,8 +28,8 @@ from itemsplit.model.structure import Structure
 from itemsplit.parallel import thread_map
 
 FEWEST_POINTS, MOST_POINTS = 32, 4096
+RUNAWAY_POINTS = 64, 1  # at most, and for each person
 MANY_WAVES = 8
-PERSONS_PER_PARAMETER = 3  # with fewer, the outer product of their scores is too rough to steer by
 ERROR = 0.1  # the most that doubling the points may move any estimate, in its standard errors
 SCORING_POINTS = 1024
 FINENESS = 0.35  # of the values of u under the fewest points. It rises with them, so one check covers both
@@ -106,11 +106,10 @@ class PointsEngine(NodeEngine):
         placed: Placed,
         block: slice,
         held: np.ndarray = NO_POSTERIOR,
-        with_spread: bool = False,
+        with_missing: bool = False,
     ) -> Terms:
         given = self.items.codes(self.answers[block]), placed.theta, placed.log_weight, held
-        terms, columns = on_own_nodes(self.items.links, values, *given, with_spread)
-        return terms._replace(spread=terms.spread[:, :, :columns])
+        return on_own_nodes(self.items.links, values, *given, with_missing)
 
     def _map(
         self, x: np.ndarray, rule: Sites, groups: list[int], function: Callable[[PersonTerms, slice], Result]
@@ -154,8 +153,6 @@ class PointsEngine(NodeEngine):
         nodes = min(point.rule.nodes, max(2 * self._first_nodes, nodes))
         if precision in (Precision.STEERING, Precision.CAREFUL):
             nodes = self._first_nodes
-            if len(self.rows) < PERSONS_PER_PARAMETER * self.size:
-                precision = Precision.CAREFUL
         effects = np.minimum(point.rule.effects, self.items.effects_needed(point.x, _fineness(2 * nodes)))
         return super().information(
             replace(point, rule=replace(point.rule, nodes=nodes, effects=effects)), precision
@@ -166,13 +163,12 @@ class PointsEngine(NodeEngine):
 
         def of(block: slice) -> tuple[np.ndarray, np.ndarray]:
             placed = self._place(point.x, rule, block)
-            terms = self._terms(here, placed, block, with_spread=True)
+            terms = self._terms(here, placed, block, with_missing=True)
             there = (self._terms(values, placed, block, terms.posterior).scores for values in moved)
-            return np.array([(terms.scores - scores).sum(axis=0) for scores in there]), square(terms)
+            return np.array([(terms.scores - scores).sum(axis=0) for scores in there]), terms.missing
 
         falls, missing = 0.0, 0.0
-        size = len(self.items.table) * len(moved) * rule.nodes
-        for own_falls, own_missing in thread_map(of, self.blocks(size, 128, group)):
+        for own_falls, own_missing in thread_map(of, self._blocks(rule, group)):
             falls, missing = falls + own_falls, missing + own_missing
         return np.asarray(falls), np.asarray(missing)
 
@@ -246,7 +242,12 @@ class PointsEngine(NodeEngine):
             return Check(self.at(x, self._fitted(x, 2 * rule.nodes)), settled=False, accurate=False)
         nodes = min(2 * rule.nodes, MOST_POINTS)
         finer = self.at(x, replace(self._fitted(x, nodes), checks=True))
-        return Check(finer, settled=nodes == MOST_POINTS, accurate=False, within=ERROR)
+        return Check(
+            finer,
+            settled=nodes >= min(MOST_POINTS, self.most_nodes(x, *RUNAWAY_POINTS)),
+            accurate=False,
+            within=ERROR,
+        )
 
     def describe(self, rule: Sites) -> Mapping[str, float]:
         return {"points": rule.nodes}

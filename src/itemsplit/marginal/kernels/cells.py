@@ -16,11 +16,14 @@ import numpy as np
 
 from itemsplit.compiled import inner_kernel, kernel
 from itemsplit.marginal.kernels.elementary import exp, log
+from itemsplit.marginal.kernels.products import add_square
 
 REACH = 300.0  # of y a theta, and of y tau u. Their sum cannot overflow
 TINY = 1e-300
 SCORES = 32  # a code is the slot times this, plus the score. It is -1 for no answer that the model uses
+UNSEEN = -28.0  # a node whose log-posterior lies so far below the peak adds under 1e-12 to any sum
 NEGLIGIBLE = 3e-6  # a node with less posterior weight is left out of a person's covariance
+COLUMNS = 1024  # of the scores' deviations are gathered before they are squared
 
 
 class Links(NamedTuple):
@@ -66,7 +69,7 @@ class Terms(NamedTuple):
     posterior: np.ndarray  # by person and node
     scores: np.ndarray  # by person, item and row
     by_theta: np.ndarray  # the derivative of the log-likelihood, by person, wave and node
-    spread: np.ndarray  # by item and row, first. Its square is the sum of the scores' posterior covariances
+    missing: np.ndarray  # the sum of the scores' posterior covariances, by item and row on each axis
 
 
 @kernel
@@ -227,8 +230,10 @@ def cell_tables(
 
 
 @inner_kernel
-def _posterior(cells: np.ndarray, logf: np.ndarray, log_weight: np.ndarray, posterior: np.ndarray) -> float:
-    """Fill in one person's, and return the log-likelihood."""
+def _posterior(
+    cells: np.ndarray, logf: np.ndarray, log_weight: np.ndarray, posterior: np.ndarray
+) -> tuple[float, int, int]:
+    """Fill in one person's. Returns the log-likelihood, and the range of nodes outside which it is 0."""
     nodes = posterior.size
     for k in range(nodes):
         posterior[k] = log_weight[k]
@@ -242,13 +247,28 @@ def _posterior(cells: np.ndarray, logf: np.ndarray, log_weight: np.ndarray, post
     peak, total = posterior[0], 0.0
     for k in range(nodes):
         peak = posterior[k] if posterior[k] > peak else peak
-    for k in range(nodes):
-        posterior[k] = exp(posterior[k] - peak)
-        total += posterior[k]
+    first, last = 0, nodes
+    while first < nodes - 1 and posterior[first] - peak < UNSEEN:
+        posterior[first], first = 0.0, first + 1
+    while last > first + 1 and posterior[last - 1] - peak < UNSEEN:
+        posterior[last - 1], last = 0.0, last - 1
+    seen = posterior[first:last]
+    for k in range(seen.size):
+        seen[k] = exp(seen[k] - peak)
+        total += seen[k]
     share = 1 / total
-    for k in range(nodes):
-        posterior[k] *= share
-    return peak + math.log(total)
+    for k in range(seen.size):
+        seen[k] *= share
+    return peak + math.log(total), first, last
+
+
+@inner_kernel
+def _add_counts(cells: np.ndarray, posterior: np.ndarray, first: int, last: int, counts: np.ndarray) -> None:
+    seen = posterior[first:last]
+    for c in cells:
+        count = counts[c, first:last]
+        for k in range(seen.size):
+            count[k] += seen[k]
 
 
 @kernel
@@ -256,10 +276,9 @@ def expected_counts(cells: np.ndarray, logf: np.ndarray, log_weight: np.ndarray)
     """Of persons who share their nodes: the log-likelihood, and the posteriors summed by cell."""
     loglik, counts, posterior = 0.0, np.zeros(logf.shape), np.empty(log_weight.size)
     for n in range(len(cells)):
-        loglik += _posterior(cells[n], logf, log_weight, posterior)
-        for c in cells[n]:
-            for k in range(posterior.size):
-                counts[c, k] += posterior[k]
+        own, first, last = _posterior(cells[n], logf, log_weight, posterior)
+        _add_counts(cells[n], posterior, first, last, counts)
+        loglik += own
     return loglik, counts
 
 
@@ -283,47 +302,66 @@ def summed_scores(
 
 
 @kernel
-def _empty_terms(links: Links, persons: int, waves: int, nodes: int, with_spread: bool) -> Terms:
+def _empty_terms(
+    links: Links, persons: int, waves: int, nodes: int, with_missing: bool
+) -> tuple[Terms, np.ndarray]:
+    """Also room for the scores' deviations from their means, whose square is the missing information."""
     items = links.top.size
-    return Terms(
+    size = items * (links.n_rows - 1) if with_missing else 0
+    terms = Terms(
         np.zeros(persons),
         np.empty((persons, nodes)),
         np.zeros((persons, items, links.n_rows)),
         np.zeros((persons, waves, nodes)),
-        np.empty((items, links.n_rows - 1, persons * nodes if with_spread else 0)),
+        np.zeros((size, size)),
     )
+    return terms, np.empty((size, COLUMNS + nodes), np.float32)
 
 
 @inner_kernel
-def _add_person(
-    cells: np.ndarray, rows: np.ndarray, terms: Terms, n: int, used: int, work: np.ndarray
-) -> int:
-    """From their posterior. `used` counts the columns of the spread, and the new count is returned."""
-    posterior, scores, by_theta = terms.posterior[n], terms.scores[n], terms.by_theta[n]
-    first_wave = scores.shape[1]
+def _add_scores(cells: np.ndarray, rows: np.ndarray, terms: Terms, n: int, first: int, last: int) -> None:
+    """From person n's posterior, which is 0 outside first:last."""
+    posterior, scores = terms.posterior[n, first:last], terms.scores[n]
     for i in range(cells.size):
-        c = cells[i]
-        for row in range(1, first_wave):
-            mean = 0.0
-            for k in range(posterior.size):
-                mean += posterior[k] * rows[c, row, k]
-            scores[i, row] = mean
-        for t in range(len(by_theta)):
-            for k in range(posterior.size):
-                by_theta[t, k] += rows[c, first_wave + t, k]
-    if terms.spread.size == 0:
-        return used
+        for row in range(1, rows.shape[1]):
+            own = rows[cells[i], row, first:last]
+            if row < scores.shape[1]:
+                mean = 0.0
+                for k in range(own.size):
+                    mean += posterior[k] * own[k]
+                scores[i, row] = mean
+            else:
+                by_theta = terms.by_theta[n, row - scores.shape[1], first:last]
+                for k in range(own.size):
+                    by_theta[k] += own[k]
 
+
+@inner_kernel
+def _add_missing(
+    cells: np.ndarray,
+    rows: np.ndarray,
+    terms: Terms,
+    n: int,
+    deviations: np.ndarray,
+    used: int,
+    work: np.ndarray,
+) -> int:
+    """`used` counts the columns of the deviations that wait to be squared, and the new count is returned."""
+    posterior, scores = terms.posterior[n], terms.scores[n]
     kept, root, count = work[0], work[1], 0
     for k in range(posterior.size):
         if posterior[k] > NEGLIGIBLE:
             kept[count], root[count], count = k, math.sqrt(posterior[k]), count + 1
     for i in range(cells.size):
-        for row in range(1, first_wave):
-            own, mean, spread = rows[cells[i], row], scores[i, row], terms.spread[i, row - 1, used:]
+        for row in range(1, scores.shape[1]):
+            own, mean = rows[cells[i], row], scores[i, row]
+            deviation = deviations[i * (scores.shape[1] - 1) + row - 1, used:]
             for k in range(count):
-                spread[k] = root[k] * (own[np.uint32(kept[k])] - mean)
-    return used + count
+                deviation[k] = root[k] * (own[np.uint32(kept[k])] - mean)
+    if used + count < COLUMNS and n < len(terms.loglik) - 1:
+        return used + count
+    add_square(deviations, used + count, terms.missing)
+    return 0
 
 
 @kernel
@@ -333,15 +371,18 @@ def on_shared_nodes(
     logf: np.ndarray,
     rows: np.ndarray,
     log_weight: np.ndarray,
-    with_spread: bool,
-) -> tuple[Terms, int]:
-    """Also the number of the spread's columns that are used. `cells` is by person and item."""
+    with_missing: bool,
+) -> Terms:
+    """`cells` is by person and item."""
     waves, nodes = rows.shape[1] - links.n_rows, log_weight.size
-    terms, used, work = _empty_terms(links, len(cells), waves, nodes, with_spread), 0, np.empty((2, nodes))
+    terms, deviations = _empty_terms(links, len(cells), waves, nodes, with_missing)
+    used, work = np.int64(0), np.empty((2, nodes))
     for n in range(len(cells)):
-        terms.loglik[n] = _posterior(cells[n], logf, log_weight, terms.posterior[n])
-        used = _add_person(cells[n], rows, terms, n, used, work)
-    return terms, used
+        terms.loglik[n], first, last = _posterior(cells[n], logf, log_weight, terms.posterior[n])
+        _add_scores(cells[n], rows, terms, n, first, last)
+        if with_missing:
+            used = _add_missing(cells[n], rows, terms, n, deviations, used, work)
+    return terms
 
 
 @kernel
@@ -352,22 +393,24 @@ def on_own_nodes(
     theta: np.ndarray,
     log_weight: np.ndarray,
     held: np.ndarray,
-    with_spread: bool,
-) -> tuple[Terms, int]:
+    with_missing: bool,
+) -> Terms:
     """The same where each person has their own. `codes` is by person and item first.
 
     `held`, unless it is empty, has posteriors to use in place of those that the answers give.
     """
     (persons, waves, nodes), items = theta.shape, codes.shape[1]
-    terms, used = _empty_terms(links, persons, waves, nodes, with_spread), 0
+    (terms, deviations), used = _empty_terms(links, persons, waves, nodes, with_missing), np.int64(0)
     logf, rows = np.empty((items, nodes)), np.empty((items, links.n_rows + waves, nodes))
     work, cells = _work(values, codes.shape[2], nodes), np.arange(items).astype(np.int32)
     for n in range(persons):
         for i in range(items):
             _cell(links, values, i, codes[n, i], theta[n], work, logf[i], rows[i])
-        terms.loglik[n] = _posterior(cells, logf, log_weight[n], terms.posterior[n])
+        terms.loglik[n] = _posterior(cells, logf, log_weight[n], terms.posterior[n])[0]
         if held.size:
             for k in range(nodes):
                 terms.posterior[n, k] = held[n, k]
-        used = _add_person(cells, rows, terms, n, used, work.spare)
-    return terms, used
+        _add_scores(cells, rows, terms, n, np.int64(0), nodes)
+        if with_missing:
+            used = _add_missing(cells, rows, terms, n, deviations, used, work.spare)
+    return terms
