@@ -11,3 +11,12 @@ setups:
   mu: 0.5
   n_dependent: [2, 4]
 methods: [unsplit, split]
+tables:
+  finding:
+    caption: The slopes of three items, with 2,000 persons. Items 5 to 8 are dependent.
+    setups: { persons: 2000, n_dependent: 4 }
+    estimands: [item03_slope, item05_slope, item06_slope]
+    measures: [bias, coverage]
+    percent: true
+    rows: [estimand]
+    columns: [method, measure]

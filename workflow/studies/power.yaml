@@ -9,3 +9,12 @@ setups:
   n_dependent: 3
   shift: [0, 0.5, 1] # with 0, no item is dependent
 methods: [unsplit, selected] # `selected` splits the items that the `shift` test flags
+tables:
+  finding:
+    caption: The item tests' power and errors, in percent
+    methods: [selected]
+    estimands: [power, test_size, false_discovery_rate]
+    measures: [mean]
+    percent: [mean]
+    rows: [shift, persons]
+    columns: [estimand]

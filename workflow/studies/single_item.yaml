@@ -8,3 +8,9 @@ setups:
   - { mu: 0.5, n_dependent: 0 }
   - { mu: 0.5, n_dependent: 1, location: [middle, easy, hard] }
 methods: [unsplit, split]
+tables:
+  finding:
+    caption: The bias that one dependent item causes
+    estimands: [rho12, mu2]
+    measures: [bias]
+    columns: [estimand, method]

@@ -8,3 +8,10 @@ setups:
   shift: 0
   trait_dependence: [0, 0.5, 1, 1.5, 2] # the effect's SD
 methods: [unsplit, split]
+tables:
+  finding:
+    caption: The bias under stable effects on 8 items, by their SD
+    setups: { mu: 0.5 }
+    estimands: [rho12, mu2]
+    measures: [bias]
+    columns: [estimand, method]

@@ -13,3 +13,12 @@ setups:
   dif: [0, 0.5, 1, 1.5] # how much harder four items are for it
 model: rasch
 methods: [tree, andersen_binary, andersen_median]
+tables:
+  finding:
+    caption: Data sets in which DIF is found, in percent, where the slopes differ
+    setups: { slope_sd: 0.3, dif: [0, 0.5, 1.5] }
+    estimands: [detected]
+    measures: [mean]
+    percent: [mean]
+    rows: [structure, dif]
+    columns: [method]

@@ -21,7 +21,8 @@ def names_for(findings: Findings, spec: Exhibit, found: Selection) -> Names:
 
 def constants(found: Selection, names: Names, shown: list[str]) -> str:
     """The dimensions that have one level, and no place of their own."""
-    fixed = {key: levels[0] for key, levels in found.levels.items() if key not in shown and levels != [None]}
+    single = {key: levels[0] for key, levels in found.levels.items() if len(levels) == 1}
+    fixed = {key: level for key, level in single.items() if key not in shown and level is not None}
     order = sorted(fixed, key=lambda key: key != "model")
     return " ".join(f"{names.key(key)}: {names.level(key, fixed[key])}." for key in order)
 

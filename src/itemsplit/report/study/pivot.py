@@ -9,6 +9,7 @@ from itemsplit.report.study import notes, specs
 from itemsplit.report.study.findings import Findings
 from itemsplit.report.study.names import Names
 from itemsplit.report.table import Block, Cell, Column, Table, WithError
+from itemsplit.study.design.grids import LABEL
 from itemsplit.study.design.reporting import Rounded, TableSpec
 from itemsplit.study.summary.measures import COUNTS
 from itemsplit.study.summary.rows import N_PAIRS
@@ -92,7 +93,11 @@ def _layout(findings: Findings, spec: TableSpec, found: Selection) -> tuple[list
         for names in (spec.panels, spec.rows, spec.columns)
     )
     placed = {*panels, *down, *across}
-    down = [key for key in found.varying(findings.keys) if key not in placed] + down
+    keys = [key for key in found.varying(findings.keys) if key not in placed]
+    if LABEL in placed:  # it stands for what all its setups share
+        keys = [key for key in keys if len(found.parts([LABEL, key])) > len(found.parts([LABEL]))]
+    first = down.index(LABEL) + 1 if LABEL in down else 0
+    down[first:first] = keys
     down += [key for key in found.varying(["model", "method"]) if key not in placed]
     across += [key for key in found.varying(["estimand", MEASURE]) if key not in placed]
     spare = [key for key in (MEASURE, "method", "estimand") if key in found.levels]

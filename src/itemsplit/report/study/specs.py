@@ -3,6 +3,7 @@
 from typing import Any
 
 from itemsplit.report.study.findings import Findings, main_factor
+from itemsplit.study.design.grids import LABEL
 from itemsplit.study.design.reporting import FigureSpec, NumberSpec, TableSpec
 from itemsplit.study.summary.requests import KINDS
 
@@ -45,7 +46,8 @@ def _by_setup(findings: Findings, caption: str, **more: Any) -> dict[str, Any]:
         f"method={method.name}": f"({numeral}) {findings.names.level('method', method.name)}"
         for method, numeral in zip(study.methods, NUMERALS, strict=False)
     }
-    rows = [*findings.keys, *["model"] * (len(study.settings.model) > 1), "method"]
+    keys = [LABEL] if LABEL in findings.keys and study.generator.family else findings.keys
+    rows = [*keys, *["model"] * (len(study.settings.model) > 1), "method"]
     return {"caption": captioned(findings, caption), "rows": rows, "labels": numbered, **more}
 
 

@@ -9,6 +9,7 @@ from typing import Any
 from itemsplit.errors import InputError, did_you_mean
 from itemsplit.model.names import correlation_name
 from itemsplit.study.design import options, sources
+from itemsplit.study.design.grids import LABEL
 from itemsplit.study.design.setups import LongitudinalSetup, Setup
 from itemsplit.study.design.tree_setups import TreeSetup, WaveTreeSetup
 
@@ -168,6 +169,8 @@ def describe_estimand(name: str) -> str:
 def describe_key(generator: Function, key: str) -> str:
     if not generator.family:
         return f"An argument of the generator {generator.name}."
+    if key == LABEL:
+        return "The setup's name."
     return f"{SETUPS[generator.family].model_fields[key].description}."
 
 

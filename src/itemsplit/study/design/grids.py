@@ -13,6 +13,7 @@ from itemsplit.study.design.files import Default, short_path
 from itemsplit.study.design.setups import Setup
 
 MAX_SETUPS = 10_000
+LABEL = "label"  # names setups of a built-in generator in the results, and changes nothing in their data
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,7 @@ def conditions(
             labels = {key: label for key, (label, _) in zip(grid, levels, strict=True)}
             values = {key: value for key, (_, value) in zip(grid, levels, strict=True)}
             if kind:
+                values.pop(LABEL, None)
                 setup = stated(kind, values, pilot, "setups: ")
                 values = setup.canonical()
                 shown = {key: setup.shown(key) for key in columns if key in kind.model_fields}
