@@ -6,7 +6,7 @@ BIN := .venv/bin
 ENV := .venv/installed
 RUN := $(BIN)/python -m itemsplit run $(addprefix --cores=,$(filter-out all,$(CORES)))
 
-.PHONY: all env example verify reference test test-wheel test-cluster lint pins
+.PHONY: all env example verify reference validation benchmarks test test-wheel test-cluster lint pins
 
 # The study in config.yaml, or another: make CONFIG=workflow/studies/smoke.yaml
 all: $(ENV)
@@ -61,6 +61,17 @@ reference: all
 	cp results/paper/table2.* results/paper/conclusions.md results/paper/figures/bias.png results/reference/
 	for type in csv md tex; do cp results/causes/table2.$$type results/reference/causes.$$type; done
 	cp results/causes/figures/bias.png results/reference/causes.png
+
+# For maintainers: run the studies behind docs/validation.md, and put their tables into the manual.
+QUOTED := robustness single_item oversplit trait_dependence item_recovery power trees $(wildcard validation/*.yaml)
+validation: $(ENV)
+	for study in $(QUOTED); do $(RUN) $$study || exit; done
+	$(BIN)/python docs/paste.py
+
+# The same for docs/benchmarks.md, which says how to install the peers.
+benchmarks: $(ENV)
+	for script in estimator tree study release features picture; do $(BIN)/python benchmarks/$$script.py || exit; done
+	$(BIN)/python docs/paste.py
 
 # For maintainers, after a change to the dependencies in pyproject.toml. Needs uv.
 COMPILE := uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \

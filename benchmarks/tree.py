@@ -1,26 +1,29 @@
-"""CPU time of a Rasch tree beside R psychotree, on one thread and on the same data sets.
+"""Trees beside R, on the same data sets: their CPU time, and how often they split without DIF.
 
-    python benchmarks/tree.py [CASE ...]
-
-RSCRIPT_PSYCHOTREE names an Rscript that has psychotree and jsonlite. The default is the one on the path.
-Our time runs from a data frame to `to_dict()`, so it includes checking the answers, standard errors, item
-tests and effect sizes. It is the median of 5 runs after a first. R's is one call of `raschtree` or `pctree`.
+RSCRIPT_PSYCHOTREE names an Rscript that has psychotree and jsonlite. Our time runs from a data frame to
+`to_dict()`, so it includes checking the answers, standard errors, item tests and effect sizes. R's is one call
+of `raschtree` or `pctree`. Trees over two waves have no peer, and stand beside one fit of the unsplit model.
 """
 
-import argparse
 import io
-import os
-import statistics
 import subprocess
 import sys
-import time
+from pathlib import Path
 
+import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
-from tree_data import RSCRIPT, covariates_of, four_leaves, partial_credit, psychotree, ten_leaves
+import yaml
+from peer_programs import call, columns
+from timing import beside, publish, seconds
+from tree_data import RSCRIPT, covariates_of, four_leaves, framed, partial_credit, psychotree
 
 import itemsplit
 
+sys.path.append(str(VALIDATION := Path(__file__).parents[1] / "validation"))
+import change_trees
+import rasch_trees
+
+DATA_SETS = 200
 _SPISA = 'data(SPISA, package = "psychotree"); write.csv(data.matrix(cbind(unclass(SPISA$spisa), SPISA[-1])))'
 
 
@@ -35,51 +38,62 @@ def spisa():
     )
 
 
-# name: description, data, model, and whether psychotree finishes within minutes
 CASES = {
-    "small": ("500 x 15, 20 distinct values", lambda: four_leaves(500, 20, m=15), "rasch", True),
-    "spisa": ("SPISA, 1,075 x 45", spisa, "rasch", True),
-    "60": ("5,000 x 45, 60 distinct values", lambda: four_leaves(5000, 60), "rasch", True),
-    "1000": ("5,000 x 45, 1,000 distinct values", lambda: four_leaves(5000, 1000), "rasch", True),
-    "missing": ("1,000 x 20, 10% of answers missing", lambda: four_leaves(1000, 20, 20, 0.1), "rasch", True),
-    "pcm": ("2,000 x 8, partial credit, 4 categories", lambda: partial_credit(2000), "pcm", True),
-    "slides": ("23,000 x 45, 6 covariates, one with 16 levels", ten_leaves, "rasch", False),
+    "Rasch tree, 500 × 15": (lambda: four_leaves(500, 20, m=15), "rasch"),
+    "Rasch tree, SPISA quiz": (spisa, "rasch"),
+    "Rasch tree, 5,000 × 45, 60 values": (lambda: four_leaves(5000, 60), "rasch"),
+    "Rasch tree, 5,000 × 45, 1,000 values": (lambda: four_leaves(5000, 1000), "rasch"),
+    "Partial credit tree, 2,000 × 8": (lambda: partial_credit(2000), "pcm"),
 }
 
 
-def row(description, make, model, peer):
-    frame, seconds = make(), []
-    for _ in range(6):
-        start = time.process_time()
-        result = itemsplit.tree(frame, covariates_of(frame), model=model).to_dict()
-        seconds.append(time.process_time() - start)
-    ours, leaves = statistics.median(seconds[1:]), result["leaf_of_row"]
-    cells, same = [description, str(len(set(leaves))), f"{ours:.3f}", "not run", "", ""], True
-    if peer:
-        theirs = psychotree("tree", frame, model)
-        classic = itemsplit.tree(frame, covariates_of(frame), model=model, statistic="classic")
-        leaves = classic.to_dict()["leaf_of_row"]  # only that statistic is meant to give psychotree's tree
-        pairs = set(zip(leaves, theirs["leaves"], strict=True))
-        same = len(pairs) == len(set(leaves)) == len(set(theirs["leaves"]))
-        verdict = "yes" if same else f"NO ({len(set(theirs['leaves']))} leaves)"
-        cells[3:] = f"{theirs['seconds']:.2f}", f"{theirs['seconds'] / ours:,.0f}", verdict
-    print(f"| {' | '.join(cells)} |", flush=True)
-    return same
+def rasch_tree(work, make, model):
+    def grow(**options):
+        return itemsplit.tree(frame, covariates_of(frame), model=model, **options).to_dict()["leaf_of_row"]
+
+    frame = make()
+    theirs, classic = psychotree("tree", frame, model), grow(statistic="classic")
+    if (
+        not len(set(zip(classic, theirs["leaves"], strict=True)))
+        == len(set(classic))
+        == len(set(theirs["leaves"]))
+    ):
+        sys.exit(f"{work}: the classic statistic does not give psychotree's leaves.")
+    return beside(work, "psychotree", seconds(grow), theirs["seconds"])
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("cases", nargs="*", metavar="CASE", help=f"any of {', '.join(CASES)}; default: all")
-    names = parser.parse_args().cases or list(CASES)
-    if unknown := set(names) - set(CASES):
-        parser.error(f"unknown case {min(unknown)}")
-    os.environ["OMP_NUM_THREADS"] = "1"
-    print("| Tree | Leaves | itemsplit, CPU s | psychotree, CPU s | Ratio | Same leaves, if classic |")
-    print("|---|--:|--:|--:|--:|---|")
-    with threadpool_limits(1):
-        agreed = [row(*CASES[name]) for name in names]
-    sys.exit(0 if all(agreed) else "The trees differ.")
+def times():
+    yield from (rasch_tree(work, *case) for work, case in CASES.items())
+    design = {"persons": 2000, "x": "numeric", "memory": 0.3, "level": 0.5, "change": 0.5, "own_drift": 0.6}
+    data = change_trees.draw(np.random.default_rng(1), design, "", "")
+    frame, unsplit = data.responses.to_frame().assign(**data.covariates), itemsplit.fit(data.responses)
+    theirs = call(
+        "longitudinal.R", {"program": "mirt", "columns": columns(unsplit), "slopes": True, "se": False}
+    )
+    ours = seconds(lambda: itemsplit.tree(frame, list(data.covariates), over="change").to_dict())
+    yield beside("Tree over change, 2,000 × 12", "One fit by R mirt", ours, theirs["cpu_seconds"])
+
+
+def false_splits():
+    """In the first design without DIF of the validation study, and in those on a hard test."""
+    designs = yaml.safe_load((VALIDATION / "rasch_trees.yaml").read_text())["setups"][0]["design"]
+    for name, design in designs.items():
+        if design and "ability" not in design:
+            continue
+        rng = np.random.default_rng(1)
+        drawn = [rasch_trees.draw(rng, design, "") for _ in range(DATA_SETS)]
+        frames = [framed(data.responses[:, 0], rng, 0).assign(**data.covariates) for data in drawn]
+        ours = [bool(itemsplit.tree(each, covariates_of(each), max_depth=1).root.children) for each in frames]
+        p = psychotree("roots", pd.concat(frame.assign(set=number) for number, frame in enumerate(frames)))
+        yield {
+            "Design": name,
+            "itemsplit": 100 * float(np.mean(ours)),
+            "psychotree": 100 * float(np.mean(np.array(p) <= 0.05)),
+        }
 
 
 if __name__ == "__main__":
-    main()
+    publish("trees", "Trees", times())
+    publish(
+        "false_splits", f"Trees that split without DIF, in percent of {DATA_SETS} data sets", false_splits()
+    )

@@ -48,9 +48,8 @@ class Clusters:
         totals = np.zeros((len(self.sizes), point.x.size))
         for present, scores in likelihood.map_persons(point, summed):
             totals[present] += scores
-        leverage = (self.sizes**2 / np.maximum(self.sizes.sum(axis=0), 1)).sum(axis=1) / self.sizes.sum(
-            axis=1
-        )
+        shares = self.sizes / np.maximum(self.sizes.sum(axis=0), 1)  # of each group
+        leverage = (shares * self.sizes).sum(axis=1) / self.sizes.sum(axis=1)
         return totals.T / (1 - leverage) @ totals
 
     def df(self, groups: Collection[int] | None = None) -> float:

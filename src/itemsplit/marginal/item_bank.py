@@ -89,10 +89,8 @@ def _of_table(source: Any, family: Family) -> dict[str, KnownItem]:
     steps = sorted(
         ((int(match[1] or 1), column) for match, column in numbered if match), key=lambda pair: pair[0]
     )
-    if [k for k, _ in steps] != list(range(1, max(len(steps), 1) + 1)) or len(slopes) not in (
-        1,
-        family.has_slopes,
-    ):
+    has_steps = [k for k, _ in steps] == list(range(1, max(len(steps), 1) + 1))
+    if not has_steps or len(slopes) > 1 or (family.has_slopes and not slopes):
         raise InputError(
             "--item-parameters needs the columns item, slope, and threshold1, threshold2, ... "
             f"(or a, b1, b2, ...), not {listing(table.names)}."

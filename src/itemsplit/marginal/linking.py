@@ -46,10 +46,8 @@ class Linking(NamedTuple):
     def _below(self, se: float, gradient: Gradient, df: float | None) -> Callable[[np.ndarray], np.ndarray]:
         """The probability that the truth lies below the estimate plus each of some distances."""
         errors, probabilities, noise = self._errors(gradient)
-        other, cdf = (
-            math.sqrt(max(se**2 - noise, LEAST_OTHER * se**2)),
-            ndtr if df is None else partial(stdtr, df),
-        )
+        other = math.sqrt(max(se**2 - noise, LEAST_OTHER * se**2))
+        cdf = ndtr if df is None else partial(stdtr, df)
         return lambda distances: cdf((distances[:, None] - errors) / other) @ probabilities
 
     def widened(self, value: Estimate, gradient: Gradient, df: float | None) -> Estimate:
@@ -57,11 +55,8 @@ class Linking(NamedTuple):
         (estimate, se, lower, upper), (errors, _, noise) = value, self._errors(gradient)
         if estimate is None or lower is None or upper is None or not se or not noise:
             return value
-        below, ends, step = (
-            self._below(se, gradient, df),
-            np.zeros(2),
-            np.abs(errors).max() + 2 * (upper - lower),
-        )
+        below, ends = self._below(se, gradient, df), np.zeros(2)
+        step = np.abs(errors).max() + 2 * (upper - lower)
         for _ in range(HALVINGS):
             step /= 2
             ends -= step * np.sign(below(ends) - [0.025, 0.975])

@@ -168,11 +168,8 @@ class Screening(Penalty):
 
     def _add_curvature(self, x: np.ndarray, cohort: _Cohort, information: np.ndarray) -> None:
         """The second derivatives of log P are those of P, over P, less the products of the first."""
-        (items, means, sd), own, design = (
-            self._positions(cohort.group),
-            self._chances(x, cohort),
-            cohort.design,
-        )
+        items, means, sd = self._positions(cohort.group)
+        own, design = self._chances(x, cohort), cohort.design
         weights, z = cohort.counts[:, None] * own.weights, own.z
         information -= own.scores.T * cohort.counts @ own.scores
         by_product = weights if cohort.passes is None else weights.sum(axis=0)
@@ -217,12 +214,8 @@ class Screening(Penalty):
 
         That is the variance times the derivative of log P by the mean.
         """
-        (_, (mean, *_), sd), curvature, slope, persons = (
-            self._positions(group),
-            np.zeros((x.size,) * 2),
-            0.0,
-            0.0,
-        )
+        _, (mean, *_), sd = self._positions(group)
+        curvature, slope, persons = np.zeros((x.size, x.size)), 0.0, 0.0
         for cohort, _, scores in self._at(x):
             if cohort.group == group:
                 self._add_curvature(x, cohort, curvature)

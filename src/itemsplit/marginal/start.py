@@ -24,10 +24,7 @@ MOST_EXPLAINED = 0.8  # by covariates, in any direction
 LOGIT_SCALE = 1.7  # a logistic curve is about a normal ogive of this SD
 COARSENING = 0.9  # a few categories keep about this much of a correlation
 SOME_DEPENDENCE = 0.5  # of a stable variance, a strength and the stable share alike
-LEAST_EIGENVALUE, TOWARDS_IDENTITY = (
-    0.08,
-    0.05,
-)  # a free matrix is shrunk by the second until it has the first
+LEAST_EIGENVALUE, TOWARDS_IDENTITY = 0.08, 0.05  # a free matrix is shrunk by the second to reach the first
 NEAR_THE_BOUND, OFF_THE_BOUND = 0.005, 0.02  # a least eigenvalue, and the shrinkage that moves it off 0
 
 Values = dict[Parameter, float]
@@ -114,10 +111,8 @@ def _start_graded(x: np.ndarray, design: Design, correlations: np.ndarray) -> No
 def _start_covariates(x: np.ndarray, design: Design, per_unit: float) -> None:
     """Regress each wave's residual sum on them, and take what that explains out of the trait's covariance."""
     sample, trait, (mean, variance) = design.sample, design.trait, design.sample.item_moments
-    values, coefficients = (
-        sample.predictors.values[sample.rows],
-        np.zeros((len(trait.covariates), trait.waves)),
-    )
+    values = sample.predictors.values[sample.rows]
+    coefficients = np.zeros((len(trait.covariates), trait.waves))
     for t in range(trait.waves):
         answers = sample.data.answers[sample.rows, t]
         size = (answers >= 0) @ variance
@@ -129,10 +124,8 @@ def _start_covariates(x: np.ndarray, design: Design, per_unit: float) -> None:
         )
     coefficients *= per_unit
 
-    total, explained = (
-        trait.covariance(x, 0),
-        coefficients.T @ (values.T @ values / len(values)) @ coefficients,
-    )
+    total = trait.covariance(x, 0)
+    explained = coefficients.T @ (values.T @ values / len(values)) @ coefficients
     share = np.linalg.eigvals(np.linalg.solve(total, explained)).real.max()
     kept = min(1, MOST_EXPLAINED / max(share, 1e-9))
     sds = np.sqrt((rest := total - kept * explained).diagonal())

@@ -183,10 +183,8 @@ class PointsEngine(NodeEngine):
 
         def fit(block: slice) -> None:
             group, answers = self.group[block.start], self.answers[block]
-            mean, covariance = (
-                self.regressors[block] @ x[self._in_mean(group)],
-                self.trait.covariance(x, group),
-            )
+            mean = self.regressors[block] @ x[self._in_mean(group)]
+            covariance = self.trait.covariance(x, group)
             values = self.values(x, rule, group)
             at_mode = rule.precision[block], rule.pull[block] = site_at_mode(
                 self.items.links, values, self.items.codes(answers), mean, covariance
