@@ -1,7 +1,7 @@
 """Trees beside R, on the same data sets: their CPU time, and how often they split without DIF.
 
 RSCRIPT_PSYCHOTREE names an Rscript that has psychotree and jsonlite. Our time runs from a data frame to
-`to_dict()`, so it includes checking the answers, standard errors, item tests and effect sizes. R's is one call
+`to_dict()`, so it includes checking the answers, standard errors, item tests and effect sizes. R's is a call
 of `raschtree` or `pctree`. Trees over two waves have no peer, and stand beside one fit of the unsplit model.
 """
 

@@ -1,6 +1,6 @@
 """Put the measured tables into the manual. `make validation` and `make benchmarks` end with this.
 
-A table stands between `<!-- results/NAME/tables/TABLE.md -->` and `<!-- end -->`. One whose file is absent stays.
+A table stands between `<!-- results/PATH.md -->` and `<!-- end -->`. One whose file is absent stays.
 """
 
 import re
