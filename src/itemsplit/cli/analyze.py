@@ -59,9 +59,10 @@ def analyze(
     import itemsplit
 
     reading = reading or ReadOptions()
-    Folder(out).require_free(FILES, [file, *more, *reading.files()], STEP)
+    inputs = [file, *more, *reading.files()]
+    Folder(out).require_free(FILES, inputs, STEP)
     if save is not None:
-        OutputFile(save, "model").require_free(inputs=[file, *more, *reading.files()])
+        OutputFile(save, "model").require_free(inputs)
         written = {path.resolve() for name in FILES for path in (out / name, *(out / name).parents)}
         if save.expanduser().resolve() in written:
             raise InputError(f"--save: the report needs the name {save}. Choose another.")

@@ -27,8 +27,9 @@ class _Keys(BaseModel):
         values = {"name": values} if isinstance(values, str) else values
         if not isinstance(values, Mapping):
             return values
-        for key in values.keys() - cls.model_fields.keys():
-            raise ValueError(f"there is no key {key!r}. {did_you_mean(key, cls.model_fields)}")
+        for key in values:
+            if key not in cls.model_fields:
+                raise ValueError(f"there is no key {key!r}. {did_you_mean(key, cls.model_fields)}")
         return {key: value for key, value in values.items() if value not in ("", None)}
 
 

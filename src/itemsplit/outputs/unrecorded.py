@@ -40,9 +40,8 @@ def entries(folder: Path) -> Iterator[tuple[str, Entry]]:
                 paths = [page, *_beside(folder, html, starts, figures)]
                 written = statistics.median(path.stat().st_mtime for path in paths)
                 for path in paths:
-                    checksums = [checksum(path.read_bytes())] * (
-                        path.stat().st_mtime < written + COPY_SECONDS
-                    )
+                    is_edited = path.stat().st_mtime >= written + COPY_SECONDS
+                    checksums = [] if is_edited else [checksum(path.read_bytes())]
                     yield path.relative_to(folder).as_posix(), Entry(step, checksums)
 
 

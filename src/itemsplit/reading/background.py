@@ -29,43 +29,30 @@ def find_others(
     table: RawTable, roles: Roles, group: str | None, cluster: str | None, covariates: Sequence[str]
 ) -> tuple[RawColumn | None, RawColumn | None, list[RawColumn]]:
     """The columns of the group, the cluster and the covariates, which join the `roles`."""
-    arm, site, described = (
-        table.one(group, "--group"),
-        table.one(cluster, "--cluster"),
-        table.find(covariates, "--covariates"),
-    )
+    arm, site = table.one(group, "--group"), table.one(cluster, "--cluster")
+    described = table.find(covariates, "--covariates")
     if arm and arm is roles.wave:
         raise InputError(f"Column {arm.name!r} is the wave, so it cannot be the id or the group too.")
-    _require_no_other_role(described, "--covariates", roles.ids, roles.wave, arm)
-    _require_no_other_role([site], "--cluster", roles.ids, roles.wave, arm)
+    causes = {
+        roles.wave: "the wave, which changes within a person",
+        arm: "the group, whose effect the model already estimates",
+    }
+    if len(roles.ids) == 1:  # a part of an id, such as the school, may describe persons too
+        causes.setdefault(roles.ids[0], "the id, which no two persons share")
+    for option, columns in (("--covariates", described), ("--cluster", [site])):
+        for column in columns:
+            if column and column in causes:
+                raise InputError(
+                    f"{option}: column {column.name!r} is {causes[column]}. Leave it out of {option}."
+                )
     roles.others = [*described, *filter(None, (arm, site))]
     return arm, site, described
-
-
-def _require_no_other_role(
-    columns: Sequence[RawColumn | None],
-    option: str,
-    ids: Sequence[RawColumn],
-    wave: RawColumn | None,
-    group: RawColumn | None,
-) -> None:
-    """A part of an id, such as the school, may describe persons too."""
-    causes = {
-        ids[0] if len(ids) == 1 else None: "the id, which no two persons share",
-        wave: "the wave, which changes within a person",
-        group: "the group, whose effect the model already estimates",
-    }
-    for column in filter(None, columns):
-        if column in causes:
-            raise InputError(
-                f"{option}: column {column.name!r} is {causes[column]}. Leave it out of {option}."
-            )
 
 
 def find_covariate(
     persons: Roster, column: RawColumn, absent: Collection[str], decimal: str | None
 ) -> np.ndarray:
-    values, of_row = _distinct(column, checked_values(persons.table, column, absent, decimal).cells)
+    values, of_row = _distinct(column, checked_values(persons.table, column, absent, decimal))
     advice = "A covariate has one value for each person. Keep it in one row only, such as the baseline's."
     return Packed(values, _one_each(persons, column, of_row, advice)).unpacked()
 

@@ -80,11 +80,9 @@ def interpret(column: RawColumn, absent: Collection[str], decimal: str | None = 
 
 def checked_values(
     table: RawTable, column: RawColumn, absent: Collection[str], decimal: str | None
-) -> Values:
-    found, given = (
-        interpret(column, absent, decimal),
-        [value for value in column.counts if value not in absent],
-    )
+) -> np.ndarray:
+    found = interpret(column, absent, decimal)
+    given = [value for value in column.counts if value not in absent]
     if is_numeric(found.cells):
         _require_plain_numbers(table, column, given, decimal)
     elif not found.levels:
@@ -94,7 +92,7 @@ def checked_values(
         rare = [value for value in usual if column.counts[value] == 1]
         if rare and len(table.rows) >= 20 * len(usual):
             table.notes.append(f"In column {column.name!r}, only one person has {listing(map(repr, rare))}.")
-    return found
+    return found.cells
 
 
 def ask_about_missing_codes(
@@ -114,7 +112,8 @@ def ask_about_missing_codes(
     if suspects := [*labelled, *apart]:
         codes, rows = list(map(as_text, suspects)), np.isin(cells, suspects)[column.index]
         faults = [f"{as_text(number)} is labelled {label!r}" for number, label in labelled.items()]
-        faults += [f"{listing(map(as_text, apart))} lies apart from the other values"] * bool(apart)
+        if apart:
+            faults.append(f"{listing(map(as_text, apart))} lies apart from the other values")
         advice = option("--missing", [*missing, *codes])
         if labelled or as_codes(codes) & set(answers):
             advice = "--missing " + shlex.quote(f"{joined([column.name])}:{joined(codes)}")

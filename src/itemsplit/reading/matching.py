@@ -73,10 +73,8 @@ def locate(
 
 def _place(table: RawTable, roles: Roles, codebook: Codebook, request: Request, as_listed: bool) -> Placed:
     wanted = choose(request.listed("items"), codebook.items, "--items", "item") or list(codebook.items)
-    names, missing = (
-        WaveNames(codebook, request.listed("waves"), as_listed),
-        as_codes(codebook.layout.missing),
-    )
+    names = WaveNames(codebook, request.listed("waves"), as_listed)
+    missing = as_codes(codebook.layout.missing)
     if roles.keys and not roles.ids:
         raise no_id_error(None)
     free = [column for column in table.columns if column not in roles.taken]

@@ -47,9 +47,10 @@ def _place(label: str) -> tuple[int | None, str, float | None] | None:
         text, time = f"{numbered[1]} {numbered[3]}", as_number(numbered[2])
     if time is not None and (_COUNTDOWN.search(text) or _is_before_by(text)):
         unit = re.sub(r"[\W_]", "", re.sub(r"(before|prior|ago|earlier).*", "", text))
-        days = next((days for words, days in _DAYS.items() if re.fullmatch(words, unit)), None)
-        if days or not re.fullmatch(r"[\W_]*(before|vorher)[\W_]*", text):  # before1 and before2 count up
-            return (_BASELINE, "countdown", -time * days) if days else None
+        if days := _days(unit):
+            return _BASELINE, "countdown", -time * days
+        if not re.fullmatch(r"[\W_]*(before|vorher)[\W_]*", text):  # before1 and before2 count up
+            return None
     text = re.sub(r"[\W_]|\b(st|nd|rd|th)\b", "", text)
     phase = None
     for rank, words in enumerate(PHASES):
@@ -58,10 +59,11 @@ def _place(label: str) -> tuple[int | None, str, float | None] | None:
             break
     if time is None:
         return None if phase is None or text else (phase, "", None)
-    for words, days in _DAYS.items():
-        if re.fullmatch(words, text):
-            return phase, "days", time * days
-    return phase, text, time
+    return (phase, "days", time * days) if (days := _days(text)) else (phase, text, time)
+
+
+def _days(unit: str) -> float | None:
+    return next((days for words, days in _DAYS.items() if re.fullmatch(words, unit)), None)
 
 
 def _is_before_by(text: str) -> bool:

@@ -154,8 +154,10 @@ def read_with(codebook: Codebook, source: Sources, needs_groups: bool = True, **
     if request.group and not codebook.groups:
         raise InputError("--group: the model has no groups.")
     saved = ("wave_column", "item_column", "answer_column", "group_column")
-    present: dict[str, Any] = {name: lookup(getattr(layout, name) or "\0", table.names) for name in saved}
-    if not (present["item_column"] and present["answer_column"]):
+    present: dict[str, Any] = {
+        key: lookup(name, table.names) for key in saved if (name := getattr(layout, key))
+    }
+    if not (present.get("item_column") and present.get("answer_column")):
         present |= {"item_column": None, "answer_column": None}
     if layout.id_columns and not ids:
         table.notes.append(f"There is no column {listing(layout.id_columns)}, so persons go by their row.")

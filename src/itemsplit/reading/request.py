@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeGuard
 
 from itemsplit.data.cells import Code, answer_code, as_code, as_text
 from itemsplit.data.names import Listed, as_list, choose, listing, matches, repeated
@@ -70,13 +70,8 @@ class Request:
 
     def code_lists(self) -> list[list[str]]:
         """One list of codes, or several."""
-        codes = self.codes
-        parts = list(codes) if isinstance(codes, Iterable) and not isinstance(codes, str) else None
-        nested = parts and all(isinstance(part, Iterable) and not isinstance(part, str) for part in parts)
-        lists = (
-            list(map(as_list, parts)) if parts and nested else [as_list(codes if parts is None else parts)]
-        )
-        lists = [each for each in lists if each]
+        given = list(self.codes) if _is_list(self.codes) else [as_list(self.codes)]
+        lists = list(filter(None, map(as_list, given if all(map(_is_list, given)) else [given])))
         for each in lists:
             if len(each) < 2 or repeated(as_text(answer_code(text)) for text in each):
                 raise InputError(
@@ -104,6 +99,10 @@ class Request:
                 for name in choose(wanted, names, "--missing", "item or covariate"):
                     own.setdefault(name, []).extend(as_list(codes))
         return list(dict.fromkeys(everywhere)), own
+
+
+def _is_list(value: object) -> TypeGuard[Iterable[Any]]:
+    return isinstance(value, Iterable) and not isinstance(value, str)
 
 
 def _by_name(text: str, names: Sequence[str]) -> tuple[list[str], str]:

@@ -95,16 +95,12 @@ def place_items(
         return _Placing(table, roles, columns, missing, request, slot).rows(1)[0], list(items)
     persons, rows = _Placing(table, roles, columns, missing, request, wave_of_row).rows(len(waves))
     _check_ids_over_waves(persons, roles, waves, rows >= 0)
-    by_wave = dict(zip(waves, rows, strict=True))
-    return persons, [
-        replace(
-            item,
-            columns={
-                w: _cut(table, c, at, c.name) for c in item.columns.values() for w, at in by_wave.items()
-            },
-        )
-        for item in items
-    ]
+    placed = []
+    for item in items:
+        column = item.columns[""]
+        by_wave = {wave: _cut(table, column, at, column.name) for wave, at in zip(waves, rows, strict=True)}
+        placed.append(replace(item, columns=by_wave))
+    return persons, placed
 
 
 def place_answers(
@@ -123,9 +119,8 @@ def place_answers(
     slot = roles.item.spread([position.get(fold(value), -1) for value in roles.item.values], np.int32)
     if wave_of_row is not None:
         slot = np.where((slot < 0) | (wave_of_row < 0), -1, slot * len(waves) + wave_of_row)
-    persons, rows = _Placing(table, roles, [roles.answer], missing, request, slot).rows(
-        len(names) * len(waves)
-    )
+    placing = _Placing(table, roles, [roles.answer], missing, request, slot)
+    persons, rows = placing.rows(len(names) * len(waves))
     rows = rows.reshape(len(names), len(waves), len(persons))
     _check_ids_over_waves(persons, roles, waves, rows.max(axis=0) >= 0)
     return persons, [
@@ -239,20 +234,21 @@ class _Placing:
         """For rows that share a place. Afterwards fewer do."""
         first = self._firsts(place, self.answered[rows])
         if (idle := self._marked(rows[~first & ~self.answered[rows]])).any():
-            if not self.roles.keys:
-                return self._drop(idle, "repeat an id and have no answers")
-            # Such a row, as of another form, may still give the person's group or covariates.
-            self.table.notes.append(f"Repeated rows without answers: {self.table.first_rows(idle)}.")
-            self.slot = np.where(idle, -1, self.slot)
-            return None
+            if self.roles.keys:  # such a row, as of another form, may still give the group or covariates
+                self.table.notes.append(f"Repeated rows without answers: {self.table.first_rows(idle)}.")
+                self.slot = np.where(idle, -1, self.slot)
+            else:
+                self._drop(idle, "repeat an id and have no answers")
+            return
         if not self.request.drop_bad_rows:
             self._ask_about_repeats(rows, place, first)
         cells, size = combine([column.take(rows) for column in self.answers], len(rows))
         is_copy = ~self._firsts(np.unique(place, return_inverse=True)[1] * size + cells, first)
         differ = np.isin(place, place[~first & ~is_copy])
         if differ.any():
-            return self._drop(self._marked(rows[differ]), "repeat each other with other answers")
-        return self._drop(self._marked(rows[is_copy]), "are copies of an earlier row")
+            self._drop(self._marked(rows[differ]), "repeat each other with other answers")
+        else:
+            self._drop(self._marked(rows[is_copy]), "are copies of an earlier row")
 
     @staticmethod
     def _firsts(keys: np.ndarray, preferred: np.ndarray) -> np.ndarray:
@@ -266,12 +262,9 @@ class _Placing:
         table, keys, pairs = self.table, self.roles.keys, []
         for k in np.flatnonzero(~first)[:_SHOWN]:
             earlier = rows[(place == place[k]).argmax()]
-            who, both = (
-                name_person(self.roles.ids, earlier),
-                f"{table.number(earlier)} and {table.number(rows[k])}",
-            )
+            who = name_person(self.roles.ids, earlier)
             what = f"both hold {who} at {name_person(keys, earlier)}" if keys else f"have the same id ({who})"
-            pairs.append(f"Rows {both} {what}.")
+            pairs.append(f"Rows {table.number(earlier)} and {table.number(rows[k])} {what}.")
         question = f"{' '.join(pairs)} Rows that repeat an earlier one: {(~first).sum():,}."
         if (~first).sum() > max(_SHOWN, len(table.rows) / 4):  # then the rows are not the fault
             raise InputError(

@@ -88,10 +88,9 @@ class RawColumn:
 
     def blank(self, rows: np.ndarray) -> None:
         """Empty the marked cells."""
-        if rows.any():
-            self.values = self.values if "" in self.values else [*self.values, ""]
-            self.index = np.where(rows, np.int32(self.values.index("")), self.index)
-            vars(self).pop("counts", None)
+        self.values = self.values if "" in self.values else [*self.values, ""]
+        self.index = np.where(rows, np.int32(self.values.index("")), self.index)
+        vars(self).pop("counts", None)
 
     def take(self, rows: np.ndarray | slice) -> Self:
         return replace(self, index=self.index[rows])
@@ -135,10 +134,12 @@ class RawTable:
 
     def find(self, names: Sequence[str], option: str) -> list[RawColumn]:
         """The columns that an option lists."""
-        chosen = choose(names, self.names, option, "column")
-        by_name: dict[str, list[RawColumn]] = {name: [] for name in chosen}
+        by_name: dict[str, list[RawColumn]] = {
+            name: [] for name in choose(names, self.names, option, "column")
+        }
         for column in self.columns:
-            by_name.get(column.name, []).append(column)
+            if column.name in by_name:
+                by_name[column.name].append(column)
         for name, columns in by_name.items():
             if len(columns) > 1:
                 raise InputError(f"{len(columns)} columns are named {name!r}. Give each a name of its own.")

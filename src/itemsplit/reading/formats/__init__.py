@@ -26,11 +26,7 @@ _NOT_READ = {".rds", ".rda", ".rdata", ".json", ".zip", ".numbers", ".pdf", ".do
 
 
 def load(
-    source: Source,
-    sheet: str | int | None,
-    encoding: str | None,
-    max_rows: int,
-    answers: Collection[Code] = (),
+    source: Source, sheet: str | None, encoding: str | None, max_rows: int, answers: Collection[Code] = ()
 ) -> tuple[RawTable, bool]:
     """The table, and whether it comes from a sheet, where an empty row is only a gap."""
     if not isinstance(source, str | os.PathLike):

@@ -74,22 +74,14 @@ def _pivoted(upper: Sequence[str], lower: Sequence[str], index: Sequence[str]) -
     """pandas writes a pivot as a row of items, a row of waves, and a row that names only the ids."""
     ids = list(takewhile(bool, index))
     pairs = list(zip(_spanning(upper[len(ids) :]), lower[len(ids) :], strict=False))
-    if (
-        not ids
-        or not pairs
-        or any(index[len(ids) :])
-        or len(upper) != len(lower)
-        or not all(map(_is_word, ids))
-    ):
+    if not (ids and pairs and len(upper) == len(lower) and all(map(_is_word, ids))) or any(index[len(ids) :]):
         return None
     tops, lows = {top for top, _ in pairs}, {low for _, low in pairs}
     is_grid = len(set(pairs)) == len(pairs) > len(lows) > 1 and len(tops) > 1 and "" not in tops | lows
     is_level_name = not lower[len(ids) - 1] or lower[len(ids) - 1] not in lows
-    return (
-        [*ids, *map("_".join, pairs)]
-        if is_grid and is_level_name and not any(upper[: len(ids) - 1])
-        else None
-    )
+    if is_grid and is_level_name and not any(upper[: len(ids) - 1]):
+        return [*ids, *map("_".join, pairs)]
+    return None
 
 
 def _questions_and_parts(
@@ -101,12 +93,8 @@ def _questions_and_parts(
     parts = [k for k, cell in enumerate(lower) if cell and not all(upper[k : k + 2])]
     texts = [lower[k] for k in parts]
     are_answers = any(row[k] == lower[k] for row in body for k in parts if k < len(row))
-    if (
-        len(parts) < 2
-        or are_answers
-        or not all(map(_is_word, texts))
-        or 3 * len(set(texts)) <= 2 * len(texts)
-    ):
+    are_names = all(map(_is_word, texts)) and 3 * len(set(texts)) > 2 * len(texts)
+    if len(parts) < 2 or are_answers or not are_names:
         return None
     names, questions = list(upper), _spanning(upper)
     several = len({questions[k] for k in parts}) > 1

@@ -94,10 +94,8 @@ def _mend_orders(table: RawTable, file: Any) -> None:
     for column in (column for column in table.columns if column.ordered or column.name in ordered):
         numbers = {value: as_number(value) for value in filter(None, column.counts)}
         if None not in numbers.values() and (column.name in plain or not column.ordered):
-            column.levels, column.ordered = (
-                tuple(sorted(numbers, key=lambda value: numbers[value] or 0)),
-                True,
-            )
+            column.levels = tuple(sorted(numbers, key=lambda value: numbers[value] or 0))
+            column.ordered = True
         elif column.name in plain:
             column.levels, column.ordered = tuple(sorted(column.levels)), False
             lost.append(column.name)

@@ -33,7 +33,7 @@ def has_sheet(path: Path, name: str) -> bool:
         return False
 
 
-def read_workbook(path: Path, sheet: str | int | None, max_rows: int) -> RawTable:
+def read_workbook(path: Path, sheet: str | None, max_rows: int) -> RawTable:
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
     suffix = path.suffix.lower()
@@ -41,7 +41,7 @@ def read_workbook(path: Path, sheet: str | int | None, max_rows: int) -> RawTabl
         with CalamineWorkbook.from_path(path) as book:
             names = [each.name for each in book.sheets_metadata if each.visible == SheetVisibleEnum.Visible]
             if sheet is not None:
-                names = choose([str(sheet)], book.sheet_names, "--sheet", "sheet")
+                names = choose([sheet], book.sheet_names, "--sheet", "sheet")
             sheets = [book.get_sheet_by_name(name, load_merged_cells=suffix != ".ods") for name in names]
             sheets = [each for each in sheets if each.height]
             chosen = _only_table(path, sheets)

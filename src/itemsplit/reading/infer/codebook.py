@@ -46,10 +46,11 @@ def infer(table: RawTable, ids: list[RawColumn], request: Request) -> tuple[Code
         ask_about_missing_codes(table, column, missing, own.get(column.name, []), answers)
     _note_unmatched(placed, roles.others, missing, own)
 
+    wave_column = None if roles.wave is table.files else roles.wave
     is_long = roles.wave or request.single_wave
     layout = FileLayout(
         id_columns=tuple(column.name for column in roles.ids),
-        wave_column=roles.wave.name if roles.wave and roles.wave is not table.files else None,
+        wave_column=wave_column.name if wave_column else None,
         item_column=roles.item.name if roles.item else None,
         answer_column=roles.answer.name if roles.answer else None,
         group_column=group.name if group else None,
@@ -57,9 +58,7 @@ def infer(table: RawTable, ids: list[RawColumn], request: Request) -> tuple[Code
         columns={} if is_long else {i.name: {w: c.name for w, c in i.columns.items()} for i in placed.items},
         codings=codings,
         missing=tuple(missing),
-        wave_codes=long.wave_codes(roles.wave, placed.waves)
-        if roles.wave and roles.wave is not table.files
-        else {},
+        wave_codes=long.wave_codes(wave_column, placed.waves) if wave_column else {},
         group_codes=groups.codes if groups else {},
         waves_chosen=bool(request.listed("waves")),
         covariates={column.name: tuple(own.get(column.name, ())) for column in covariates},
@@ -76,9 +75,8 @@ def infer(table: RawTable, ids: list[RawColumn], request: Request) -> tuple[Code
 def _note_unmatched(
     placed: Placed, others: Sequence[RawColumn], missing: Sequence[str], own: Mapping[str, list[str]]
 ) -> None:
-    columns = {item.name: list(item.columns.values()) for item in placed.items} | {
-        c.name: [c] for c in others
-    }
+    columns = {item.name: list(item.columns.values()) for item in placed.items}
+    columns |= {column.name: [column] for column in others}
 
     def shown(found: Sequence[RawColumn]) -> set[Code]:
         labels = (label for column in found for label in labels_of(column).values())

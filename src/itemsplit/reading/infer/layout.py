@@ -154,11 +154,12 @@ class _Layout:
                 "Columns are matched by name, so give each item the same name in all."
             )
         if self.is_chosen:
-            table.notes += [f"Items that only recode another: {pairs}."] * bool(copies)
+            if copies:
+                table.notes.append(f"Items that only recode another: {pairs}.")
             return
         columns.note_strangers(originals, table.notes)
         together = self._items(originals)
-        copied = f"Columns that are a recoding of another: {pairs}. " * bool(copies)
+        copied = f"Columns that are a recoding of another: {pairs}. " if copies else ""
         if len(scales := columns.questionnaires(originals, self.missing)) > 1:
             choices = " or ".join(option("--items", as_range(names, self.known)) for names in scales[:12])
             table.ask(

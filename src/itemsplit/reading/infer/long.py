@@ -23,16 +23,15 @@ def find_waves(
     column, where = roles.wave, f"column {roles.wave.name!r}"
     if column is table.files:
         where = "the files or sheets"
-        if len(stated) == len(column.values) and not set(map(wave_key, stated)) & set(
-            map(wave_key, column.values)
-        ):
+        are_new = set(map(wave_key, stated)).isdisjoint(map(wave_key, column.values))
+        if are_new and len(stated) == len(column.values):
             column.value_labels = dict(zip(column.values, stated, strict=True))  # names for them, in order
     names = _wave_names(column, always_labels=column is table.files)
     by_code = {wave_key(value): name for value, name in names.items()}
     by_code |= {wave_key(column.value_labels.get(value, name)): name for value, name in names.items()}
-    # One event of two arms is one wave.
-    stated = list(dict.fromkeys(by_code.get(wave_key(s), s) for s in stated)) if table.arms else stated
     stated = [by_code.get(wave_key(label), label) for label in stated]
+    if table.arms:  # one event of two arms is one wave
+        stated = list(dict.fromkeys(stated))
     labels = list(dict.fromkeys(names.values()))
     asked = {names.get(value) for value in column.take(answered).counts}
     if not stated and len(asked - {None}) > 1:  # such as an event at which another form is filled in

@@ -59,7 +59,9 @@ def complete_roles(table: RawTable, roles: Roles, request: Request) -> None:
         )
     elif is_long or site:
         roles.wave = roles.wave or wave
-        advice = [ids] * (roles.ids != stated) + ([f"--wave {shlex.quote(wave.name)}"] if wave else [])
+        advice = [ids] if roles.ids != stated else []
+        if wave:
+            advice.append(f"--wave {shlex.quote(wave.name)}")
         if item:
             roles.item, roles.answer = item, _answer_column(table, roles, item)
             assert roles.answer

@@ -71,7 +71,7 @@ def _missing_options(
             own.append("--missing " + shlex.quote(f"{names}:{joined([alike[0].written])}"))
         else:
             everywhere.append(alike[0].written)
-    return " ".join([option("--missing", [*declared, *everywhere])] * bool(everywhere) + own)
+    return " ".join([option("--missing", [*declared, *everywhere]), *own] if everywhere else own)
 
 
 def _as_answers(strays: Sequence[Stray]) -> str:
