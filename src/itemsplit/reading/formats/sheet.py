@@ -25,6 +25,8 @@ _STATISTIC = re.compile(
     re.IGNORECASE,
 )
 _KEY = re.compile(r"(points possible|answer key|max(imum|\.)? (points|score|marks)):?", re.IGNORECASE)
+_FEWEST_SUMMED = 5  # rows
+_MOST_VALUES = 100  # of a column that may hold answers
 _HEADER_ROWS = 10  # a header of several rows is looked for among so many
 
 
@@ -124,6 +126,7 @@ def trim(table: RawTable, answers: Collection[Code]) -> None:
     if len(table.rows) > 1 and _KEY.fullmatch(first := _filled(table, 0)[0][1]):
         _drop(table, {0: first})
     _drop_foot(table)
+    _drop_computed_rows(table)
 
 
 def _drop_wording_rows(table: RawTable, answers: Collection[Code]) -> None:
@@ -165,6 +168,42 @@ def _drop_foot(table: RawTable) -> None:
     if foot and statistics == [top := min(foot)] and top - 1 in occupied:
         del foot[top]
     _drop(table, foot)
+
+
+def _drop_computed_rows(table: RawTable) -> None:
+    """Last rows that their numbers give away, whether or not a label does."""
+    occupied = np.flatnonzero(~table.rows_where_all([""] * len(table.columns)))
+    last = occupied[_FEWEST_SUMMED:][-_FOOT_ROWS:].tolist()
+    foot = list(takewhile(lambda row: _seems_no_person(table, row), reversed(last)))
+    while foot and not all(_is_computed(table, row, above=foot[-1]) for row in foot):
+        foot.pop()
+    _drop(table, {row: _filled(table, row)[0][1] for row in foot})
+
+
+def _numbers(table: RawTable, row: int) -> list[tuple[RawColumn, str]]:
+    filled = _filled(table, row)
+    return [(c, cell) for c, cell in filled if len(c.values) <= _MOST_VALUES and as_number(cell) is not None]
+
+
+def _seems_no_person(table: RawTable, row: int) -> bool:
+    """Means that are rounded to whole numbers are also a typical person's answers, so they need a label."""
+    (column, first), numbers = _filled(table, row)[0], _numbers(table, row)
+    is_labelled = any(map(_SUMMARY.fullmatch, re.split(r"[\W_]", first))) and column.counts[first] == 1
+    unique = sum(c.counts[cell] == 1 for c, cell in numbers)
+    return len(numbers) > 2 and (is_labelled or 2 * unique > len(numbers))
+
+
+def _is_computed(table: RawTable, row: int, above: int) -> bool:
+    """Whether each number is its column's sum, count or mean over the rows before `above`."""
+    for column, cell in _numbers(table, row):
+        counts = column.take(slice(above)).counts
+        given = [(number, n) for value, n in counts.items() if (number := as_number(value)) is not None]
+        total, count = sum(number * n for number, n in given), sum(n for _, n in given)
+        rounding = 0.5 * 0.1 ** len(cell.replace(",", ".").partition(".")[2].rstrip("0")) + 1e-9
+        shown = as_number(cell) or 0
+        if all(abs(shown - each) > rounding for each in (total, count, total / max(count, 1))):
+            return False
+    return True
 
 
 def _drop(table: RawTable, rows: dict[int, str]) -> None:
