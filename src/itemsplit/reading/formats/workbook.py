@@ -16,6 +16,7 @@ from itemsplit.reading.headers import disputed_order
 from itemsplit.reading.table import RawColumn, RawTable, require_size
 
 WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
+_ODS = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 # A formula with no stored value. One whose value is an empty text has t="str".
 _UNCOMPUTED = re.compile(
     rb'<c (?![^>]*t="str")[^>]*?\br="([A-Z]+)(\d+)"[^>]*>'
@@ -48,7 +49,7 @@ def read_workbook(path: Path, sheet: str | None, max_rows: int) -> RawTable:
             require_size(chosen.height - 1, chosen.width, max_rows)
             # An error such as #DIV/0! must not pass for an empty cell.
             rows = chosen.to_python(skip_empty_area=False, preserve_errors=True)
-            merged = [] if suffix == ".ods" else chosen.merged_cell_ranges
+            merged = _merged_in_ods(path, chosen.name) if suffix == ".ods" else chosen.merged_cell_ranges
     except CalamineError as error:
         raise InputError(f"{path} cannot be read as a workbook: {_cause(path) or error}") from error
     at, header = find_header([list(map(as_text, row)) for row in rows[:HEAD_ROWS]])
@@ -114,6 +115,28 @@ def _uncomputed(path: Path, sheet: str) -> list[tuple[int, int]]:
         content = package.read(target[1:] if target.startswith("/") else f"xl/{target}")
     cells = _UNCOMPUTED.findall(content) if b"<f" in content else []
     return [(_position(letters), int(number)) for letters, number in cells]
+
+
+def _merged_in_ods(path: Path, sheet: str) -> list[tuple[tuple[int, int], tuple[int, int]]]:
+    """The first and the last cell of each range that spans rows. The library gives these only for Excel."""
+    with zipfile.ZipFile(path) as package:
+        content = package.read("content.xml")
+    if not re.search(rb"number-rows-spanned=.(?!1\D)", content):
+        return []
+
+    def count(element: ElementTree.Element, what: str) -> int:
+        return int(element.get(f"{_ODS}number-{what}", 1))
+
+    sheets = ElementTree.fromstring(content).iter(f"{_ODS}table")
+    ranges, top = [], 0
+    for row in next(each for each in sheets if each.get(f"{_ODS}name") == sheet).iter(f"{_ODS}table-row"):
+        left = 0
+        for cell in row:
+            if (height := count(cell, "rows-spanned")) > 1:
+                ranges.append(((top, left), (top + height - 1, left + count(cell, "columns-spanned") - 1)))
+            left += count(cell, "columns-repeated")
+        top += count(row, "rows-repeated")
+    return ranges
 
 
 def _position(letters: bytes) -> int:
