@@ -24,6 +24,7 @@ _BACKGROUND = re.compile(
     r"(.*[\W_])?(age|date|dob|total|tot|sum|mean|avg|score|timestamp|complete|completed)([\W_].*)?|"
     r".*(total|sumscore)"
 )
+_TOTAL = re.compile(r"(.*[\W\d_])?(sum|mean|avg)([\W\d_].*)?|.*(tot|total|sum|score)([\W\d_].*)?")
 FAMILY = 3  # so many names that differ only in a number make a questionnaire
 _SENTENCE = 4  # so many words make a question, and not a variable's name
 _ENOUGH_PAIRS = 30
@@ -81,8 +82,12 @@ def likely_items(candidates: Sequence[Item], missing: Collection[Code]) -> list[
 
     def has_the_codes(item: Item) -> bool:
         tally = tallies.get(item, Counter())
-        if led and (len(common) < 3 or _NO_QUESTION.fullmatch(fold(item.name))):
+        if led and _NO_QUESTION.fullmatch(fold(item.name)):
             return False
+        if led and len(common) < 3:  # many facts have two codes, so these alone say nothing
+            return (
+                bool(tally) and tally.keys() == common and relations([item], peers, missing)[item] == "alike"
+            )
         mostly = sum(tally[code] for code in shown) > 0.95 * tally.total()
         return mostly and len(tally.keys() & common) >= max(2, min(3, len(common)))
 
@@ -155,6 +160,19 @@ def _is_sum(item: Item, parts: Sequence[Item], tallies: Tallies) -> bool:
     return False
 
 
+def totals(items: Sequence[Item], missing: Collection[Code]) -> list[Item]:
+    """Those with more values than most, and the name of a total or the sum of the others."""
+    sizes = {item: max(len(column.counts) for column in item.columns.values()) for item in items}
+    usual, longest = median_low(sizes.values()), max(items, key=sizes.__getitem__)
+    named = [item for item in items if _TOTAL.fullmatch(fold(item.name))]
+    if 2 * len(named) < len(items) and (found := [item for item in named if sizes[item] > usual]):
+        return found
+    if sizes[longest] == usual or longest.varied:
+        return []
+    tallies = {item: item.tally(missing) for item in items if not item.varied}
+    return [longest] if _is_sum(longest, [item for item in tallies if item is not longest], tallies) else []
+
+
 def confirmed_items(items: Sequence[Item], missing: Collection[Code]) -> list[Item]:
     """With a column for each wave: without what depends on the person alone, or on the wave alone."""
     family = _families([item for item in items if not item.doubtful])
@@ -191,7 +209,8 @@ def unclear_items(items: Sequence[Item], missing: Collection[Code], by_rows: boo
         if item in once or related[item] == "alien":
             return True
         if is_led:
-            return item in named or len(codes[item]) <= 2 < usual or stems[_stem(fold(item.name))] > 1
+            is_fact = len(codes[item]) <= 2 and (usual > 2 or related[item] == "unrelated")
+            return item in named or is_fact or stems[_stem(fold(item.name))] > 1
         return item in named and (len(item.columns) == 1 or related[item] != "alike")
 
     def is_likely(item: Item) -> bool:

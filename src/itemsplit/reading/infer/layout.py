@@ -156,6 +156,7 @@ class _Layout:
         if self.is_chosen:
             if copies:
                 table.notes.append(f"Items that only recode another: {pairs}.")
+            self._ask_about_totals(items)
             return
         columns.note_strangers(originals, table.notes)
         together = self._items(originals)
@@ -180,6 +181,23 @@ class _Layout:
             )
         elif copies:
             table.ask(f"{copied}To leave them out, add {together}.")
+
+    def _ask_about_totals(self, items: Sequence[Item]) -> None:
+        """A pattern or a range may take in a total. One that the user has named is meant."""
+        if self.request.columns:
+            return
+        typed = {fold(end) for name in self.wanted for end in (name, *name.split(":"))}
+        totals = [
+            item
+            for item in columns.totals(items, self.missing)
+            if typed.isdisjoint(map(fold, [item.name, *(column.name for column in item.columns.values())]))
+        ]
+        if totals:
+            without = self._items([item for item in items if item not in totals])
+            self.table.ask(
+                f"--items takes in columns that seem to be totals: {listing(item.name for item in totals)}. "
+                f"In place of your --items, add {without}. If they are items, name them in --items too."
+            )
 
     def _items(self, items: Sequence[Item]) -> str:
         return option("--items", as_range([item.name for item in items], self.known))
