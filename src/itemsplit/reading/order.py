@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 
 from itemsplit.data.cells import as_number, fold
 from itemsplit.data.names import listing, repeated
@@ -27,9 +28,11 @@ _ISO_DATE = re.compile(r"\d{4}-\d\d(-\d\d.*)?")
 _COUNTDOWN = re.compile(r"(?<![a-z])(before|prior|ago|earlier|until|minus|vor|vorher|avant|antes)(?![a-z])")
 _DAY_FIRST = re.compile(r"(?!(19|20)\d\d(\d\d){1,2}$)\d{1,4}[.,]?(19|20)\d\d|0\d[.,]?\d\d|0\d{5}")
 _SHORT_DATE = re.compile(r"([12]?[1-9]|[123]0|31)[.,](?!00)(\d\d?)")
+_MONTH_YEAR = re.compile(r"([1-9]|1[0-2])([0-39]\d)")
 _LONGEST_GAP = 35  # years between two waves
 
 
+@lru_cache(maxsize=1024)  # the same few labels end every column's name
 def wave_key(label: str) -> str:
     """One key for all spellings of a wave: `T1`, `t01` and `t 1`, or `1` and `1.0`, in any arm."""
     label = EVENT_ARM.sub("", label)
@@ -88,9 +91,11 @@ def has_two_orders(labels: Sequence[str]) -> bool:
     if len({number[-2:] for number in numbers}) > 1 and any(map(_DAY_FIRST.fullmatch, numbers)):
         return any((as_number(number) or 0) > 100 or not number.isdigit() for number in numbers)
     texts = {re.sub(r"[\W_]", "", found[1] + found[3]) for found in parts}
+    has_unit = any(map(_days, texts))
+    if not has_unit and _fall_as_months(numbers):
+        return True
     dates = [found for number in numbers if (found := _SHORT_DATE.fullmatch(number))]
     if len(dates) == len(numbers) and len({date[2] for date in dates}) > 1:  # 28.2 and 15.6; 4.19 and 1.20
-        has_unit = any(re.fullmatch(UNITS, text) for text in texts)
         return not has_unit and any(int(date[1]) > 12 or len(date[2]) == 2 for date in dates)
     is_timed = any(re.fullmatch(words, text) for words in list(_DAYS)[:-1] for text in texts)
     if is_timed or not all(number.isdigit() and len(number) <= 2 for number in numbers):
@@ -102,6 +107,15 @@ def has_two_orders(labels: Sequence[str]) -> bool:
         return False
     # A spreadsheet turns 02 into 2. But 0 and 90 are days.
     return all(len(number) == 2 for number in early) or int(max(late)) > 90
+
+
+def _fall_as_months(numbers: Sequence[str]) -> bool:
+    """320 may be March 2020, and then follows 1119. But 101, 102 and 201 number visits."""
+    dates = [found for number in numbers if (found := _MONTH_YEAR.fullmatch(number))]
+    if len(dates) < len(numbers) or all(int(date[2]) < 10 for date in dates):
+        return False
+    years = [(int(date[2]) + 10) % 100 for date in sorted(dates, key=lambda date: int(date[0]))]
+    return years != sorted(years) and max(years) - min(years) < 10
 
 
 def _precedes(first: str, second: str) -> bool:
