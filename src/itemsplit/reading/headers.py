@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from itemsplit.data.cells import fold
 from itemsplit.errors import InputError
@@ -49,6 +50,7 @@ RULES = (  # among rules that explain as much, the earlier wins
 )
 
 
+@lru_cache(maxsize=4096)  # each rule, at each wave, finds the same names
 def item_key(name: str) -> str:
     """One key for all spellings of an item: Q06 is q6."""
     return re.sub(r"(?<!\d)0+(?=\d)", "", fold(name))

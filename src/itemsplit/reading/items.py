@@ -74,7 +74,7 @@ def numbered_cells(item: Item, missing: Collection[Code], rows: int | None = Non
             for value, code in answers_of(column, missing).items()
         }
         by_wave.append(
-            column.take(slice(rows)).spread([own.get(value, -1) for value in column.values], np.int32)
+            np.array([own.get(value, -1) for value in column.values], np.int32)[column.index[:rows]]
         )
     return by_wave
 
