@@ -128,20 +128,21 @@ def trial(tmp_path_factory):
 def test_the_answer_names_the_waves_the_groups_and_the_points(trial):
     control, effect = trial.json["finding"][0].split(". ")
     assert control.startswith(
-        "The change is real in group control: from wave pre to wave post its mean fell by"
+        "The change is real in group control: from wave pre to wave post its mean changed by -0."
     )
-    assert effect.startswith("Against group control, the change of group drug is lower by")
-    assert effect.endswith("which is a clear difference.")
+    assert effect.startswith("Against group control, the change of group drug differs by -0.")
+    assert effect.endswith("points lower, which is a clear difference.")
     final, fell = trial.json["final"], {arm: first - last for arm, (first, last) in trial.sums.items()}
     quoted = [
-        (control, final["population"]["mu2"], 0.3, fell["control"]),
-        (effect, final["groups"]["drug"]["difference2"], 0.8, fell["drug"] - fell["control"]),
+        (control, final["population"]["mu2"], -0.3, fell["control"]),
+        (effect, final["groups"]["drug"]["difference2"], -0.8, fell["drug"] - fell["control"]),
     ]
     for sentence, value, truth, observed in quoted:
         size, _, lower, upper, points, *_ = numbers(sentence)
-        assert [size, lower, upper] == [round(-value[key], 2) for key in ("estimate", "upper", "lower")]
+        assert [size, lower, upper] == [round(value[key], 2) for key in ("estimate", "lower", "upper")]
         assert lower < truth < upper
         assert points == pytest.approx(observed, abs=0.2)
+    assert "which is a fall of about" in control
     assert control.endswith("on the sum score of 0 to 12")
     assert "The change is real in group control" in trial.printed
 

@@ -105,12 +105,12 @@ def test_an_entry_cut_off_is_found_and_both_fits_are_shown(tmp_path):
     own = analysis.final.population["entrant_change2"].estimate
     assert analysis.finding[0].startswith(
         "There is no clear change, beyond regression to the mean. From wave t1 to wave t2 the admitted "
-        f"persons' mean {'rose' if own > 0 else 'fell'} by {abs(own):.2f}, and that of the population which"
+        f"persons' mean changed by {own:z.2f}, and that of the population which"
     )
     text, naive = analysis.finding[1], analysis.ignoring_entry.population["mu2"]
     assert text.startswith("Persons seem to have been admitted by a sum score of at least 7 at wave t1")
-    assert f"ignores the cut-off gives a fall of {-naive.estimate:.2f} baseline SDs" in text
-    assert "With --model grm it is a" in text
+    assert f"ignores the cut-off gives a change of {naive.estimate:.2f} baseline SDs" in text
+    assert f"With --model grm it is {analysis.entry.other_family.population['mu2'].estimate:z.2f} (" in text
     assert naive.upper < 0
     assert analysis.scale.remarks == []
     itemsplit.write_analysis(analysis, tmp_path)

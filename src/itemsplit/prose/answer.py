@@ -10,7 +10,7 @@ from itemsplit.model.parameters import Kind, Parameter
 from itemsplit.model.points import expected_sum
 from itemsplit.prose import trial
 from itemsplit.prose.finding import flagged_items, number, stated, unit
-from itemsplit.prose.trial import in_reference, signed
+from itemsplit.prose.trial import in_reference
 
 _MEMORY = "memory (an earlier answer pulls the later one)"
 _STABLE = "a stable effect (a person favours an item at every wave)"
@@ -81,11 +81,11 @@ def _change(facts: JointFacts) -> str:
     )
     top = sum(len(codes) - 1 for codes in fit.codebook.codes)
     size = (
-        f"{'rose' if change.estimate > 0 else 'fell'} by {stated(signed(change), unit(fit))}, which is about "
-        f"{_points(fit, 0, change.estimate):.1f} points on the sum score of 0 to {top}"
+        f"changed by {stated(change, unit(fit))}, which is a {'rise' if change.estimate > 0 else 'fall'} of "
+        f"about {_points(fit, 0, change.estimate):.1f} points on the sum score of 0 to {top}"
     )
     if fit.model.entry and (own := fit.population[f"entrant_change{len(waves)}"].estimate) is not None:
-        admitted = f"the admitted persons' mean {'rose' if own > 0 else 'fell'} by {number(abs(own))}"
+        admitted = f"the admitted persons' mean changed by {number(own)}"
         means = f"{span} {admitted}, and that of the population which was screened {size}"
         if who:
             return f"{verdict}{who}, beyond regression to the mean: {means}. {_differences(facts)}".strip()
@@ -108,8 +108,8 @@ def _differences(facts: JointFacts) -> str:
             continue
         points = _points(fit, g, difference.estimate)
         clauses.append(
-            f"the change of group {group} is {'higher' if difference.estimate > 0 else 'lower'} by "
-            f"{stated(signed(difference), unit(fit))}, or about {points:.1f} points, which is "
+            f"the change of group {group} differs by {stated(difference, unit(fit))}, "
+            f"or about {points:.1f} points {'higher' if difference.estimate > 0 else 'lower'}, which is "
             f"{facts.verdict_on(parameter, 'a clear', 'a doubtful', 'no clear')} difference"
         )
     return f"Against group {fit.codebook.groups[0]}, {'; '.join(clauses)}." if clauses else ""
@@ -145,7 +145,7 @@ def _dependence(facts: JointFacts) -> str:
         return text
     return (
         f"{text} The answer above allows for memory and stable effects on every item. "
-        f"A model that ignores them gives {trial.moved(naive)}{in_reference(facts.final)}."
+        f"A model that ignores them gives a change of {stated(naive)}{in_reference(facts.final)}."
     )
 
 

@@ -28,20 +28,6 @@ class Leavers(NamedTuple):
         return self.lowest > 0 or self.highest < 0
 
 
-def moved(value: Estimate, unit: str = "") -> str:
-    """a fall of 0.30 (95% interval 0.20 to 0.40)."""
-    return f"{'a rise' if (value.estimate or 0) > 0 else 'a fall'} of {stated(signed(value), unit)}"
-
-
-def signed(value: Estimate) -> Estimate:
-    """In the direction that the sentence names."""
-    if value.estimate is None or value.estimate > 0:
-        return value
-    if value.lower is None or value.upper is None:
-        return Estimate(-value.estimate)
-    return Estimate(-value.estimate, value.se, -value.upper, -value.lower)
-
-
 def in_reference(fit: Calibration) -> str:
     return f" in group {fit.codebook.groups[0]}" if fit.codebook.groups else ""
 
@@ -71,9 +57,10 @@ def entry(fit: Calibration, facts: EntryFacts) -> str:
         "screened is what goes beyond that, and it rests on the trait being normal there."
     ]
     if facts.other_family and (other := facts.other_family.population[name]).se:
-        sentences.append(f"With --model {facts.other_family.model.family.name} it is {moved(other)}.")
+        sentences.append(f"With --model {facts.other_family.model.family.name} it is {stated(other)}.")
     if facts.ignoring and (naive := facts.ignoring.population[name]).se:
-        sentences.append(f"A model that ignores the cut-off gives {moved(naive, unit(facts.ignoring))}.")
+        change = stated(naive, unit(facts.ignoring))
+        sentences.append(f"A model that ignores the cut-off gives a change of {change}.")
     if fit.codebook.groups and not cutoff.groups:
         sentences.append("The groups are compared among the admitted persons.")
     sentences.append("Single persons' changes ignore the cut-off, and so would an analysis of fewer items.")
@@ -82,7 +69,8 @@ def entry(fit: Calibration, facts: EntryFacts) -> str:
 
 def unstated_clusters(column: str, count: int, clustered: Calibration) -> str:
     last = len(clustered.codebook.waves)
-    results = [f"the change{in_reference(clustered)} is {moved(clustered.population[f'mu{last}'])}"]
+    change = clustered.population[f"mu{last}"]
+    results = [f"the change{in_reference(clustered)} is {stated(change) if change.se else 'not known'}"]
     results += [
         f"group {group} differs by {stated(own[f'difference{last}'])}, or adjusted for baseline by "
         f"{stated(own[f'adjusted_difference{last}'])}"
