@@ -13,6 +13,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.special import chdtri, fdtrc
 
+from itemsplit.analyses.change.follow_up import rests_on, thin_cells
 from itemsplit.analyses.wave_tree.questions import Question, is_known
 from itemsplit.marginal.clusters import Clusters
 from itemsplit.marginal.likelihood import PersonTerms, Point, Result
@@ -80,7 +81,12 @@ class WaveNode:
 
     @cached_property
     def estimates(self) -> WaveFit:
-        reported = {p: row for p, row in self.question.reported.items() if is_known(self.design, row)}
+        thin = thin_cells(self.design.sample)
+        reported = {
+            p: row
+            for p, row in self.question.reported.items()
+            if is_known(self.design, row) and not rests_on(p, thin, self.design)
+        }
         weights = np.array(list(reported.values())).reshape(-1, self.design.size)
         if len(self.rows) == self.question.design.sample.n_persons:  # their first mean is the origin
             weights[[p.kind is Kind.MEAN for p in reported], self.design.trait.means[0][0]] -= 1
