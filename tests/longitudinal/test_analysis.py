@@ -280,3 +280,13 @@ def test_a_reference_arm_needs_ten_follow_ups_for_any_effect(count, is_reported,
     itemsplit.write_analysis(analysis, tmp_path)
     tree = itemsplit.tree(data, pd.DataFrame({"x": np.arange(300) % 7}), over="change", model="rasch")
     assert tree.coef()["b: difference2"].notna().all() == is_reported
+
+
+def test_an_item_of_negative_strength_is_said_to_turn_away_from_its_earlier_answer(tmp_path):
+    analysis = itemsplit.analyze(draw(1, 900, dependent=[3], shift=-0.8), "rasch")
+    assert (analysis.split, analysis.alternating, analysis.cause.verdict) == (["i3"], ["i3"], "none")
+    assert analysis.finding[2].startswith(
+        "No item clearly repeats its earlier answer. 1 of the 8 items turns away from its earlier answer: i3."
+    )
+    itemsplit.write_analysis(analysis, tmp_path)
+    assert pd.read_csv(tmp_path / "tables" / "table4.csv")["Finding"].dropna().tolist() == ["alternates"]

@@ -9,7 +9,7 @@ from itemsplit.model.names import correlation_name
 from itemsplit.model.parameters import Kind, Parameter
 from itemsplit.model.points import expected_sum
 from itemsplit.prose import trial
-from itemsplit.prose.finding import flagged_items, number, stated, unit
+from itemsplit.prose.finding import dependent_items, flagged_items, number, stated, unit
 from itemsplit.prose.trial import in_reference
 
 _MEMORY = "memory (an earlier answer pulls the later one)"
@@ -28,7 +28,8 @@ class JointFacts:
     final: Calibration
     unsplit: Calibration
     verdict: str
-    dependent: list[str]
+    repeating: list[str]  # the items of clearly positive strength
+    alternating: list[str]  # and of clearly negative
     drifting: list[str]
     untested: list[str]  # for drift
     linking_error: float
@@ -135,11 +136,22 @@ def _dependence(facts: JointFacts) -> str:
     if not facts.final.strengths:
         return "No item has answers at neighbouring waves that vary, so dependence could not be tested."
     total = len(facts.final.codebook.items)
-    text = flagged_items(
-        facts.dependent, total, "depends on its earlier answer", "depend on their earlier answer"
-    )
+    if facts.alternating:
+        text = flagged_items(
+            facts.repeating, total, "repeats its earlier answer", "repeat their earlier answer"
+        )
+    else:
+        text = dependent_items(facts.repeating, total)
     if facts.verdict != "none":
-        text += " Taken together, the items do." * (not facts.dependent) + f" {CAUSES[facts.verdict]}"
+        if not facts.repeating:
+            text += " Taken together, the items do."
+        text += f" {CAUSES[facts.verdict]}"
+    if facts.alternating:
+        away = "turns away from its earlier answer", "turn away from their earlier answer"
+        text += (
+            f" {flagged_items(facts.alternating, total, *away)} The answer changes more often than the trait "
+            "explains, so check that its coding and wording are the same at every wave."
+        )
     name = f"mu{len(facts.final.codebook.waves)}"
     if (naive := facts.unsplit.population[name]).estimate is None:
         return text

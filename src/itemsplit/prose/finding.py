@@ -90,12 +90,14 @@ def _groups(fit: Calibration) -> str:
 
 def _items(facts: Facts) -> str:
     total = len(facts.final.codebook.items)
-    text = flagged_items(
-        facts.split, total, "depends on its earlier answer", "depend on their earlier answer"
-    )
+    text = dependent_items(facts.split, total)
     if len(facts.split) < total:
         text += " " + flagged_items(facts.drift, total, "drifts between waves", "drift between waves")
     return text
+
+
+def dependent_items(items: list[str], total: int) -> str:
+    return flagged_items(items, total, "depends on its earlier answer", "depend on their earlier answer")
 
 
 def flagged_items(items: list[str], total: int, one: str, many: str) -> str:

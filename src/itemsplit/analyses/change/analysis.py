@@ -63,6 +63,11 @@ class Analysis:
         return self.selection.split
 
     @property
+    def alternating(self) -> list[str]:
+        """The items of `split` whose answers turn away from the earlier one, under the joint model."""
+        return [self.data.items[i] for i in self.joint.alternating] if self.joint else []
+
+    @property
     def drift(self) -> list[str]:
         return self.selection.drift
 
@@ -109,7 +114,8 @@ class Analysis:
             final=self.final.calibration,
             unsplit=self.unsplit.calibration,
             verdict=self.cause.verdict,
-            dependent=self.split,
+            repeating=[item for item in self.split if item not in self.alternating],
+            alternating=self.alternating,
             drifting=self.drift,
             untested=[item for item, test in self.selection.drift_tests.items() if not test.df],
             linking_error=joint.linking_error,
@@ -148,6 +154,7 @@ class Analysis:
             "finding": self.finding,
             "codebook": self.data.codebook.to_dict(),
             "split": self.split,
+            "alternating": self.alternating,
             "drift": self.drift,
             "group_drift": selection.group_drift,
             "anchors": selection.model.anchors,

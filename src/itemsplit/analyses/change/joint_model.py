@@ -41,6 +41,7 @@ class JointModel:
     cause: Cause
     dependence: dict[int, ItemTest]  # by item
     dependent: list[int]  # clearly so; the model allows for it in every item
+    alternating: list[int]  # those of them whose strength is negative
     anchoring: Anchoring
     best: Best  # with the inverse of its information
     linking: Linking
@@ -66,12 +67,14 @@ def joint_model(sample: Sample, unsplit: Model, alpha: float = 0.05) -> JointMod
     fit = fit_to_report(design, best.solution, linking)
     dependence = _dependence(best, alpha)
     dependent = [i for i, test in dependence.items() if test.p_adjusted <= alpha]
-    verdict = _cause(best, anchoring.extension.null_information, any_item=bool(dependent))
+    alternating = [i for i in dependent if (dependence[i].size.estimate or 0) < 0]
+    verdict = _cause(best, anchoring.extension.null_information, any_item=dependent != alternating)
     return JointModel(
         fit=fit,
         cause=Cause(verdict, Estimate() if verdict == "none" else fit.stable_share),
         dependence=dependence,
         dependent=dependent,
+        alternating=alternating,
         anchoring=anchoring,
         best=best,
         linking=linking,
@@ -106,7 +109,7 @@ def _dependence(best: Best, alpha: float) -> dict[int, ItemTest]:
 
 
 def _cause(best: Best, information: np.ndarray, any_item: bool) -> str:
-    """Dependence may be clear in no one item, and still in all together."""
+    """Why answers are repeated. That may be clear in no one item, and still in all together."""
     causes, (point, _, _, inverse) = best.design.causes, best.solution
     if causes is None or inverse is None:
         return "undecided"

@@ -277,7 +277,8 @@ def _item_cells(analysis: Analysis, item: str) -> list[Cell]:
 
 
 def _item_finding(analysis: Analysis, item: str) -> str:
-    found = {"dependent" if analysis.joint else "split": analysis.split, "drifts": analysis.drift}
+    dependence = "alternates" if item in analysis.alternating else "dependent" if analysis.joint else "split"
+    found = {dependence: analysis.split, "drifts": analysis.drift}
     found["differs by group"] = analysis.selection.group_drift
     return ", ".join(word for word, items in found.items() if item in items)
 
