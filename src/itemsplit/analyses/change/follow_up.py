@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from itemsplit.marginal.clusters import Clusters, stated_clusters
-from itemsplit.marginal.contrasts import Contrasts
+from itemsplit.marginal.contrasts import Contrasts, Reported
 from itemsplit.marginal.design import Design
 from itemsplit.marginal.fitting import fit_design
 from itemsplit.marginal.linking import Linking
@@ -71,7 +71,8 @@ def fit_to_report(
     uncertainty = Uncertainty(
         design, solution, "observed", clusters or stated_clusters(design.sample), linking
     )
-    contrasts, differences = Contrasts(design, uncertainty), {}
+    contrasts = Contrasts(design, uncertainty)
+    differences: Reported = {}
     for g in range(1, len(design.trait.groups)):
         differences |= contrasts.of_group(g)
     evidence = replace(fit.evidence, group_tests=tuple(contrasts.group_tests(differences | withheld)))
