@@ -8,9 +8,14 @@ from scipy import stats
 from itemsplit.partition import pvalues
 
 
+def log_p_supremum(statistic, df, trim):
+    """The limit of `log_p_maximum` for all fractions from `trim` to 1 - `trim`."""
+    return pvalues._log_p(statistic, df, np.array([2 * np.log((1 - trim) / trim)]), np.array([np.inf]))
+
+
 def test_the_limit_matches_the_exact_values():
     table = pd.read_csv(Path(__file__).parents[1] / "data" / "suplm_pvalues.csv")
-    ours = [np.exp(pvalues.log_p_supremum(row.stat, row.k, row.trim)) for row in table.itertuples()]
+    ours = [np.exp(log_p_supremum(row.stat, row.k, row.trim)) for row in table.itertuples()]
     assert ours == pytest.approx(table.p_exact, rel=0.01)
 
 
@@ -54,7 +59,7 @@ def test_more_positions_raise_the_p_value_towards_the_limit():
         for n in (2, 10, 100, 1000, 3000, 10_000, 10**6)
     ]
     assert (np.diff(logs) > 0).all()
-    assert logs[-1] == pytest.approx(pvalues.log_p_supremum(50, 19, 0.1), abs=0.01)
+    assert logs[-1] == pytest.approx(log_p_supremum(50, 19, 0.1), abs=0.01)
 
 
 @pytest.mark.parametrize("k", [1, 44, 400])

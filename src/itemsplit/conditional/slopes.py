@@ -20,7 +20,7 @@ from itemsplit.partition.protocol import Controls
 SLOPE_SDS, PRIOR_ODDS = np.array([0.0, 0.15, 0.3, 0.5]), np.array([3.0, 1.0, 1.0, 1.0])
 GRID = np.linspace(-8, 8, 65)  # of ability
 STEPS = 5  # for the abilities' mean and SD, which need only be rough
-# These are not derived. benchmarks/tree_error_rates.py measures the level and power that follow.
+# These are not derived. validation/rasch_trees.yaml measures the level and power that follow.
 MOST_DEGREE, PERSONS_PER_DEGREE = 4, 100  # of the polynomial in ability that the tests control for
 ONE_STEP = 0.15  # the relative error of alpha, for taking one step only. It tells in large samples
 UNEVEN = 2.5  # times the variance of alpha: it lies in a few items, which gives a short test a heavy tail

@@ -14,7 +14,6 @@ from itemsplit.marginal.likelihood import Point
 from itemsplit.marginal.maximise import Solution, maximise, steered_by
 from itemsplit.marginal.solution import invert
 from itemsplit.marginal.start import starting_values
-from itemsplit.model.parameters import Parameter
 
 UNINFORMED = 1e-4  # a direction that keeps less than this share of its information is not identified
 
@@ -24,21 +23,15 @@ class Extension:
         """The two designs must have the same engine."""
         index = larger.structure.index
         shared = [index[parameter] for parameter in null.structure.index]
-        self.added: list[Parameter] = [
-            parameter for parameter in index if parameter not in null.structure.index
-        ]
+        self.added = [parameter for parameter in index if parameter not in null.structure.index]
         added = [index[parameter] for parameter in self.added]
         x = np.zeros(larger.size)
         x[shared] = best.x
         point = larger.likelihood.at(x, best.rule)
         information = larger.likelihood.information(point)
 
-        self._at, self._information, self._rule = (
-            dict(zip(index, x.tolist(), strict=True)),
-            information,
-            best.rule,
-        )
-        self._index = index
+        self._at = dict(zip(index, x.tolist(), strict=True))
+        self._index, self._information, self._rule = index, information, best.rule
         self.null_information = information[np.ix_(shared, shared)]
         cross = information[np.ix_(shared, added)]
         self.null_inverse = invert(self.null_information, null.box.interior(best.x))[0]
@@ -59,10 +52,8 @@ class Extension:
     def tests(self, sets: Sequence[list[int]], freed: list[int]) -> list[LikelihoodRatio]:
         """Of each set of added parameters, while the `freed` ones are estimated. They number `added`."""
         through = self.precision[:, freed] @ self.covariance(self.precision, freed)[0]
-        score, precision = (
-            self.score - through @ self.score[freed],
-            self.precision - through @ self.precision[freed],
-        )
+        score = self.score - through @ self.score[freed]
+        precision = self.precision - through @ self.precision[freed]
         found = []
         for own in sets:
             covariance, rank = self.covariance(precision, own)

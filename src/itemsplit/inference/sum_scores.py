@@ -10,7 +10,7 @@ from itemsplit.inference.persons import locations
 from itemsplit.marginal.sample import Sample
 from itemsplit.model.calibration import Calibration
 from itemsplit.model.structure import ANY, Slot
-from itemsplit.model.sums import curves, sum_probabilities
+from itemsplit.model.sums import curves, narrowest_posterior, sum_probabilities
 
 REACH = 10.0  # SDs of the trait, on each side of its mean
 WIDEST_SPACING = 0.1
@@ -80,11 +80,7 @@ def _by_posterior(
     """The trait's mean and SD among persons with each sum."""
     model, x, wave = calibration.model, calibration.x, slots[0].wave
     mean, sd = x[model.trait.means[group][wave]], calibration.total_sd(group, wave)
-    # A score's variance is at most a quarter of its squared range, so no posterior is narrower than this.
-    most_information = sum(
-        (x[slot.slope] * sd * (slot.scores[-1] - slot.scores[0])) ** 2 / 4 for slot in slots
-    )
-    z = np.arange(-REACH, REACH, min(WIDEST_SPACING, (1 + most_information) ** -0.5))
+    z = np.arange(-REACH, REACH, min(WIDEST_SPACING, narrowest_posterior(slots, x, sd)))
     theta = mean + sd * z
 
     items = (curves(model.family, slot, x, theta, group) for slot in slots)

@@ -1,6 +1,7 @@
 """The distribution of a sum score given the trait."""
 
 from collections.abc import Iterable
+from functools import reduce
 
 import numpy as np
 
@@ -21,6 +22,12 @@ def curves(family: Family, slot: Slot, x: np.ndarray, theta: np.ndarray, group: 
     return found
 
 
+def narrowest_posterior(slots: Iterable[Slot], x: np.ndarray, sd: float) -> float:
+    """Its SD, as a share of the trait's. A score's variance is at most a quarter of its squared range."""
+    most_information = sum((x[slot.slope] * sd * np.ptp(slot.scores)) ** 2 / 4 for slot in slots)
+    return (1 + most_information) ** -0.5
+
+
 def with_item(sums: np.ndarray, item: np.ndarray) -> np.ndarray:
     """One step of the recursion of Lord and Wingersky (1984). Both are by score and theta."""
     longer = np.zeros((len(sums) + len(item) - 1, sums.shape[1]))
@@ -31,7 +38,4 @@ def with_item(sums: np.ndarray, item: np.ndarray) -> np.ndarray:
 
 def sum_probabilities(items: Iterable[np.ndarray], nodes: int) -> np.ndarray:
     """P(S = s | theta) by s from 0, from the items' `curves`."""
-    sums = np.ones((1, nodes))
-    for item in items:
-        sums = with_item(sums, item)
-    return sums
+    return reduce(with_item, items, np.ones((1, nodes)))

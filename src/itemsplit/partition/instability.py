@@ -12,7 +12,7 @@ from itemsplit.partition.protocol import Fitted
 from itemsplit.partition.pvalues import adjusted, log_chi_square_tail, log_p_maximum
 from itemsplit.partition.statistics import Scores, Statistic, between_levels, largest_cut
 
-# When a factor counts as sparse. benchmarks/tree_error_rates.py measures the level and power that follow.
+# When a factor counts as sparse. validation/rasch_trees.yaml measures the level and power that follow.
 RARE_LEVEL = 5  # persons
 LEVELS_PER_RARE_ONE = 6
 LARGE_NODE = 10  # persons for each parameter

@@ -34,9 +34,7 @@ class Controls(NamedTuple):
 
     columns: np.ndarray
     taken: np.ndarray | float = 1.0  # by column: the share of the scores' regression on it that is taken out
-    doubt: np.ndarray | float = (
-        0.0  # and the share of a covariate's regression on it that still adds variance
-    )
+    doubt: np.ndarray | float = 0.0  # and the share of a covariate's regression that still adds variance
 
 
 class Sides(Protocol):

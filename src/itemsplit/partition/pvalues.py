@@ -32,11 +32,6 @@ def log_p_maximum(statistic: float, df: int, fractions: np.ndarray) -> float:
     return _log_p(statistic, df, np.diff(times[kept]), np.diff(kept).astype(float))
 
 
-def log_p_supremum(statistic: float, df: int, trim: float) -> float:
-    """The limit of `log_p_maximum` for all fractions from `trim` to 1 - `trim`."""
-    return _log_p(statistic, df, np.array([2 * math.log((1 - trim) / trim)]), np.array([math.inf]))
-
-
 def _log_p(statistic: float, df: int, gaps: np.ndarray, looks: np.ndarray) -> float:
     """In the time ln(t / (1 - t)), the ratio's root is a stationary diffusion with unit variance."""
     at_first_look = log_chi_square_tail(statistic, df)

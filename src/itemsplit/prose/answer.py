@@ -9,7 +9,7 @@ from itemsplit.model.names import correlation_name
 from itemsplit.model.parameters import Kind, Parameter
 from itemsplit.model.points import expected_sum
 from itemsplit.prose import trial
-from itemsplit.prose.finding import dependent_items, flagged_items, number, stated, unit
+from itemsplit.prose.finding import dependent_items, flagged_fit, flagged_items, number, stated, unit
 from itemsplit.prose.trial import in_reference
 
 _MEMORY = "memory (an earlier answer pulls the later one)"
@@ -64,10 +64,8 @@ def answer(facts: JointFacts) -> list[str]:
         _dependence(facts),
         _drift(facts),
         _correlation(facts),
+        flagged_fit(fit.flags),
     ]
-    if fit.flags:
-        troubles = ", ".join(flag.replace("_", " ") for flag in fit.flags)
-        paragraphs.append(f"The final fit is flagged ({troubles}). Read its warnings before you quote it.")
     return [paragraph for paragraph in paragraphs if paragraph]
 
 
@@ -171,7 +169,8 @@ def _drift(facts: JointFacts) -> str:
     if len(fit.codebook.groups) > 1:
         how = "differently from group to group"
         text += " " + flagged_items(list(fit.group_drift), total, f"works {how}", f"work {how}")
-        text += " The groups are compared on the others." * bool(fit.group_drift)
+        if fit.group_drift:
+            text += " The groups are compared on the others."
     if facts.untested:
         text += f" These could not be tested: {listing(facts.untested)}."
     if (se := fit.population[f"mu{len(fit.codebook.waves)}"].se) and facts.linking_error**2 > NOTABLE * se**2:

@@ -1,6 +1,6 @@
 """The finding of the paper's procedure, in plain words."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from itemsplit.data.names import listing
@@ -44,10 +44,7 @@ def finding(facts: Facts) -> list[str]:
             "overcorrects. The default analysis, without --test, --one-pass or --drift-test, allows for both."
         )
     explained = ("too_few_anchors", "not_identified") if facts.assumption else ()
-    if troubles := [flag.replace("_", " ") for flag in facts.final.flags if flag not in explained]:
-        paragraphs.append(
-            f"The final fit is flagged ({', '.join(troubles)}). Read its warnings before you quote it."
-        )
+    paragraphs.append(flagged_fit([flag for flag in facts.final.flags if flag not in explained]))
     return [paragraph for paragraph in paragraphs if paragraph]
 
 
@@ -96,6 +93,11 @@ def _items(facts: Facts) -> str:
     return text
 
 
+def flagged_fit(flags: Sequence[str]) -> str:
+    troubles = ", ".join(flags).replace("_", " ")
+    return f"The final fit is flagged ({troubles}). Read its warnings before you quote it." if flags else ""
+
+
 def dependent_items(items: list[str], total: int) -> str:
     return flagged_items(items, total, "depends on its earlier answer", "depend on their earlier answer")
 
@@ -142,11 +144,9 @@ def unit(fit: Calibration) -> str:
 
 def stated(value: Estimate, unit: str = "") -> str:
     text = f"{number(value.estimate)} {unit}".strip()
-    return (
-        text
-        if value.lower is None
-        else f"{text} (95% interval {number(value.lower)} to {number(value.upper)})"
-    )
+    if value.lower is None:
+        return text
+    return f"{text} (95% interval {number(value.lower)} to {number(value.upper)})"
 
 
 def number(value: float | None) -> str:

@@ -64,7 +64,9 @@ def entry(fit: Calibration, facts: EntryFacts) -> str:
     if fit.codebook.groups and not cutoff.groups:
         sentences.append("The groups are compared among the admitted persons.")
     sentences.append("Single persons' changes ignore the cut-off, and so would an analysis of fewer items.")
-    return " ".join(sentences) + " If there was none, say --entry none." * (not facts.was_stated)
+    if not facts.was_stated:
+        sentences.append("If there was none, say --entry none.")
+    return " ".join(sentences)
 
 
 def few_follow_ups(group: str, wave: str, count: int, fewest: int) -> str:
@@ -107,8 +109,7 @@ def arms(fit: Calibration, overall: Mapping[str, float], p_holm: Mapping[str, fl
     return (
         f"{text} The groups then {'differ' if p <= 0.05 else 'do not clearly differ'} in their change "
         f"({_p(p)}). Their differences from group {groups[0]} are: {'; '.join(each)}. "
-        "Those p-values allow for the "
-        f"{len(adjusted)} comparisons, by Holm's method."
+        f"Those p-values allow for the {len(adjusted)} comparisons, by Holm's method."
     )
 
 

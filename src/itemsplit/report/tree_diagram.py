@@ -1,5 +1,6 @@
 """The boxes and branches of any tree, with room under each leaf for its panels."""
 
+import math
 import textwrap
 from collections.abc import Sequence
 
@@ -35,7 +36,7 @@ class Layout:
         """The tree, and a row of empty panels for each label in `heights`. Ticks have so many `letters`."""
         width, labels = _MARGIN + self.pitch * len(self.ends) + 0.1, [str(e.get_label()) for e in legend]
         columns = max(1, int(width / (0.7 + _LETTER * max(map(len, labels), default=0))))
-        floor = 0.5 + 0.22 * -(-len(legend) // columns) + 0.075 * letters
+        floor = 0.5 + 0.22 * math.ceil(len(legend) / columns) + 0.075 * letters
         top = floor + sum(heights.values()) + _GAP * (len(heights) - 1)
 
         diagram = _Diagram(self.tree, self.ends, self.pitch, top + 0.06)
@@ -50,11 +51,9 @@ class Layout:
             panels: list[Axes] = []
             rows.append(panels)
             for left in _MARGIN + _GAP / 2 + self.pitch * np.arange(len(self.ends)):
-                x, y = (
-                    np.array([left, self.pitch - _GAP]) / width,
-                    np.array([top - height, height]) / diagram.top,
-                )
-                axes = figure.add_axes((x[0], y[0], x[1], y[1]), sharey=panels[0] if panels else None)
+                wide, tall = (self.pitch - _GAP) / width, height / diagram.top
+                place = left / width, (top - height) / diagram.top, wide, tall
+                axes = figure.add_axes(place, sharey=panels[0] if panels else None)
                 axes.tick_params(labelleft=not panels, labelbottom=len(rows) == len(heights), labelsize=8)
                 axes.grid(axis="y", color="#eeeeee")
                 axes.set_axisbelow(True)

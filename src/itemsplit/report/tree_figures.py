@@ -1,5 +1,6 @@
 """A tree with each leaf's difficulties, means or items; and the graphical model test."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, cast
 
@@ -121,7 +122,9 @@ def _with_means(tree: "ChangeTree", layout: Layout) -> Figure:
     for kind, panels in zip((Kind.MEAN, tree.tested_kind), rows, strict=True):
         for node, axes in zip(layout.ends, panels, strict=True):
             estimates = tree.estimates(node)
-            for g, arm in list(enumerate(arms))[kind is Kind.DIFFERENCE :]:
+            for g, arm in enumerate(arms):
+                if kind is Kind.DIFFERENCE and g == 0:
+                    continue
                 own = [
                     estimates.get(Parameter(kind, wave=t, group=arm), Estimate(0.0))
                     for t in range(len(waves))
@@ -187,7 +190,7 @@ def plot_model_test(test: AndersenTest, item_groups: ItemGroups | None = None) -
     groups = item_styles(test.all_items, item_groups)
     shown = np.array([test.all_items.index(item) for item in test.items])
     columns = min(3, len(others))
-    rows, side = -(-len(others) // columns), 5.5 if len(others) == 1 else 3.6
+    rows, side = math.ceil(len(others) / columns), 5.5 if len(others) == 1 else 3.6
     figure = new_figure(side * columns, side * rows + 0.3 * bool(item_groups))
     for place, (name, fit) in enumerate(others, start=1):
         axes = figure.add_subplot(rows, columns, place)

@@ -2,14 +2,12 @@
 
 from typing import Any
 
-from itemsplit.analyses.wave_tree.result import ChangeTree, ItemTree
+from itemsplit.analyses.wave_tree.result import WORDS, ChangeTree, ItemTree
 from itemsplit.model.estimates import Estimate
 from itemsplit.model.parameters import Kind, Parameter
 from itemsplit.partition.nodes import Node
 from itemsplit.partition.tree import Tree
 from itemsplit.report.table import Block, Cell, Column, Interval, Table, WithError
-
-_WORDS = {"drift": "drift", "strength": "dependence"}
 
 
 def parts(tree: Tree) -> dict[str, Any]:
@@ -83,6 +81,6 @@ def _item_tests(tree: ItemTree, nodes: list[Node], every: bool) -> Table:
     for node in nodes:
         for test in tree.items_at_splits[node.id]:
             if every or test["p_adjusted"] <= tree.settings.alpha:
-                named = *[node.id] * every, test["item"], _WORDS[test["parameter"]]
+                named = *[node.id] * every, test["item"], WORDS[test["parameter"]]
                 rows.append([*named, WithError(test["difference"], test["se"]), test["p_adjusted"]])
     return Table("All items" if every else "Items that differ", columns, [Block(rows)])

@@ -110,6 +110,7 @@ class Analysis:
         last, sample = len(self.data.waves), self.final.evidence.sample
         tests, clusters = {test.estimand: test for test in self.final.group_tests}, self.unstated_clusters
         adjusted = tests.get(f"adjusted_difference{last}")
+        at_last = self.directions[self.directions["wave"] == last]
         return JointFacts(
             final=self.final.calibration,
             unsplit=self.unsplit.calibration,
@@ -119,9 +120,7 @@ class Analysis:
             drifting=self.drift,
             untested=[item for item, test in self.selection.drift_tests.items() if not test.df],
             linking_error=joint.linking_error,
-            persons=self.directions[self.directions["wave"] == last][["rose", "fell", "unclear"]]
-            .sum()
-            .to_dict(),
+            persons=at_last[["rose", "fell", "unclear"]].sum().to_dict(),
             entry=self.entry,
             clusters=clusters and (clusters.column, clusters.n_clusters, clusters.fit.calibration),
             overall={name: test.p for name, test in tests.items()},

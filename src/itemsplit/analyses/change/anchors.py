@@ -58,7 +58,7 @@ class Anchoring:
 
 def find_anchors(sample: Sample, base: Model, alpha: float) -> Anchoring:
     items = range(len(base.treatments))
-    kinds = [Kind.DRIFT, Kind.GROUP_DRIFT][: 1 + (len(base.trait.groups) > 1)]
+    kinds = [Kind.DRIFT, Kind.GROUP_DRIFT] if len(base.trait.groups) > 1 else [Kind.DRIFT]
 
     def freeing(faults: Collection[Fault]) -> Design:
         """An item that changes otherwise in some group may have differed there from the start."""
@@ -87,7 +87,8 @@ def find_anchors(sample: Sample, base: Model, alpha: float) -> Anchoring:
         more, ratios = _more_faults(extension, offsets, {fault: ratios[fault] for fault in freed}, alpha)
         if not more:
             return Anchoring(best, extension, freed, _adjusted(ratios))
-        design = freeing(freed := freed + more)
+        freed = freed + more
+        design = freeing(freed)
         best = Best(design, extension.maximum_of(design))
 
 

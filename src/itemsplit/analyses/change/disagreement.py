@@ -15,7 +15,7 @@ from itemsplit.analyses.change.anchors import Anchoring, offsets_of
 from itemsplit.marginal.linking import Link, Linking
 from itemsplit.model.parameters import Kind, Parameter
 
-# The prior. Sizes are in baseline SDs. docs/methods.md has the error rates that follow.
+# The prior. Sizes are in baseline SDs. docs/validation.md has the error rates that follow.
 NO_DRIFT = {Kind.DRIFT: 0.3, Kind.GROUP_DRIFT: 0.7}
 ONE_WAY, EITHER_WAY, ALL_A_LITTLE = 0.6, 0.1, 0.3  # how the rest is shared out
 SHARES = 0.15, 0.35  # of the items, where only some drift

@@ -98,9 +98,8 @@ def _dependence(best: Best, alpha: float) -> dict[int, ItemTest]:
     items, sizes, tests = design.structure.items, {}, {}
     for i, item in enumerate(items):
         p = design.structure.index.get(Parameter(Kind.STRENGTH, item))
-        value, se, *_ = sizes[i] = (
-            Estimate() if p is None else delta_method(point.x.item(p), [(p, 1.0)], inverse)
-        )
+        sizes[i] = Estimate() if p is None else delta_method(point.x.item(p), [(p, 1.0)], inverse)
+        value, se = sizes[i].estimate, sizes[i].se
         tests[i] = chi_square((value / se) ** 2 / 2, 1) if value and se else chi_square(0, 0)
         if (value or 0) > STRONG and tests[i].p > alpha / len(items):
             independent = design.model.treatments[i]._replace(shift=False, stable=False, joint=False)

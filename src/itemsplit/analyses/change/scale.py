@@ -113,15 +113,8 @@ def judge_scale(comparisons: list[WaveComparison], waves: Sequence[str] = ()) ->
 def _check_wave(wave: Wave, alpha: float) -> Iterator[Row]:
     correlations, by_node = Correlations(wave), precision.local_reliability(wave)
     found = dimensions(wave, correlations)
-    yield (
-        "waves",
-        (
-            *wave.answers.shape,
-            *_reliability(wave, by_node, correlations, alpha),
-            *_aim(wave, alpha),
-            *_two_traits(found, alpha),
-        ),
-    )
+    reliability = _reliability(wave, by_node, correlations, alpha)
+    yield "waves", (*wave.answers.shape, *reliability, *_aim(wave, alpha), *_two_traits(found, alpha))
     yield from _items(wave, found, alpha)
     yield from _pairs(wave, found, alpha)
     yield from _categories(wave, alpha)

@@ -48,7 +48,8 @@ def unstated_clusters(joint: JointModel) -> UnstatedClusters | None:
         column, labels = data.unused[name], -1 - np.arange(len(data.answers))  # who has none is by themselves
         levels, labels[~is_absent(column)] = np.unique(column[~is_absent(column)], return_inverse=True)
         try:
-            (clusters := Clusters(sample, labels)).require_enough()
+            clusters = Clusters(sample, labels)
+            clusters.require_enough()
         except InputError:  # a whole group in one cluster
             continue
         return UnstatedClusters(name, len(levels), p, joint.with_clusters(clusters))
@@ -94,10 +95,8 @@ def leavers(sample: Sample, fit: Calibration) -> list[Leavers]:
     data, last = sample.data, len(sample.data.waves) - 1
     is_gone = data.answers[sample.rows, last].max(axis=1) < 0
     group = np.zeros(len(is_gone), int) if data.group is None else data.group[sample.rows]
-    gone, sizes = (
-        np.bincount(group, is_gone, len(sample.group_sizes)).astype(int).tolist(),
-        sample.group_sizes,
-    )
+    sizes = sample.group_sizes
+    gone = np.bincount(group[is_gone], minlength=len(sizes)).tolist()
     if all(count <= MANY_GONE * size for count, size in zip(gone, sizes, strict=True)):
         return []
     found = []

@@ -74,11 +74,11 @@ def rasch_tree(
 
 def _refuse_waves(items: Sequence[str]) -> None:
     """As the items of one test, answers at two waves would turn change into DIF."""
-    stems = Counter(parts[0] for item in items if (parts := marked_reading(item)))
+    stem_of = {item: parts[0] for item in items if (parts := marked_reading(item))}
+    stems = Counter(stem_of.values())
     if sum(count > 1 for count in stems.values()) > 1 and 2 * stems.total() > len(items):
-        first, second, *_ = (
-            item for item in items if (marked_reading(item) or [""])[0] == stems.most_common()[0][0]
-        )
+        commonest = stems.most_common(1)[0][0]
+        first, second, *_ = (item for item, stem in stem_of.items() if stem == commonest)
         raise InputError(
             f"{first} and {second} seem to be one item at two waves. Add --over change or --over items, or "
             "name the items of one wave with --items."

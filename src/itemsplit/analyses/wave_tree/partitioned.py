@@ -144,10 +144,8 @@ class WaveNode:
         weights = self.contrasts[
             [all(is_known(side.design, row) for _, side in sides) for row in self.contrasts]
         ]
-        gap, (covariance, of_clusters, df) = (
-            sum(s * weights @ side.point.x for s, side in sides),
-            _spread(sides, weights),
-        )
+        gap = sum(sign * weights @ side.point.x for sign, side in sides)
+        covariance, of_clusters, df = _spread(sides, weights)
         if len(weights) == 0 or df == 0:
             return 0.0
         precision, k = np.linalg.pinv(covariance, hermitian=True), len(weights)

@@ -21,6 +21,7 @@ from itemsplit.partition.nodes import Node
 from itemsplit.partition.tree import Tree
 
 FEWEST_HELD_OUT = 10  # in a node, for estimates
+WORDS = {"drift": "drift", "strength": "dependence"}  # for an item's parameters
 
 Estimates = dict[Parameter, Estimate]
 
@@ -78,15 +79,9 @@ class WaveTree(Tree[WaveFit]):
 
     def _estimates(self, fit: WaveFit) -> Estimates:
         found = {}
-        for parameter, value, variance in zip(
-            fit.parameters, fit.values, fit.covariance.diagonal(), strict=True
-        ):
-            has_se = variance > 1e-10
-            found[parameter] = (
-                Estimate.normal(float(value), float(variance**0.5), fit.df)
-                if has_se
-                else Estimate(float(value))
-            )
+        variances = fit.covariance.diagonal().tolist()
+        for p, value, variance in zip(fit.parameters, fit.values.tolist(), variances, strict=True):
+            found[p] = Estimate.normal(value, variance**0.5, fit.df) if variance > 1e-10 else Estimate(value)
         return found
 
     def coef(self) -> pd.DataFrame:
@@ -239,10 +234,10 @@ class ItemTree(WaveTree):
         return {"drift": drift, "strengths": strengths, "item_tests": tests if node.children else None}
 
     def _findings(self) -> list[str]:
-        lines, words = ["Items that differ at each split:"], {"drift": "drift", "strength": "dependence"}
+        lines = ["Items that differ at each split:"]
         for node in self.items_at_splits:
             differing = self.differing_items(node).items()
-            listed = "; ".join(f"in {words[kind]}: {', '.join(items)}" for kind, items in differing if items)
+            listed = "; ".join(f"in {WORDS[kind]}: {', '.join(items)}" for kind, items in differing if items)
             lines.append(f"  [{node}] {listed or 'no single item stands out'}")
         return [*lines, self.caveat] if self.items_at_splits else []
 

@@ -7,7 +7,7 @@ import numpy as np
 from itemsplit.marginal.results import Fit
 from itemsplit.model.calibration import Calibration
 from itemsplit.model.structure import Slot
-from itemsplit.model.sums import curves
+from itemsplit.model.sums import curves, narrowest_posterior
 
 REACH = 6.0  # SDs of the trait, beyond the lowest and the highest group's mean
 WIDEST_SPACING = 0.15
@@ -37,9 +37,7 @@ class Wave:
         present, group = np.unique(group, return_inverse=True)
 
         means, sd = x[[model.trait.means[g][0] for g in present]], x[model.trait.sds[0][0]]
-        # A score's variance is at most a quarter of its squared range, so no posterior is narrower than this.
-        most_information = sum((x[slot.slope] * sd * np.ptp(slot.scores)) ** 2 / 4 for slot in slots)
-        spacing = sd * min(WIDEST_SPACING, (1 + most_information) ** -0.5)
+        spacing = sd * min(WIDEST_SPACING, narrowest_posterior(slots, x, sd))
         low, high = means.min() - REACH * sd, means.max() + REACH * sd
         theta = np.linspace(low, high, min(int((high - low) / spacing) + 2, MOST_NODES))
         exponents = -(((theta - means[:, None]) / sd) ** 2) / 2

@@ -1,5 +1,6 @@
 """What a reader needs first: the means over time, and the persons at each wave."""
 
+import numpy as np
 from matplotlib.figure import Figure
 
 from itemsplit.analyses.change.analysis import Analysis
@@ -51,7 +52,7 @@ def means_figure(analysis: Analysis) -> Figure:
     for g, group in enumerate(groups):
         known = {t: mean for t, mean in enumerate(_means(fit, group)) if mean.estimate is not None}
         x = [t + 0.12 * (g - (len(groups) - 1) / 2) / len(groups) for t in known]  # so that no bar hides one
-        means, _, lower, upper = ([_or_nan(mean[k]) for mean in known.values()] for k in range(4))
+        means, _, lower, upper = np.array(list(known.values()), float).reshape(-1, 4).T
         colour, marker = COLOURS[g % len(COLOURS)], MARKERS[g % len(MARKERS)]
         axes.plot(x, means, marker=marker, color=colour, label=f"Group {group}")
         axes.vlines(x, lower, upper, color=colour)
@@ -66,7 +67,3 @@ def _means(fit: Calibration, group: str | None) -> list[Estimate]:
     waves = range(len(fit.codebook.waves))
     kind = Kind.ENTRANT_MEAN if fit.model.entry else Kind.MEAN
     return [fit.reported.get(Parameter(kind, wave=t, group=group), ORIGIN) for t in waves]
-
-
-def _or_nan(value: float | None) -> float:
-    return float("nan") if value is None else value

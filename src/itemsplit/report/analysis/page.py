@@ -66,7 +66,8 @@ def files_of(analysis: Analysis, title: str | None) -> dict[str, Content]:
 
     forms: dict[str, list[str]] = {}
     family = analysis.final.calibration.model.family
-    for item, form in {} if analysis.joint else analysis.final.split_forms.items():
+    split_forms = {} if analysis.joint else analysis.final.split_forms
+    for item, form in split_forms.items():
         slopes, thresholds = tables.FORMS[form]
         forms.setdefault(f"{slopes} and {thresholds}" if family.has_slopes else thresholds, []).append(item)
     disagreeing = analysis.persons.index[analysis.persons["disagree"].fillna(False)]

@@ -23,7 +23,6 @@ SERIOUS = {
     "unrelated": "unrelated",
     "misfits": "misfit",
     "dependent": "dependent",
-    "rare": "yes",
 }
 
 
@@ -99,17 +98,8 @@ def _items(check: ScaleCheck) -> Table:
 
     def row(r: Any) -> list[Cell]:
         side = "AB"[r.second_set] if r.wave in split and not math.isnan(r.loading) else ""
-        return [
-            r.item,
-            r.wave,
-            WithError(r.loading, r.loading_se),
-            r.s_x2,
-            r.df,
-            r.p,
-            r.misfit,
-            side,
-            _serious(r),
-        ]
+        loading = WithError(r.loading, r.loading_se)
+        return [r.item, r.wave, loading, r.s_x2, r.df, r.p, r.misfit, side, _serious(r)]
 
     blocks = [Block(list(map(row, own.itertuples()))) for _, own in check.items.groupby("item", sort=False)]
     notes = [
@@ -157,16 +147,12 @@ def _categories(check: ScaleCheck) -> Table:
         Column("Serious"),
         Column("To merge it"),
     ]
-    rows: list[list[Cell]] = [
-        [
-            *(item, code, ", ".join(own["wave"]), int(own["n"].sum()), own["peak"].min()),
-            *(
-                SERIOUS["rare"] * bool(own["rare"].any()),
-                merge_option(code, own["merge_with"].mode()[0], item),
-            ),
-        ]
-        for (item, code), own in _in_item_order(check).groupby(["item", "code"], sort=False)
-    ]
+    rows: list[list[Cell]] = []
+    for (item, code), own in _in_item_order(check).groupby(["item", "code"], sort=False):
+        serious = "yes" if own["rare"].any() else ""
+        merge = merge_option(code, own["merge_with"].mode()[0], item)
+        waves = ", ".join(own["wave"])
+        rows.append([item, code, waves, int(own["n"].sum()), own["peak"].min(), serious, merge])
     notes = [
         "In a partial credit model these are the disordered thresholds. They are common in rating scales. "
         "The peak is the most that the answer's probability reaches, as a share of the likeliest "

@@ -108,12 +108,10 @@ def drift_table(analysis: Analysis) -> Table:
         *(column for kind in kinds for column in columns_of_test(kind, statistics.get(kind, "LR"))),
         Column("Finding"),
     ]
-    rows: list[list[Cell]] = [
-        [item, *(cell for tests in kinds.values() for cell in cells_of_test(tests.get(item)))]
-        for item in analysis.data.items
-    ]
-    for row in rows:
-        row.append(_item_finding(analysis, str(row[0])))
+    rows: list[list[Cell]] = []
+    for item in analysis.data.items:
+        cells = [cell for tests in kinds.values() for cell in cells_of_test(tests.get(item))]
+        rows.append([item, *cells, _item_finding(analysis, item)])
     notes = [
         "The paper's test keeps one randomly chosen wave of each person, which leaves no dependence but less "
         f"power (seed {procedure.seed})."
@@ -199,15 +197,12 @@ def items_table(analysis: Analysis) -> Table:
 
 
 def version_label(version: Version, fit: Fit) -> str:
-    waves = fit.data.waves
     if version.wave is None:
         return "first wave" if version.item in fit.split + fit.drift else "every wave"
-    after = (
-        ""
-        if version.previous is None
-        else f", after {fit.data.codes[fit.data.items.index(version.item)][version.previous]}"
-    )
-    return f"wave {waves[version.wave - 1]}{after}"
+    label = f"wave {fit.data.waves[version.wave - 1]}"
+    if version.previous is None:
+        return label
+    return f"{label}, after {fit.data.codes[fit.data.items.index(version.item)][version.previous]}"
 
 
 def population_table(caption: str, fits: dict[str, Fit], notes: list[str]) -> Table:
@@ -231,26 +226,19 @@ def population_table(caption: str, fits: dict[str, Fit], notes: list[str]) -> Ta
     first = next(iter(fits.values()))
     blocks = [block(group) for group in (None, *first.groups)]
     counts = {"Log-likelihood": "loglik", "Parameters": "n_parameters", "Answers used": "n_responses"}
-    blocks.append(
-        Block(
-            [
-                [label, *(c for fit in fits.values() for c in (getattr(fit, key), None))]
-                for label, key in counts.items()
-            ]
-        )
-    )
-    if len({fit.n_responses for fit in fits.values()}) > 1:
-        notes = [
-            *notes,
-            "Splitting leaves out answers that have no previous one, so the log-likelihoods do not compare.",
-        ]
-    if first.groups:
-        notes = [*notes, f"The first rows are those of the reference group, {first.data.groups[0]}."]
-    notes = [
-        *notes,
-        *(f"{name}: flagged as {_words(fit.status)}." for name, fit in fits.items() if fit.flags),
+    totals: list[list[Cell]] = [
+        [label, *(cell for fit in fits.values() for cell in (getattr(fit, key), None))]
+        for label, key in counts.items()
     ]
-    return Table(caption, columns, blocks, notes)
+    notes = list(notes)
+    if len({fit.n_responses for fit in fits.values()}) > 1:
+        notes.append(
+            "Splitting leaves out answers that have no previous one, so the log-likelihoods do not compare."
+        )
+    if first.groups:
+        notes.append(f"The first rows are those of the reference group, {first.data.groups[0]}.")
+    notes += [f"{name}: flagged as {_words(fit.status)}." for name, fit in fits.items() if fit.flags]
+    return Table(caption, columns, [*blocks, Block(totals)], notes)
 
 
 def _label(parameter: Parameter, waves: tuple[str, ...]) -> str:

@@ -98,7 +98,7 @@ def _dropout(analysis: Analysis) -> Table:
             f"{kinds[each.adjusted]} of group {groups[each.contrast]}" if each.contrast else "Change",
             "yes" if each.is_clear else "no",
             groups[each.group],
-            *each[2:6],
+            *(each.gone, each.persons, each.lowest, each.highest),
         ]
         for each in analysis.leavers
     ]
