@@ -256,22 +256,21 @@ def followed(data, group, count):
     return replace(data, answers=answers)
 
 
-@pytest.mark.parametrize("options", [{}, {"test": "shift"}])
-def test_an_arm_with_one_follow_up_gets_no_effect_and_the_others_keep_theirs(options, tmp_path):
+def test_an_arm_with_one_follow_up_gets_no_effect_and_the_others_keep_theirs(tmp_path):
     data = followed(draw(1, 450, effects=[[0, 0], [0, 0.4], [0, 0.2]]), 1, 1)
-    analysis = itemsplit.analyze(data, "rasch", **options)
-    for fit in analysis.final, analysis.unsplit:
+    analysis = itemsplit.analyze(data, "rasch")
+    for fit in analysis.final, analysis.unsplit, itemsplit.fit(data, "rasch"):
         for name in "mu2", "change2", "difference2", "adjusted_difference2":
             assert fit.groups["b"][name].estimate is None
             assert fit.groups["c"][name].se
         assert [(test.df, list(test.p_holm)) for test in fit.group_tests] == [(1, ["c"])] * 2
     assert "few_follow_ups" in analysis.final.flags
-    assert analysis.finding[1].startswith("Only 1 person of group b has answers at wave 2. It takes 10")
+    assert analysis.finding[1].startswith("Only 1 of the persons in group b answered at wave 2. It takes 5")
     itemsplit.write_analysis(analysis, tmp_path)
 
 
-@pytest.mark.parametrize(("count", "is_reported"), [(9, False), (10, True)])
-def test_a_reference_arm_needs_ten_follow_ups_for_any_effect(count, is_reported, tmp_path):
+@pytest.mark.parametrize(("count", "is_reported"), [(4, False), (5, True)])
+def test_a_reference_arm_needs_five_follow_ups_for_any_effect(count, is_reported, tmp_path):
     data = followed(draw(1, 300, effects=[[0, 0], [0, 0.4]]), 0, count)
     analysis = itemsplit.analyze(data, "rasch")
     assert bool(analysis.final.population["mu2"].se) == is_reported

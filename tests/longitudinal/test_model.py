@@ -76,7 +76,7 @@ def test_parameters_print_as_their_names():
         "rho1_10": Parameter(Kind.CORRELATION, wave=9, earlier=0),
         "difference3": Parameter(Kind.DIFFERENCE, wave=2, group="b"),
         "q5_slope": Parameter(Kind.SLOPE, item="q5"),
-        "q5_t2_prev0_threshold1": Parameter(Kind.THRESHOLD, item="q5", wave=1, previous=0, category=1),
+        "q5_t2_prev0_intercept1": Parameter(Kind.INTERCEPT, item="q5", wave=1, previous=0, category=1),
     }
     assert list(map(str, names.values())) == list(names)
 

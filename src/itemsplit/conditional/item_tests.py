@@ -7,6 +7,7 @@ from scipy.special import chdtrc
 
 from itemsplit.conditional.slopes import ONE_STEP, SlopedFit
 from itemsplit.conditional.solution import ConditionalFit, Steps, item_means
+from itemsplit.model.estimates import holm
 
 _ROUNDS = 20
 FLATTEST = 0.2  # slope by which an item's share of a shift of the origin is reckoned
@@ -30,7 +31,7 @@ def item_tests(left: ConditionalFit, right: ConditionalFit, other_p: np.ndarray 
     tests = _wald_tests(left, right)
     if other_p is not None:
         np.copyto(tests.p, other_p, where=np.isnan(tests.p))
-    tests.p_adjusted[~np.isnan(tests.p)] = _holm(tests.p[~np.isnan(tests.p)])
+    tests.p_adjusted[~np.isnan(tests.p)] = holm(tests.p[~np.isnan(tests.p)])
     return tests
 
 
@@ -87,8 +88,3 @@ def _gini_item(shifts: np.ndarray) -> int:
     distances = np.sort(np.abs(shifts[:, None] - shifts), axis=1)
     ranked = distances @ np.arange(len(shifts)) / np.maximum(distances.sum(axis=1), 1e-12)
     return int(ranked.argmax())
-
-
-def _holm(p: np.ndarray) -> np.ndarray:
-    order = np.argsort(p)
-    return np.minimum(1, np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1)))[np.argsort(order)]

@@ -7,7 +7,7 @@ from itemsplit.marginal.design import Design
 from itemsplit.marginal.entrants import head_starts
 from itemsplit.marginal.identification import Term
 from itemsplit.marginal.uncertainty import Uncertainty
-from itemsplit.model.estimates import Estimate, GroupTest
+from itemsplit.model.estimates import Estimate, GroupTest, holm
 from itemsplit.model.parameters import Kind, Parameter
 
 Reported = dict[Parameter, Estimate]
@@ -142,12 +142,6 @@ class Contrasts:
 
 def _sparse(vector: np.ndarray) -> list[tuple[int, float]]:
     return [(p, vector.item(p)) for p in np.flatnonzero(vector).tolist()]
-
-
-def holm(p: np.ndarray) -> np.ndarray:
-    order, adjusted = np.argsort(p), np.empty(len(p))
-    adjusted[order] = np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1))
-    return np.minimum(adjusted, 1)
 
 
 def _change(group: int, wave: int, sign: int = 1) -> list[Term]:

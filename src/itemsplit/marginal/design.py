@@ -9,6 +9,7 @@ from itemsplit.errors import InputError
 from itemsplit.marginal.arrays import lay_out, slot_table
 from itemsplit.marginal.box import BOUNDS, FROM_ZERO, LEAST_SD, Box
 from itemsplit.marginal.engines.choice import MOST_EXACT_WAVES, engine_for
+from itemsplit.marginal.follow_up import FollowUp
 from itemsplit.marginal.identification import Identification
 from itemsplit.marginal.likelihood import Likelihood
 from itemsplit.marginal.ordering import Ordering
@@ -41,7 +42,7 @@ class Design:
         self.slot_table = slot_table(structure)
         self.layout = lay_out(structure, self.slot_table, sample)
         self.identification = Identification(structure, sample, self.layout)
-        self.causes = causes_of(structure)
+        self.causes, self.follow_up = causes_of(structure), FollowUp(sample, self.trait)
         self.box = self._box()
         redundant = sum(map(self.trait.correlation.redundant_angles, self.identification.apart))
         self.n_parameters = int(np.count_nonzero(self.box.free)) - redundant

@@ -28,6 +28,7 @@ def diagnose(
     return [
         *_search(design, solution),
         *_identification(design, undetermined),
+        *(("few_follow_ups", shortfall) for shortfall in design.follow_up.shortfalls()),
         *_bounds(design, x),
         *_runaways(design, x, runaways),
         *(_negative_slopes(design, solution, runaways) if has_slopes else _reversed_keys(design)),

@@ -11,10 +11,10 @@ from itemsplit.data.responses import Responses
 from itemsplit.errors import InputError
 from itemsplit.marginal.clusters import stated_clusters
 from itemsplit.marginal.engines.choice import MOST_EXACT_WAVES, suits_the_chain
+from itemsplit.marginal.follow_up import FEWEST_IN_A_GROUP
 from itemsplit.marginal.sample import Sample, fitting_sample
 from itemsplit.model.model import Model, require_model, state_model
 
-FEWEST_IN_A_GROUP = 5
 A_SUM = 0.95  # covariates that explain this share of a sum score are made of the same answers
 
 

@@ -56,7 +56,7 @@ class Population:
         )
         for s, t in combinations(range(self.trait.waves), 2):
             parameter, rho = Parameter(Kind.CORRELATION, wave=t, earlier=s, group=name), float(matrix[s, t])
-            if (s, t) in unknown:
+            if (s, t) in unknown or not self.design.follow_up.suffices(parameter):
                 value = Estimate()
             elif abs(rho) > 1 - SINGULAR:
                 value = self._at_bound(math.copysign(1.0, rho), g, s, t)

@@ -31,7 +31,7 @@ class Uncertainty:
         self.clusters = clusters if kind else None
         self.kind = "cluster" if self.clusters else kind
         self.covariance = solution.inverse if kind else None
-        self.trait_size = len(design.trait.parameters)
+        self.trait_size, self.follow_up = len(design.trait.parameters), design.follow_up
         self.undetermined: list[Parameter] = []
         if self.covariance is not None and self.kind != "observed":
             filling = self.clusters.products if self.clusters else score_products
@@ -64,7 +64,8 @@ class Uncertainty:
         unit: float = 1,
     ) -> Estimate:
         """`groups` are those that it rests on."""
-        if any(p in self.runaways and p < self.trait_size for p, _ in gradient):
+        ran_away = any(p in self.runaways and p < self.trait_size for p, _ in gradient)
+        if ran_away or not self.follow_up.suffices(parameter):
             return Estimate()
         # The information shows what the data leave open, even if no standard error is wanted.
         if standard_error(gradient, self.solution.inverse) > UNDETERMINED * unit:

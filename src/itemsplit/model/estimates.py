@@ -63,3 +63,10 @@ def standard_error(gradient: Gradient, covariance: np.ndarray | None) -> float:
         return 0.0
     entry = covariance.item
     return math.sqrt(max(sum([a * b * entry(p, q) for p, a in gradient for q, b in gradient]), 0.0))
+
+
+def holm(p: np.ndarray) -> np.ndarray:
+    """The p-values, adjusted by Holm's method."""
+    order, adjusted = np.argsort(p), np.empty(len(p))
+    adjusted[order] = np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1))
+    return np.minimum(adjusted, 1)

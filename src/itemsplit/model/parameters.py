@@ -29,7 +29,6 @@ class Kind(StrEnum):
     ENTRANT_MEAN = "entrant_mu"  # this and the next are of the persons who passed an entry cut-off
     ENTRANT_CHANGE = "entrant_change"
     LEVEL = "level"  # a covariate's effect at the first wave
-    THRESHOLD = "threshold"
     LOCATION = "location"  # of a person
 
 
@@ -68,7 +67,7 @@ class Parameter(NamedTuple):
     covariate: str | None = None
 
     def __str__(self) -> str:
-        """mu2, rho12 or item05_t2_prev1_threshold1. Its group or covariate is no part of its name."""
+        """mu2, rho12 or item05_t2_prev1_intercept1. Its group or covariate is no part of its name."""
         category = "" if self.category is None else self.category
         if self.item is not None:
             return f"{Place(self.wave, self.previous).name(self.item)}_{self.kind}{category}"

@@ -69,14 +69,6 @@ def entry(fit: Calibration, facts: EntryFacts) -> str:
     return " ".join(sentences)
 
 
-def few_follow_ups(group: str, wave: str, count: int, fewest: int) -> str:
-    who = f"1 person of group {group} has" if count == 1 else f"{count} persons of group {group} have"
-    return (
-        f"Only {who} answers at wave {wave}. It takes {fewest} to speak for a group, so its change to that "
-        "wave is not reported, nor compared with another group's."
-    )
-
-
 def unstated_clusters(column: str, count: int, clustered: Calibration) -> str:
     last = len(clustered.codebook.waves)
     change = clustered.population[f"mu{last}"]

@@ -6,7 +6,6 @@ from typing import Any
 
 import pandas as pd
 
-from itemsplit.analyses.change.follow_up import fit_to_report, shortfalls
 from itemsplit.analyses.change.individuals import agreement, both_models, directions, summary
 from itemsplit.analyses.change.joint_model import Cause, JointModel
 from itemsplit.analyses.change.scale import ScaleCheck, judge_scale
@@ -21,6 +20,8 @@ from itemsplit.inference.item_tests import ItemTest, by_name, one_wave_scan, wit
 from itemsplit.inference.persons import METHODS, quantities
 from itemsplit.inference.trait_structures import structure_tests
 from itemsplit.marginal.design import Design
+from itemsplit.marginal.fitting import fit_design
+from itemsplit.marginal.follow_up import FollowUp
 from itemsplit.marginal.results import Fit
 from itemsplit.marginal.sample import Sample
 from itemsplit.model.estimates import Estimate
@@ -104,7 +105,8 @@ class Analysis:
     def finding(self) -> list[str]:
         """The answer in plain words, as paragraphs."""
         first, *rest = answer(self._joint_facts(self.joint)) if self.joint else self._papers_finding()
-        return [first, *shortfalls(self.final.evidence.sample), *rest, *self.scale.remarks]
+        shortfalls = FollowUp(self.final.evidence.sample, self.final.calibration.model.trait).shortfalls()
+        return [first, *shortfalls, *rest, *self.scale.remarks]
 
     def _joint_facts(self, joint: JointModel) -> JointFacts:
         last, sample = len(self.data.waves), self.final.evidence.sample
@@ -223,7 +225,7 @@ def analyze(
     data, sample = final.data, final.evidence.sample
     with serial_blas():
         anchored = final.calibration.model.treating(dict.fromkeys(range(len(data.items)), ANCHOR))
-        unsplit = alternatives.get("unsplit") or fit_to_report(Design(sample, anchored))
+        unsplit = alternatives.get("unsplit") or fit_design(Design(sample, anchored))
         split_only = _split_only(sample, unsplit, joint) if joint else None
         ignoring_entry, other_family = _beside_an_entry(joint) if joint and anchored.entry else (None, None)
         clusters = unstated_clusters(joint) if joint else None
@@ -274,18 +276,18 @@ def analyze(
 def _split_only(sample: Sample, unsplit: Fit, joint: JointModel) -> Fit:
     forms = dict.fromkeys(joint.anchoring.items(Kind.DRIFT), DRIFT)
     forms |= {i: SPLIT_FORMS["shifted" if i in forms else "symmetric"] for i in joint.dependent}
-    return fit_to_report(Design(sample, unsplit.calibration.model.treating(forms))) if forms else unsplit
+    return fit_design(Design(sample, unsplit.calibration.model.treating(forms))) if forms else unsplit
 
 
 def _beside_an_entry(joint: JointModel) -> tuple[Fit, Fit | None]:
     """The final model without its cut-off. And with the other family, since the persons who were not seen
     follow from the items' curves."""
     sample, model = joint.best.design.sample, joint.best.design.model
-    ignoring = fit_to_report(Design(sample, replace(model, entry=None)))
+    ignoring = fit_design(Design(sample, replace(model, entry=None)))
     if not (model.family.has_slopes and (sample.data.categories > 2).any()):
         return ignoring, None
     other = replace(model, family=GPCM if model.family.cumulative else GRM)
-    return ignoring, fit_to_report(Design(sample, other), linking=joint.linking)
+    return ignoring, fit_design(Design(sample, other), linking=joint.linking)
 
 
 def _plain(tests: dict[str, ItemTest], with_size: bool) -> dict[str, dict]:

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from itemsplit.analyses.change.follow_up import fit_to_report
 from itemsplit.marginal.design import Design
 from itemsplit.marginal.diagnosis import CLEARLY
+from itemsplit.marginal.fitting import fit_design
 from itemsplit.marginal.results import Fit
 from itemsplit.marginal.sample import Sample
 from itemsplit.model.calibration import Calibration
@@ -62,7 +62,7 @@ def final_model(
         return FinalModel(fit, names, {})
 
     alternatives = {
-        "unsplit": fit_to_report(Design(sample, unsplit)),
+        "unsplit": fit_design(Design(sample, unsplit)),
         "least_dependent_anchors": finite_fit(sample, unsplit, set(split) - kept, set(drift) - kept),
     }
     if split:
@@ -79,7 +79,7 @@ def finite_fit(sample: Sample, base: Model, split: Collection[int], drift: Colle
     forms = {i: SPLIT_FORMS["free" if large[i] else "shared_slope"] for i in split}
     forms |= dict.fromkeys(drift, DRIFT)
     while True:
-        fit = fit_to_report(Design(sample, base.treating(forms)))
+        fit = fit_design(Design(sample, base.treating(forms)))
         simpler = {
             i: SIMPLER[forms[i]] for i in _troubled(fit.calibration, sample) if forms.get(i) in SIMPLER
         }

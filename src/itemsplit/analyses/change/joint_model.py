@@ -8,13 +8,13 @@ import numpy as np
 
 from itemsplit.analyses.change.anchors import Anchoring, Best, find_anchors
 from itemsplit.analyses.change.disagreement import linking_of
-from itemsplit.analyses.change.follow_up import fit_to_report
 from itemsplit.data.responses import Responses
 from itemsplit.errors import InputError
 from itemsplit.inference.comparison import chi_square
 from itemsplit.inference.item_tests import ItemTest, adjusted
 from itemsplit.marginal.clusters import Clusters
 from itemsplit.marginal.design import Design
+from itemsplit.marginal.fitting import fit_design
 from itemsplit.marginal.linking import Linking
 from itemsplit.marginal.maximise import maximise, steered_by
 from itemsplit.marginal.results import Fit
@@ -52,7 +52,7 @@ class JointModel:
         return math.sqrt(self.linking.variance([(self.best.design.trait.means[0][-1], 1.0)]))
 
     def with_clusters(self, clusters: Clusters) -> Fit:
-        return fit_to_report(self.best.design, self.best.solution, self.linking, clusters)
+        return fit_design(self.best.design, "observed", self.best.solution, self.linking, clusters)
 
 
 def joint_model(sample: Sample, unsplit: Model, alpha: float = 0.05) -> JointModel:
@@ -64,7 +64,7 @@ def joint_model(sample: Sample, unsplit: Model, alpha: float = 0.05) -> JointMod
     )
     design, linking = anchoring.best.design, linking_of(anchoring)
     best = Best(design, concluded(design, anchoring.best.solution, anchoring.extension.null_information))
-    fit = fit_to_report(design, best.solution, linking)
+    fit = fit_design(design, "observed", best.solution, linking)
     dependence = _dependence(best, alpha)
     dependent = [i for i, test in dependence.items() if test.p_adjusted <= alpha]
     alternating = [i for i in dependent if (dependence[i].size.estimate or 0) < 0]

@@ -13,7 +13,6 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.special import chdtri, fdtrc
 
-from itemsplit.analyses.change.follow_up import rests_on, thin_cells
 from itemsplit.analyses.wave_tree.questions import Question, is_known
 from itemsplit.marginal.clusters import Clusters
 from itemsplit.marginal.likelihood import PersonTerms, Point, Result
@@ -81,11 +80,10 @@ class WaveNode:
 
     @cached_property
     def estimates(self) -> WaveFit:
-        thin = thin_cells(self.design.sample)
         reported = {
             p: row
             for p, row in self.question.reported.items()
-            if is_known(self.design, row) and not rests_on(p, thin, self.design)
+            if is_known(self.design, row) and self.design.follow_up.suffices(p)
         }
         weights = np.array(list(reported.values())).reshape(-1, self.design.size)
         if len(self.rows) == self.question.design.sample.n_persons:  # their first mean is the origin

@@ -13,8 +13,7 @@ from itemsplit.analyses.wave_tree.drift import against_the_anchor
 from itemsplit.analyses.wave_tree.partitioned import WaveAnswers, WaveFit
 from itemsplit.analyses.wave_tree.questions import Question
 from itemsplit.errors import InputError
-from itemsplit.marginal.contrasts import holm
-from itemsplit.model.estimates import Estimate
+from itemsplit.model.estimates import Estimate, holm
 from itemsplit.model.families import family_named
 from itemsplit.model.parameters import Kind, Parameter
 from itemsplit.partition.nodes import Node
