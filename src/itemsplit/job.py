@@ -161,7 +161,7 @@ class Job:
     def check(self) -> None:
         from itemsplit.report.study import contents
 
-        raise WorkError(contents.of(contents.read_findings(self.folder.path))["failure"])
+        raise WorkError(contents.read_findings(self.folder.path).failure)
 
     def run(self) -> int:
         self.watch = Watch(self.orders.watched.get(self.step, {}))
@@ -184,10 +184,8 @@ class Job:
         except Exception as error:
             is_explained = isinstance(error, InputError | WorkError | OSError)
             cause = error.__cause__ if is_explained else error
-            status, text = (
-                2 if isinstance(error, InputError) else 1,
-                str(error) if is_explained else repr(error),
-            )
+            status = 2 if isinstance(error, InputError) else 1
+            text = str(error) if is_explained else repr(error)
             message = f"analyses: {self.part}: {text}" if self.rule == "analyse" else text
             details = traceback.format_exception(cause) if cause else []
             print(self.study.without_paths("".join([*details, message])), file=sys.stderr)

@@ -69,7 +69,8 @@ def run(
     study = load(path)
     for label in study.analyses:
         listed.keywords(study, label)
-    status = execute(path, cores, profile, snakemake)
+    # Snakemake's own options may change the config, and then the Snakefile loads it.
+    status = execute(None if snakemake else study, path, cores, profile, snakemake)
     if status == 0 and not snakemake:
         if study.conditions:
             for failure in json.loads((study.folder / contents.FILE).read_bytes())["failed_methods"]:
@@ -83,33 +84,23 @@ def run(
 
 
 def execute(
-    path: Path, cores: int | None, profile: str | None, snakemake: Sequence[str], study: "Study | None" = None
+    study: "Study | None", path: Path | None, cores: int | None, profile: str | None, snakemake: Sequence[str]
 ) -> int:
-    """The workflow's exit status. A `study` stands in for the config's own."""
+    """The workflow's exit status. A study without a config's `path` is one step of many."""
     if cores is not None and cores < 1:
         raise InputError(f"--cores must be at least 1, not {cores}.")
-    arguments = ["--snakefile", PIPELINE / "Snakefile", *(() if study else ("--configfile", path))]
+    arguments = ["--snakefile", PIPELINE / "Snakefile", *(("--configfile", path) if path else ())]
     arguments += ["--workflow-profile", PROFILES / "default"]
     if profile:
         arguments += ["--profile", _find_profile(profile)]
-    if (
-        not any(word.startswith(("-c", "--cores", "-j", "--jobs", "--profile")) for word in snakemake)
-        and not profile
-    ):
-        arguments.append(f"--cores={cores or _available_cores()}")
-    elif cores:
-        arguments.append(f"--cores={cores}")
+    is_limited = any(word.startswith(("-c", "--cores", "-j", "--jobs", "--profile")) for word in snakemake)
+    if cores or not (profile or is_limited):
+        arguments.append(f"--cores={cores or 'all'}")
 
     from itemsplit.cli.running import Run
 
-    status = Run(study).execute([*map(str, arguments), *snakemake])
+    status = Run(study, is_step=path is None).execute([*map(str, arguments), *snakemake])
     return status if status in (0, 2) else 1
-
-
-def _available_cores() -> int:
-    from snakemake.utils import available_cpu_count
-
-    return available_cpu_count()
 
 
 def _find_profile(profile: str) -> str:

@@ -24,8 +24,8 @@ LAST_LINES = 30  # of Snakemake's own, shown when it fails for a reason that no 
 
 
 class Run(Listener):
-    def __init__(self, study: Study | None = None) -> None:
-        self.study = study
+    def __init__(self, study: Study | None, is_step: bool) -> None:
+        self.study, self.is_step = study, is_step
         self.terminal, self.is_terminal = sys.stderr, sys.stderr.isatty()
         self.chatter = io.StringIO()  # on a terminal. Snakemake's log has it too.
         self.rules: Rules | None = None
@@ -37,7 +37,7 @@ class Run(Listener):
     def execute(self, arguments: list[str]) -> int:
         """Snakemake's exit status. An error that a job or the plan explained is raised."""
         status, path, Rules.listener = 0, os.environ["PATH"], self
-        is_quiet = self.is_terminal or self.study  # such a study is one step of many
+        is_quiet = self.is_terminal or self.is_step
         try:
             with self.cleanup, redirect_stderr(self.chatter if is_quiet else self.terminal):
                 cli.main(arguments)
@@ -54,7 +54,7 @@ class Run(Listener):
                 code, message = json.loads(file.read_bytes())
                 raise (InputError if code == 2 else WorkError)(message)
             self.terminal.writelines(self.chatter.getvalue().splitlines(keepends=True)[-LAST_LINES:])
-        elif "Nothing to be done" in self.chatter.getvalue() and not self.study:
+        elif "Nothing to be done" in self.chatter.getvalue() and not self.is_step:
             self.say("Nothing to be done.")
         return status
 

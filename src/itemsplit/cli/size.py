@@ -63,7 +63,7 @@ def size(
         raise InputError(f"{path} has no setups to simulate.")
 
     listed = zip(given.methods, catalogue.entries(given.settings.methods), strict=True)
-    entries = {each.name: {name: options} if options else name for each, (name, options) in listed}
+    entries = {each.name: catalogue.entry(*entry) for each, entry in listed}
     method = method or _only(list(entries), "method")
     written = {key: value for key, value in given.written.items() if key in _KEPT} | {
         "name": f"{given.settings.name[:55]}-size",
@@ -89,7 +89,7 @@ def size(
             f"Simulating {step.settings.replications:,} data sets each of {sizes} persons.", file=sys.stderr
         )
         targets = [str(step.folder / only)] if only else []
-        if status := run.execute(path, cores, profile, targets, step):
+        if status := run.execute(step, None, cores, profile, targets):
             raise SystemExit(status)
 
     print(listings.sample_size(search(study, max_persons, run_step)).markdown())

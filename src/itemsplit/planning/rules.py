@@ -24,6 +24,7 @@ from itemsplit.planning.plan import Plan, require_free
 from itemsplit.report.analysis.files import STEP as ANALYSIS
 from itemsplit.report.study import contents
 from itemsplit.study.design import config
+from itemsplit.study.design.checked import naming
 from itemsplit.study.running.claims import Claims
 from itemsplit.study.summary import requests
 
@@ -35,7 +36,7 @@ REDO = {"fit": "fits", "summarise": "summary"}
 class Listener:
     """Whoever started Snakemake. `itemsplit run` puts its own in `Rules.listener`."""
 
-    study: config.Study | None = None  # to run in place of the config file's
+    study: config.Study | None = None  # if it has one, the config file is not loaded
 
     def say(self, message: str) -> None:
         print(f"itemsplit: {message}", file=sys.stderr)
@@ -72,7 +73,7 @@ class Rules:
             given.configfiles[0] if given.configfiles else f"{self.workflow.basedir}/config.yaml"
         )
         self.study = self.listener.study or config.load(self.config, given.config_args or ())
-        with requests.naming(str(self.config)):
+        with naming(self.config):
             requests.check(self.study)
         require_free(self.study)
         self.keys = Keys(self.study)

@@ -9,6 +9,7 @@ from itemsplit.errors import InputError, WorkError
 from itemsplit.report.study import contents
 from itemsplit.report.study.findings import Findings
 from itemsplit.study.design import config
+from itemsplit.study.design.basics import listed
 from itemsplit.study.design.config import Study
 from itemsplit.study.summary import sample_size
 from itemsplit.study.summary.sample_size import Curve
@@ -38,6 +39,9 @@ def search(study: Study, most_persons: int, run: Run) -> Findings:
     fewest = max(FEWEST_PERSONS, *(2 * getattr(each.setup, "clusters", 0) for each in study.conditions))
     lowest, highest = rung_of(fewest) + 1, rung_of(most_persons)
 
+    def allowed(rung: int) -> int:
+        return min(highest, max(lowest, rung))
+
     def simulate(rungs: list[list[int]], replications: int, only: str | None) -> Findings:
         grids = [
             scenario | {"persons": [persons_at(rung) for rung in own]}
@@ -52,7 +56,7 @@ def search(study: Study, most_persons: int, run: Run) -> Findings:
             raise InputError("The method does not give this estimand in every setup.")
         return findings
 
-    rungs = [min(highest, max(lowest, rung_of(each.get("persons", 500)))) for each in scenarios]
+    rungs = [allowed(rung_of(each.get("persons", 500))) for each in scenarios]
     for _ in range(MOST_STEPS):
         curves = simulate(
             [[rung] for rung in rungs], min(SCOUTING, study.settings.replications), "summary.csv"
@@ -64,10 +68,8 @@ def search(study: Study, most_persons: int, run: Run) -> Findings:
         steps = [
             max(-LONGEST_STEP, min(LONGEST_STEP, to - at)) for at, to in zip(rungs, guesses, strict=True)
         ]
-        before, rungs = (
-            rungs,
-            [min(highest, max(lowest, at + by)) for at, by in zip(rungs, steps, strict=True)],
-        )
+        before = rungs
+        rungs = [allowed(at + by) for at, by in zip(before, steps, strict=True)]
         if all(abs(at - earlier) <= 3 for at, earlier in zip(rungs, before, strict=True)):
             break
 
@@ -75,9 +77,8 @@ def search(study: Study, most_persons: int, run: Run) -> Findings:
         ladders = [sorted({max(lowest, rung + by) for by in AROUND}) for rung in rungs]
         findings = simulate(ladders, study.settings.replications, None)
         found = [rung_of(curve.needed[0]) if curve.needed else _guess(curve) for curve in findings.curves]
-        found = [min(highest, max(lowest, rung)) for rung in found]
         # Where the answer is at the edge of its sizes, it would lean on the curve's shape.
-        moved = [at if abs(to - at) <= 1 else to for at, to in zip(rungs, found, strict=True)]
+        moved = [at if abs(to - at) <= 1 else to for at, to in zip(rungs, map(allowed, found), strict=True)]
         if moved == rungs:
             break
         rungs = moved
@@ -116,9 +117,7 @@ def _scenarios(study: Study) -> Iterator[dict[str, Any]]:
     seen = []
     for grid in study.settings.setups:
         levels = [
-            [{name: value} for name, value in given.items()]
-            if isinstance(given, dict)
-            else (given if isinstance(given, list) else [given])
+            [{name: value} for name, value in given.items()] if isinstance(given, dict) else listed(given)
             for given in grid.values()
         ]
         for chosen in product(*levels):

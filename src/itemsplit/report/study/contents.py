@@ -45,15 +45,19 @@ def read_findings(folder: Path) -> Findings:
     return Findings(study, lambda index: estimates().of_setup(study, index), **found)
 
 
-def of(findings: Findings) -> dict[str, Any]:
-    """What the plan needs to know of a summary."""
+def tables(findings: Findings) -> list[str]:
     optional = {
         "conclusions": findings.conclusions,
         "sample_size": findings.curves,
         "numbers": _has_numbers(findings.study),
     }
+    return ["table1", *specs.tables(findings), *(name for name, has in optional.items() if has)]
+
+
+def of(findings: Findings) -> dict[str, Any]:
+    """What the plan needs to know of a summary."""
     return {
-        "tables": ["table1", *specs.tables(findings), *(name for name, has in optional.items() if has)],
+        "tables": tables(findings),
         "figures": list(specs.figures(findings)),
         "replications": findings.replications,
         "code": findings.provenance.get("code", {}),

@@ -8,8 +8,8 @@ from itemsplit.report import figure, latex
 from itemsplit.report.study import contents, overviews, specs, trends
 from itemsplit.report.study.findings import Findings
 from itemsplit.report.study.panels import Drawn
+from itemsplit.study.design.checked import naming
 from itemsplit.study.design.reporting import FigureSpec
-from itemsplit.study.summary.requests import naming
 
 _KINDS = {
     "trend": trends.trends,

@@ -10,6 +10,7 @@ from itemsplit.report.study.names import level_name
 from itemsplit.report.study.notes import trouble_in
 from itemsplit.report.table import Block, Cell, Column, Interval, Table, WithError
 from itemsplit.study.design import catalogue
+from itemsplit.study.design.basics import listed
 from itemsplit.study.summary.conclusions import RULES
 from itemsplit.study.summary.rows import Row
 from itemsplit.study.summary.sample_size import reached
@@ -23,8 +24,7 @@ def design(findings: Findings) -> Table:
     def line(key: str, given: Any) -> list[Cell]:
         meaning = catalogue.describe_key(study.generator, key).removesuffix(".")
         if not isinstance(given, dict):
-            levels = given if isinstance(given, list) else [given]
-            return [names.key(key), ", ".join(names.level(key, level) for level in levels), meaning]
+            return [names.key(key), ", ".join(names.level(key, level) for level in listed(given)), meaning]
         texts = [f"{names.level(key, name)} ({_value(value)})" for name, value in given.items()]
         return [names.key(key), "; ".join(texts), meaning]
 

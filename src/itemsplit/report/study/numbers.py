@@ -6,6 +6,7 @@ from itemsplit.errors import InputError
 from itemsplit.report.study import pivot, specs
 from itemsplit.report.study.findings import Findings
 from itemsplit.report.table import Block, Cell, Column, Table, shown
+from itemsplit.study.design.checked import naming
 from itemsplit.study.design.reporting import NumberSpec
 from itemsplit.study.summary import requests
 
@@ -26,10 +27,11 @@ def of(findings: Findings) -> dict[str, Number]:
             for end, count in zip(("", "Lower", "Upper"), needed, strict=True)
         }
     for name, spec in specs.numbers(findings).items():
-        with requests.naming(f"numbers: {name}"):
+        with naming(f"numbers: {name}"):
             value, mcse, digits = _number(findings, spec)
-            own = {name: (value, digits)} | ({} if math.isnan(mcse) else {f"{name}MCSE": (mcse, digits)})
-            found |= own
+        found[name] = value, digits
+        if not math.isnan(mcse):
+            found[f"{name}MCSE"] = mcse, digits
     return found
 
 

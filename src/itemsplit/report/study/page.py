@@ -14,8 +14,7 @@ MOST_SETUPS = 300  # with more, the page leaves the full measures to summary.csv
 
 def files(findings: Findings, read: Callable[[str], bytes]) -> dict[str, str]:
     """`read` gives a figure's file by its path in the folder."""
-    found = contents.of(findings)
-    made = {name: tables.table(findings, name) for name in found["tables"]}
+    made = {name: tables.table(findings, name) for name in contents.tables(findings)}
     detailed = findings.headline + findings.having("mean", ["sigma2"]) * ("mu2" in findings.headline)
     html = page.render(
         "study.html.j2",

@@ -44,13 +44,9 @@ def table(findings: Findings, spec: TableSpec, name: str = "") -> Table:
     columns[outer:outer] = [Column("Data sets", once=True, names=("replications",))] * bool(data_sets)
     stub = len(columns)
     for levels in heads:
-        *groups, heading = [names.heading(key, level) for key, level in zip(across, levels, strict=True)] or [
-            "Value"
-        ]
-        stem = "_".join(
-            _part_of_name(findings, key, level) for key, level in zip(across, levels, strict=True)
-        )
-        stem = stem or "value"
+        pairs = list(zip(across, levels, strict=True))
+        *groups, heading = [names.heading(*pair) for pair in pairs] or ["Value"]
+        stem = "_".join(_part_of_name(findings, *pair) for pair in pairs) or "value"
         columns.append(
             Column(heading, tuple(groups), digits_at(across, levels), names=(stem, f"{stem}_mcse"))
         )

@@ -10,13 +10,12 @@ from itemsplit.progress import working
 from itemsplit.report.study import contents, figures, manuscript, page, summary, tables
 from itemsplit.report.study.findings import Findings
 from itemsplit.study.design import config, portable, yamlfile
+from itemsplit.study.design.checked import naming
 from itemsplit.study.design.reporting import Reporting
 from itemsplit.study.summary import requests
 from itemsplit.study.summary.estimates import Estimates
 
-PRESENTATION = tuple(
-    Reporting.model_fields
-)  # the keys that a report takes from another config than the run's
+PRESENTATION = tuple(Reporting.model_fields)  # the keys that a report may take from another config
 _WITHOUT_EFFECT = ("name", "analyses", "inputs", "block_size", "job_seconds")  # on a study's estimates
 
 
@@ -76,7 +75,7 @@ def _config(folder: Folder, stored: Estimates, other: Path | None) -> dict[str, 
         raise InputError(f"{folder.path} does not say which config it was run with. Name that with --config.")
     if path is None:
         return as_run or {}
-    try:
+    with naming(path):
         given = portable.without_folders(yamlfile.read(path))
         if as_run is None:
             return config.describe(given).written
@@ -88,8 +87,6 @@ def _config(folder: Folder, stored: Estimates, other: Path | None) -> dict[str, 
                 "change only what is shown, such as the title, tables and figures. "
                 "For another design, use `itemsplit run`."
             )
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
     shown = {key: merged[key] for key in merged if key in PRESENTATION and key != "manuscript"}
     return {key: value for key, value in as_run.items() if key not in PRESENTATION or key in shown} | shown
 

@@ -3,7 +3,7 @@
 import os
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,10 +12,8 @@ from matplotlib.figure import Figure
 from itemsplit.errors import InputError, did_you_mean
 from itemsplit.report.study import contents, figures, pivot, regenerate, sheets, specs, tables
 from itemsplit.report.table import Table
-from itemsplit.study.design.reporting import Choice, FigureSpec, TableSpec
+from itemsplit.study.design.reporting import FigureSpec, Spec, TableSpec
 from itemsplit.study.summary import requests
-
-Spec = TypeVar("Spec", bound=Choice)
 
 
 def load_results(folder: str | os.PathLike[str]) -> "Results":
@@ -77,7 +75,7 @@ class Results:
         """One of the study's, with these keys of a specification changed; or a new one, from them alone."""
         known = specs.tables(self._findings)
         path = f"tables/{name}" if f"tables/{name}" in known else name
-        if path and path in contents.of(self._findings)["tables"] and not keys:
+        if path and path in contents.tables(self._findings) and not keys:
             return tables.table(self._findings, path)
         named = {path.removeprefix("tables/"): spec for path, spec in known.items()}
         return pivot.table(self._findings, self._spec(TableSpec, named, name, keys), name or "results")

@@ -7,7 +7,8 @@ from itemsplit.report.latex import Typesetting
 from itemsplit.report.study import contents, listings, numbers, pivot, specs
 from itemsplit.report.study.findings import Findings
 from itemsplit.report.table import Table
-from itemsplit.study.summary.requests import LISTINGS, naming
+from itemsplit.study.design.checked import naming
+from itemsplit.study.summary.requests import LISTINGS
 
 _OTHERS = {
     "table1": listings.design,
@@ -21,7 +22,7 @@ def table(findings: Findings, name: str) -> Table:
     if name in _OTHERS:
         return _OTHERS[name](findings)
     if (short := name.removeprefix("tables/")) in LISTINGS:
-        if short not in contents.of(findings)["tables"]:
+        if short not in contents.tables(findings):
             raise InputError(f"tables: {short}: this study has no such table. Choose another name.")
         ours, spec = _OTHERS[short](findings), specs.tables(findings)[name]
         how = Typesetting(spec.label or ours.typesetting.label, spec.layout, spec.span, spec.size, spec.width)

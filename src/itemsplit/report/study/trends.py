@@ -15,9 +15,9 @@ from itemsplit.report.study.findings import Findings, main_factor
 from itemsplit.report.study.names import Names
 from itemsplit.study.design.reporting import FigureSpec
 from itemsplit.study.summary import requests
+from itemsplit.study.summary.requests import DASHES
 from itemsplit.study.summary.selection import EXPLAINED_BY, MEASURE, Place, Selection, dimension
 
-DASHES = ("-", "--", ":", "-.")
 PANEL_INCHES = 2.2, 2.1
 NARROWEST = 1.4  # inches of a panel, where the figure's width is stated
 _OF_Y = ("estimand", MEASURE)  # the dimensions that give an axis its unit
@@ -136,8 +136,7 @@ class Painter:
     def __init__(self, findings: Findings, found: Selection, layout: Layout, names: Names) -> None:
         self.found, self.layout, self.names = found, layout, names
         self.colours, self.dashes = found.parts(layout.colours), found.parts(layout.dashes)
-        if len(self.dashes) > len(DASHES):
-            raise InputError(f"dashes: there are {len(DASHES)} kinds of line, and {len(self.dashes)} levels.")
+        requests.require_few_dashes(len(self.dashes))  # only the fits tell a user's estimands
         # A method has one colour in all figures, whichever others they show.
         whole = found.levels | panels.arms(findings.study)
         self.all_colours = list(product(*(whole[key] for key in layout.colours)))

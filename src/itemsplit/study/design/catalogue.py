@@ -25,7 +25,7 @@ class Function:
     function: str
     cost: float = 10  # of a call, in two-wave fits of the same data; only sizes blocks and jobs
     options: Mapping[str, Any] = field(default_factory=dict, hash=False)  # its keywords
-    family: str | None = None  # "longitudinal" or "trees"; none for a user's function
+    family: str | None = None  # a key of SETUPS; none for a user's function
 
     @property
     def fits_model(self) -> bool:
@@ -33,8 +33,11 @@ class Function:
         return not (self.family and self.function == "sum_scores")
 
 
-SETUPS: dict[str, type[Setup]] = {"longitudinal": LongitudinalSetup, "trees": TreeSetup}
-SETUPS["wave_trees"] = WaveTreeSetup
+SETUPS: dict[str, type[Setup]] = {
+    "longitudinal": LongitudinalSetup,
+    "trees": TreeSetup,
+    "wave_trees": WaveTreeSetup,
+}
 
 GENERATORS = {
     "longitudinal": Function(
@@ -184,15 +187,20 @@ def methods(listed: Sequence[str | dict[str, Any]], folder: Path) -> list[Functi
 
 def entries(listed: Sequence[str | dict[str, Any]]) -> Iterator[tuple[str, dict[str, Any]]]:
     """Each method that a config lists, and its options."""
-    for entry in listed:
-        if not entry:
+    for each in listed:
+        if not each:
             raise InputError("methods: has an empty entry.")
-        for name, given in entry.items() if isinstance(entry, dict) else [(entry, None)]:
+        for name, given in each.items() if isinstance(each, dict) else [(each, None)]:
             if not isinstance(given, dict | None):
                 raise InputError(
                     f"methods: {name}: options go under their method, as in {{split: {{se: sandwich}}}}."
                 )
             yield name, given or {}
+
+
+def entry(name: str, given: dict[str, Any]) -> str | dict[str, Any]:
+    """As a config lists a method with these options."""
+    return {name: given} if given else name
 
 
 def method(name: str, folder: Path, given: Mapping[str, Any] | None = None) -> Function:

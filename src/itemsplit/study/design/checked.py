@@ -1,6 +1,8 @@
 """How a config's values are checked."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError
@@ -10,6 +12,15 @@ from itemsplit.errors import InputError, did_you_mean
 
 Listed = BeforeValidator(lambda value: value if isinstance(value, list) else [value])
 Text = BeforeValidator(lambda value: str(value) if type(value) in (int, float) else value)
+
+
+@contextmanager
+def naming(where: str | Path) -> Iterator[None]:
+    """Puts the key or the file before the message of a refusal."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{where}: {error}") from None
 
 
 def one_of(known: Collection[str]) -> AfterValidator:

@@ -4,10 +4,12 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import product
 
+from itemsplit.data.names import repeated
 from itemsplit.errors import InputError, did_you_mean
 from itemsplit.model.families import FAMILIES, Family
 from itemsplit.study.design import sources
 from itemsplit.study.design.catalogue import Function
+from itemsplit.study.design.checked import naming
 from itemsplit.study.design.grids import Condition
 from itemsplit.study.design.pilots import PilotSetup
 from itemsplit.study.design.setups import LongitudinalSetup, Setup, fitted_model
@@ -23,10 +25,8 @@ RESERVED = re.compile(
 
 
 def signature(function: Function, key: str) -> sources.Signature:
-    try:
+    with naming(key):
         return sources.signature(function.file, function.function)
-    except InputError as error:
-        raise InputError(f"{key}: {error}") from None
 
 
 def own_generator(generator: Function, conditions: Sequence[Condition]) -> None:
@@ -67,8 +67,8 @@ def methods(
     listed: Sequence[Function], models: Sequence[str], generator: Function, conditions: Sequence[Condition]
 ) -> None:
     for key, names in ("methods", [method.name for method in listed]), ("model", list(models)):
-        if repeated := [name for name in names if names.count(name) > 1]:
-            raise InputError(f"{key}: lists {repeated[0]!r} twice.")
+        if twice := repeated(names):
+            raise InputError(f"{key}: lists {twice!r} twice.")
     setups = [condition.setup for condition in conditions]
     for method in (method for method in listed if method.family):
         if generator.family not in (None, method.family):
@@ -107,9 +107,8 @@ def _without_effect(method: Function, setups: list[LongitudinalSetup]) -> Iterat
 
 
 def own_measure(measure: Function) -> None:
-    if unknown := [
-        name for name in signature(measure, "measures").required if name not in MEASURE_PARAMETERS
-    ]:
+    required = signature(measure, "measures").required
+    if unknown := [name for name in required if name not in MEASURE_PARAMETERS]:
         raise InputError(
             f"measures: {measure.name} asks for {unknown[0]!r}, "
             f"but a measure can be given only {', '.join(MEASURE_PARAMETERS)}."

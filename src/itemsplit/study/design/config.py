@@ -15,7 +15,7 @@ from itemsplit.errors import InputError, did_you_mean
 from itemsplit.model.families import FAMILIES
 from itemsplit.study.design import catalogue, checks, grids, sources, yamlfile
 from itemsplit.study.design.catalogue import Function
-from itemsplit.study.design.checked import Checked, Listed, Text, one_of, plain
+from itemsplit.study.design.checked import Checked, Listed, Text, naming, one_of, plain
 from itemsplit.study.design.files import Default, FromFiles, Pilots
 from itemsplit.study.design.grids import Condition
 from itemsplit.study.design.pilots import PilotSetup
@@ -141,10 +141,8 @@ class Study:
 def load(path: Path, overrides: Sequence[str] = ()) -> Study:
     """`overrides` are Snakemake's `--config key=value` entries."""
     sources.forget()
-    try:
+    with naming(path):
         return opened(yamlfile.read(path) | yamlfile.overrides(overrides), path.absolute().parent)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
 
 
 def opened(written: Mapping[str, Any], source: Path) -> Study:

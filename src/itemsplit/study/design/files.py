@@ -9,7 +9,7 @@ from pydantic import Field
 
 from itemsplit.errors import InputError
 from itemsplit.study.design import saved
-from itemsplit.study.design.checked import Checked, plain
+from itemsplit.study.design.checked import Checked, naming, plain
 
 
 class Default(Checked):
@@ -52,10 +52,8 @@ class Pilots:
         if path not in self._seen:
             self._seen.add(path)
             is_kept = name in self.kept and not (self.afresh and file.exists())
-            try:
+            with naming("pilot"):
                 values = self.kept[name] if is_kept else saved.values_of(file)
-            except InputError as error:
-                raise InputError(f"pilot: {error}") from None
             if self.found.setdefault(name, values) != values:
                 raise InputError(f"pilot: two different models are both called {name}. Rename one.")
         return self.found[name]

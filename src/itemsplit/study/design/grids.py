@@ -9,6 +9,7 @@ from typing import Any
 
 from itemsplit.errors import InputError
 from itemsplit.study.design import pilots
+from itemsplit.study.design.basics import listed
 from itemsplit.study.design.files import Default, short_path
 from itemsplit.study.design.setups import Setup
 
@@ -85,7 +86,7 @@ def _levels(key: str, value: Any, kind: type[Setup] | None) -> list[tuple[Any, A
         raise InputError(f"setups: {key}: has no levels.")
     if isinstance(value, dict):
         return list(value.items())
-    levels = value if isinstance(value, list) else [value]
+    levels = listed(value)
     is_vector = kind is not None and key in kind.vectors and value is not None
     if is_vector or any(isinstance(level, list | dict) for level in levels):
         vector = levels[0] if isinstance(levels[0], list) and key != "correlations" else levels

@@ -154,8 +154,9 @@ def _trait(saved: Values, given: Values) -> Values:
     if given.keys() & {"effect", "effects"}:
         del arms[2:]
     if "means" not in given:
-        stepped = "mu" in given and first["means"][0] + given.pop("mu") * np.arange(waves)
-        values["means"] = first["means"] if stepped is False else stepped
+        values["means"] = first["means"]
+        if "mu" in given:
+            values["means"] = first["means"][0] + given.pop("mu") * np.arange(waves)
     if "sds" not in given and "sigma" in given:
         later = [given.pop("sigma")] * (waves - 1)
         for arm in arms:
@@ -199,11 +200,7 @@ def _dependence(saved: Values, given: Values) -> Values:
 
     dependent, drifting = numbers(is_memory=True), numbers(is_memory=False)
     values: Values = {}
-    if given.keys() & {
-        "dependent",
-        "n_dependent",
-        "location",
-    }:  # other items, of which the pilot says nothing
+    if given.keys() & {"dependent", "n_dependent", "location"}:  # items of which the pilot says nothing
         take_out(is_memory=True)
         values = {} if "dependent" in given else {"n_dependent": len(dependent)}
     else:

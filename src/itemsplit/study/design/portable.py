@@ -9,6 +9,7 @@ from itemsplit.study.design.config import Study
 from itemsplit.study.design.files import short_path
 
 FUNCTIONS = "functions"
+_PATHS = ("generator", "methods", "measures", "inputs", "file", "labels", "codebook", "pilot")  # keys
 
 
 def functions(study: Study) -> dict[str, bytes]:
@@ -26,7 +27,7 @@ def config(study: Study) -> dict[str, Any]:
         written["methods"] = []
         for method, (name, options) in zip(study.methods, entries, strict=True):
             name = name if method.family else f"{places[method.file]}:{method.function}"
-            written["methods"].append({name: options} if options else name)
+            written["methods"].append(catalogue.entry(name, options))
     if study.measures:
         written["measures"] = [f"{places[each.file]}:{each.function}" for each in study.measures]
     if written.pop("manuscript", None):  # it is not the folder's to publish
@@ -43,17 +44,7 @@ def without_folders(written: dict[str, Any]) -> dict[str, Any]:
         if isinstance(value, list):
             return [cut(entry, key) for entry in value]
         if not isinstance(value, dict):
-            is_path = key in (
-                "generator",
-                "methods",
-                "measures",
-                "inputs",
-                "file",
-                "labels",
-                "codebook",
-                "pilot",
-            )
-            return short_path(value) if is_path else value
+            return short_path(value) if key in _PATHS else value
         if key == "methods":
             return {short_path(name): options for name, options in value.items()}
         if key == "setups":  # the keys of a user's generator may have any meaning

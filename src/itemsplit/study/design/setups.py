@@ -8,11 +8,9 @@ from pydantic import Field, model_validator
 
 from itemsplit.data.entry import Entry
 from itemsplit.errors import InputError
-from itemsplit.study.design.basics import Count, Location, Logit, Setup, Share
+from itemsplit.study.design.basics import Count, Logit, Setup, Share
 from itemsplit.study.design.item_keys import DEPENDENCE, DRAWN, ItemKeys
-from itemsplit.study.design.trait_keys import ARMS, BY_WAVE, TraitKeys
-
-__all__ = ["ARMS", "Count", "Location", "Logit", "LongitudinalSetup", "Setup", "Share", "fitted_model"]
+from itemsplit.study.design.trait_keys import BY_WAVE, TraitKeys
 
 GENERATING = "generating"  # as a config's model: in each setup, its own `item_model`
 # A key does nothing without the other. That may still be 0 in some setups of a grid.

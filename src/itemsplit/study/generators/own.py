@@ -7,6 +7,7 @@ import numpy as np
 
 from itemsplit.data.responses import MAX_CATEGORIES, MISSING, Responses
 from itemsplit.errors import InputError
+from itemsplit.study.design.basics import numbered
 from itemsplit.study.generators.datasets import DataSet, scored
 
 
@@ -41,7 +42,7 @@ def _responses(answers: Any) -> Responses:
     scores = np.nan_to_num(answers.astype(float), nan=MISSING)
     if not np.isin(scores, range(MISSING, MAX_CATEGORIES)).all():
         raise InputError(f"must give scores from 0 to {MAX_CATEGORIES - 1}, with NaN or -1 for no answer.")
-    names = [f"item{number + 1:02d}" for number in range(scores.shape[2])]
+    names = numbered(scores.shape[2])
     return scored(scores, names, np.maximum(scores.max(axis=(0, 1)) + 1, 2).astype(int).tolist())
 
 

@@ -42,9 +42,8 @@ class Shelf:
     @cached_property
     def _by_page(self) -> dict[int, set[StoredBlock]]:
         pages = defaultdict(set)
-        for match in filter(
-            None, map(BLOCK_NAME.fullmatch, os.listdir(self.folder) if self.folder.is_dir() else ())
-        ):
+        names = os.listdir(self.folder) if self.folder.is_dir() else []
+        for match in filter(None, map(BLOCK_NAME.fullmatch, names)):
             block = StoredBlock(int(match[1]), int(match[2]), self.folder / match[0])
             for page in _pages(range(block.first, block.last + 1)):
                 pages[page].add(block)

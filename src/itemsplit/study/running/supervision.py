@@ -22,10 +22,8 @@ def supervised(work: Callable[[], int]) -> int:
     if (child := os.fork()) == 0:
         sys.exit(work())
     status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-    if not (call := _call[:].decode(errors="ignore").rstrip("\0")) or -status in (
-        signal.SIGINT,
-        signal.SIGTERM,
-    ):
+    call = _call[:].decode(errors="ignore").rstrip("\0")
+    if not call or -status in (signal.SIGINT, signal.SIGTERM):
         return status
     if status == -signal.SIGKILL:
         raise WorkError(f"{call} was killed, perhaps for lack of memory.")

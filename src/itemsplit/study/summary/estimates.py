@@ -82,9 +82,8 @@ def _arrays(fits: Fits, types: dict[str, pa.DataType], estimands: list[str]) -> 
     arrays |= {"replication": np.arange(1, count + 1), "status": fits.status, "reason": fits.reason}
     nothing = [np.full(count, np.nan)] * len(Series._fields)
     for name in estimands:
-        stem = (
-            f"{name}_estimate" if name in (*fits.labels, "replication") else name
-        )  # a user may estimate `mu`
+        is_taken = name in (*fits.labels, "replication")  # a user may estimate `mu`
+        stem = f"{name}_estimate" if is_taken else name
         for end, values in zip(ENDS, fits.estimands.get(name, nothing), strict=True):
             arrays[stem + end] = pa.array(values, mask=np.isnan(values))
     return arrays

@@ -35,9 +35,9 @@ def summarise(study: Study, estimates: Estimates, times: list[Measured]) -> Summ
         counts.append(len(setup[0].status))
         if study.settings.target_mcse and precision.imprecision(study, setup) > 1:
             imprecise.append(condition.labels)
-        parts = {id(fits): index * len(setup) + at for at, fits in enumerate(setup)}
+        parts = {(fits.model, fits.method.name): at for at, fits in enumerate(setup, index * len(setup))}
         for fits, name, found in measured(study, setup):
-            part = parts[id(fits)]
+            part = parts[fits.model, fits.method.name]
             found[TIME] = times[part] if times else Measured()
             for measure in study.settings.own_measures:
                 if not own or measure not in own[part][name]:

@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
 from itertools import product
 
+from itemsplit.data.names import repeated
 from itemsplit.errors import InputError, did_you_mean
 from itemsplit.study.design import catalogue
+from itemsplit.study.design.checked import naming
 from itemsplit.study.design.config import Study
 from itemsplit.study.design.reporting import LAYOUT, Choice, FigureSpec, Goal, NumberSpec, TableSpec
 from itemsplit.study.design.setups import LongitudinalSetup, fitted_model
@@ -17,19 +18,11 @@ from itemsplit.study.summary.rows import Row
 from itemsplit.study.summary.selection import EXPLAINED_BY, MEASURE
 
 MOST_PANELS = 120  # in a figure
-MOST_DASHES = 4
+DASHES = ("-", "--", ":", "-.")
 KINDS = {name: {"kind": name} for name in ("zip", "nested_loop", "item_parameters", "sample_size")}
 LISTINGS = ("table1", "conclusions", "sample_size")  # tables of which only the looks can be specified
 OF_LISTINGS = {"caption", "label", "notes", "layout", "span", "size", "width"}
 OURS = ("truth", *MEASURES, *PAIRED, *COUNTS, rows.N_PAIRS, TIME)
-
-
-@contextmanager
-def naming(where: str) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{where}: {error}") from None
 
 
 def check(study: Study) -> None:
@@ -48,26 +41,19 @@ def check(study: Study) -> None:
         taken = (*OURS, *study.conditions[0].labels, "model", "method", "estimand")
         if name in taken or name.endswith("_mcse") or settings.own_measures.count(name) > 1:
             raise InputError(f"measures: the name {name} is taken. Give the function another.")
-    known = estimands(study)
+    names_estimands = settings.labels or settings.goal or any(getattr(settings, key) for key in asked)
+    known = estimands(study) if names_estimands else None  # it takes long with many setups
     _check_labels(study, settings.labels, known)
     for key, specs in asked.items():
         for name in getattr(settings, key):
             with naming(f"{key}: {name}"):
                 check_choice(study, specs[name], known)
-                if (
-                    key == "tables"
-                    and name in LISTINGS
-                    and (keys := specs[name].model_fields_set - OF_LISTINGS)
-                ):
+                keys = specs[name].model_fields_set - OF_LISTINGS
+                if key == "tables" and name in LISTINGS and keys:
                     raise InputError(f"{min(keys)}: this table has contents of its own. Choose another name.")
-    given = [
-        label
-        for specs in asked.values()
-        for spec in specs.values()
-        if (label := getattr(spec, "label", None))
-    ]
-    if repeated := [label for label in given if given.count(label) > 1]:
-        raise InputError(f"label: {repeated[0]} is given twice.")
+    labels = [getattr(spec, "label", None) for specs in asked.values() for spec in specs.values()]
+    if twice := repeated(filter(None, labels)):
+        raise InputError(f"label: {twice} is given twice.")
     if goal := settings.goal:
         with naming("sample_size"):
             _check_goal(study, goal, known)
@@ -120,7 +106,7 @@ def check_choice(study: Study, choice: Choice, known: list[str] | None) -> None:
     for key in "measures", "digits", "mcse", "percent":
         for name in given if isinstance(given := getattr(choice, key, None), list | dict) else ():
             _require(name, choice.measures if key != "measures" and choice.measures else measures, key)
-    if len(set(choice.measures)) < len(choice.measures):
+    if repeated(choice.measures):
         raise InputError("measures: lists one twice.")
     if set(choice.measures) & set(PAIRED) and levels["method"] == [rows.reference(study)]:
         raise InputError(
@@ -184,12 +170,14 @@ def _check_figure(study: Study, figure: FigureSpec, counts: dict[str, int]) -> N
         raise InputError("kind: sample_size needs the key `sample_size` at the top of the config.")
     if figure.kind == "item_parameters" and not (study.settings.item_parameters or study.own_functions):
         raise InputError("kind: item_parameters needs `item_parameters: true` at the top of the config.")
-    if counts.get(selection.dimension(study, figure.dashes or ""), 0) > MOST_DASHES:
-        raise InputError(
-            f"dashes: there are {MOST_DASHES} kinds of line, and {figure.dashes} has more levels."
-        )
+    require_few_dashes(counts.get(selection.dimension(study, figure.dashes or ""), 1))
     facets = [selection.dimension(study, name) for name in (*figure.rows, *figure.columns, *figure.panels)]
     require_few_panels(math.prod(counts.get(name, 1) for name in facets))
+
+
+def require_few_dashes(count: int) -> None:
+    if count > len(DASHES):
+        raise InputError(f"dashes: there are {len(DASHES)} kinds of line, and {count} levels.")
 
 
 def require_few_panels(count: int) -> None:

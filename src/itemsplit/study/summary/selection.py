@@ -48,10 +48,10 @@ class Selection:
     def part(self, place: Place, dimensions: Sequence[str]) -> Place:
         return tuple(place[self._position[name]] for name in dimensions)
 
-    def parts(self, dimensions: Sequence[str], among: Iterable[Place] | None = None) -> list[Place]:
+    def parts(self, dimensions: Sequence[str]) -> list[Place]:
         """The combinations of their levels that have a cell, from the slowest dimension to the fastest."""
         ranks = [{level: at for at, level in enumerate(self.levels[name])} for name in dimensions]
-        found = {self.part(place, dimensions) for place in (self.cells if among is None else among)}
+        found = {self.part(place, dimensions) for place in self.cells}
         return sorted(found, key=lambda part: [rank[level] for rank, level in zip(ranks, part, strict=True)])
 
     @cached_property
