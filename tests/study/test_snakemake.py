@@ -9,7 +9,7 @@ import zipfile
 from contextlib import suppress
 
 import pytest
-from study.runs import SUMMARY, Project, fits_made
+from study.runs import CLONE, SUMMARY, Project, fits_made
 
 
 @pytest.fixture
@@ -49,6 +49,25 @@ def test_forcing_computes_again(project):
 )
 def test_usual_options(project, options, words):
     assert project.summarise(*words, options=options) == fits_made(20, 20)
+
+
+@pytest.mark.parametrize(("kind", "suffix"), [("tables", "csv"), ("figures", "png")])
+def test_a_table_or_figure_that_fails_says_why_without_a_traceback(project, kind, suffix):
+    """Only the fits tell which estimands a user's method has."""
+    project.change(**{kind: {"mine": {"estimands": ["mu3"]}}})
+    output = project.run(f"results/s/{kind}/mine.{suffix}", status=2)
+    assert output.splitlines()[-1].startswith(f"itemsplit: {kind}: mine: estimands: no method estimates")
+    assert not re.search(r"Traceback|RuleException|report\.smk", output)
+
+
+def test_plain_snakemake_needs_no_profile(project):
+    command = [sys.executable, "-m", "snakemake", "results/s/table2.csv", "--snakefile", CLONE / "Snakefile"]
+    command += ["--configfile", "study.yaml", "--workflow-profile", "none", "--cores", "1"]
+    for _ in range(2):
+        done = subprocess.run(command, cwd=project.folder, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr[-1500:]
+    assert "mu2_bias" in (project.results / "table2.csv").read_text()
+    assert len(list(project.results.glob("jobs/*/fit-*.json"))) == 1
 
 
 def test_one_studys_end_does_not_unlock_another(project):

@@ -4,6 +4,7 @@ The plan is made when Snakemake builds its graph of jobs, since only then is it 
 forced or on a cluster.
 """
 
+import logging
 import shlex
 import shutil
 import sys
@@ -14,6 +15,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from snakemake.io import ancient, report
+from snakemake.logging import logger
 
 from itemsplit.errors import InputError, WorkError
 from itemsplit.outputs.folder import Folder
@@ -46,6 +48,11 @@ class Listener:
 
     def begin(self, rules: "Rules") -> None:
         """Jobs may start from now on."""
+
+
+def _is_unexplained(record: logging.LogRecord) -> bool:
+    """A job in this process fails by raising. Its log says why, so Snakemake's traceback adds nothing."""
+    return not str(record.msg).startswith(f"RuleException:\n{WorkError.__name__} ")
 
 
 class Rules:
@@ -114,6 +121,7 @@ class Rules:
         # Snakemake hands its config files to the jobs that it submits, and reads them again there.
         self.workflow.config_settings.configfiles = [self.orders.absolute()]
         self.workflow.execution_settings.use_threads = True  # or each `run:` would start another Snakemake
+        logger.addFilter(_is_unexplained)
         if self.workflow.local_exec:  # the timer of that limit would hold the process for a second at its end
             self.workflow.scheduling_settings.max_jobs_per_timespan = None
         if self.workflow.executor_plugin.name == "slurm":

@@ -4,6 +4,8 @@ import math
 
 from itemsplit.report.study.findings import Findings
 from itemsplit.report.study.names import Names
+from itemsplit.study.design import catalogue
+from itemsplit.study.design.config import Study
 from itemsplit.study.design.reporting import Exhibit
 from itemsplit.study.summary import rows
 from itemsplit.study.summary.measures import COUNTS, PAIRED
@@ -19,12 +21,22 @@ def names_for(findings: Findings, spec: Exhibit, found: Selection) -> Names:
     return Names(labels, frozenset(found.percent), are_shares=EXPLAINED_BY in found.levels)
 
 
-def constants(found: Selection, names: Names, shown: list[str]) -> str:
+def constants(study: Study, found: Selection, names: Names, shown: list[str]) -> str:
     """The dimensions that have one level, and no place of their own."""
     single = {key: levels[0] for key, levels in found.levels.items() if len(levels) == 1}
-    fixed = {key: level for key, level in single.items() if key not in shown and level is not None}
+    fixed = {key: level for key, level in single.items() if key not in shown and _matters(study, key, level)}
     order = sorted(fixed, key=lambda key: key != "model")
     return " ".join(f"{names.key(key)}: {names.level(key, fixed[key])}." for key in order)
+
+
+def _matters(study: Study, key: str, level: object) -> bool:
+    """Labelled setups differ in many keys, most of which any one of them leaves at the default."""
+    if key == "model":
+        return any(method.fits_model for method in study.methods)
+    kind = catalogue.SETUPS.get(study.generator.family or "")
+    if kind and study.is_labelled and key in kind.model_fields and key not in kind.always_shown:
+        return level not in (None, kind.model_fields[key].default)
+    return level is not None
 
 
 def cautions(findings: Findings, found: Selection, names: Names) -> list[str]:

@@ -69,7 +69,7 @@ def table(findings: Findings, spec: TableSpec, name: str = "") -> Table:
     first = [
         "Monte Carlo standard errors are in parentheses."
         * any(type(cell) is WithError for cell in cells.values()),
-        notes.constants(found, names, [*panels, *down, *across, *[MEASURE] * is_evident]),
+        notes.constants(findings.study, found, names, [*panels, *down, *across, *[MEASURE] * is_evident]),
         "" if data_sets else _replications(found, caption),
     ]
     label = spec.label or f"tab:{name.removeprefix('tables/')}"
@@ -90,9 +90,10 @@ def _layout(findings: Findings, spec: TableSpec, found: Selection) -> tuple[list
     )
     placed = {*panels, *down, *across}
     keys = [key for key in found.varying(findings.keys) if key not in placed]
-    if LABEL in placed:  # it stands for what all its setups share
+    first = 0
+    if findings.study.is_labelled and LABEL in placed:  # it stands for what all its setups share
         keys = [key for key in keys if len(found.parts([LABEL, key])) > len(found.parts([LABEL]))]
-    first = down.index(LABEL) + 1 if LABEL in down else 0
+        first = down.index(LABEL) + 1 if LABEL in down else 0
     down[first:first] = keys
     down += [key for key in found.varying(["model", "method"]) if key not in placed]
     across += [key for key in found.varying(["estimand", MEASURE]) if key not in placed]

@@ -46,7 +46,7 @@ def _by_setup(findings: Findings, caption: str, **more: Any) -> dict[str, Any]:
         f"method={method.name}": f"({numeral}) {findings.names.level('method', method.name)}"
         for method, numeral in zip(study.methods, NUMERALS, strict=False)
     }
-    keys = [LABEL] if LABEL in findings.keys and study.generator.family else findings.keys
+    keys = [LABEL] if study.is_labelled and LABEL in findings.keys else findings.keys
     rows = [*keys, *["model"] * (len(study.settings.model) > 1), "method"]
     return {"caption": captioned(findings, caption), "rows": rows, "labels": numbered, **more}
 

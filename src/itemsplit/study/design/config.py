@@ -129,6 +129,11 @@ class Study:
             text = text.replace(f"{folder}/", "") if Path(folder).is_absolute() else text
         return FOLDERS.sub("", text)
 
+    @property
+    def is_labelled(self) -> bool:
+        """To a user's generator, `label` is an argument like any other."""
+        return bool(self.generator.family) and grids.LABEL in self.conditions[0].labels
+
     @cached_property
     def factors(self) -> dict[str, list[Any]]:
         """The keys that vary, in the config's order, with their levels."""

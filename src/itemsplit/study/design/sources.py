@@ -130,13 +130,16 @@ def _module(text: bytes, file: Path) -> _Module:
     """Ours are kept in the user's cache, since to parse them all would take most of a second in every run."""
     causes = b"\0".join([text, source(Path(__file__)), source(PACKAGE / "__init__.py")])
     kept = user_cache_path("itemsplit") / "modules" / hashlib.sha256(causes).hexdigest()
-    with suppress(OSError, ValueError):
-        return _Module(*json.loads(kept.read_bytes()))
+    with suppress(OSError):
+        checksum, _, stored = kept.read_bytes().partition(b" ")
+        if checksum == atomic.checksum(stored).encode():  # an altered list of imports would hide an edit
+            return _Module(*json.loads(stored))
     tree = _tree(text, file)
     found = _Module(_code(tree), list(_module_names(tree)))
     if is_ours(file):
+        stored = json.dumps(found).encode()
         with suppress(OSError):
-            atomic.write(kept, json.dumps(found))
+            atomic.write(kept, atomic.checksum(stored).encode() + b" " + stored)
     return found
 
 
