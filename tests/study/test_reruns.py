@@ -3,6 +3,8 @@
 import json
 import os
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -148,9 +150,16 @@ def test_every_module_that_a_job_imports_is_in_its_key_or_declared_inert(tmp_pat
     for number, design in enumerate(designs):
         project = Project(tmp_path / str(number), **design)
         project.write("hook/sitecustomize.py", LIST_IMPORTS)
-        project.environment["PYTHONPATH"] = str(project.folder / "hook")
+        project.environment["PYTHONPATH"] = f"{project.folder / 'hook'}{os.pathsep}{sources.PACKAGE.parent}"
         project.run(options=("--cores", "2"))
         monkeypatch.chdir(project.folder)
+        # These share Snakemake's process. Only in one of their own does it show what they import.
+        (orders,) = Path(".snakemake").rglob("orders.json")
+        figure = min(project.results.glob("figures/*.png")).stem
+        for job in ["summarise"], ["tables", "table2"], ["figures", figure], ["report"]:
+            subprocess.run(
+                [sys.executable, "-m", "itemsplit.job", orders, *job], env=project.environment, check=True
+            )
         study = config.load(project.folder / "study.yaml")
         keys = Keys(study)
         stored = set().union(*(keys.of_function(each).files for each in (study.generator, *study.methods)))
