@@ -1,4 +1,4 @@
-# The simulation study of Olsbjerg and Christensen (2015). docs/studies.md lists every key.
+# The simulation study of Olsbjerg and Christensen (2015). docs/study-reference.md lists every key.
 name: paper # results go to results/<name>/
 seed: 2015 # with a setup's own values and a replication's number, it fixes each data set
 replications: 100 # raise it, and only the new ones are computed
