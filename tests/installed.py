@@ -82,11 +82,14 @@ def test_a_study(command):
     (command.folder / "mine.yaml").write_text(command("template", "smoke").stdout)
     command("run", "mine.yaml")
     assert "rho12" in (command.folder / "results" / "smoke" / "summary.csv").read_text()
+    command("report", "results/smoke", "--out", "again")
+    assert (command.folder / "again" / "table2.md").is_file()
     assert "0 folders" in command("clean", "mine.yaml").stdout
 
 
 def test_from_a_file_to_a_sample_size(command):
     (command.folder / "codebook.yaml").write_text(command("codebook", "answers.csv").stdout)
     command("fit", "answers.csv", "--codebook", "codebook.yaml", "--save", "pilot.json")
+    assert "theta2" in command("score", "pilot.json", "answers.csv").stdout
     assert "Persons" in command("size", "pilot.json", "--width", "0.4", "--replications", "10").stdout
     assert r"\input{numbers}" in command("template", "manuscript.tex").stdout

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,8 +17,8 @@ from itemsplit.marginal.likelihood import Point, Precision
 from itemsplit.marginal.maximise import NEAR, Steering, maximise, steering_inverse
 from itemsplit.marginal.options import FitOptions
 from itemsplit.marginal.sample import Sample, fitting_sample
-from itemsplit.marginal.solution import STEEP, invert
-from itemsplit.marginal.start import starting_values, values_of
+from itemsplit.marginal.solution import STEEP, invert, is_plain
+from itemsplit.marginal.start import Values, starting_values, values_of
 from itemsplit.model.estimates import Estimate
 from itemsplit.model.model import Model
 from itemsplit.model.parameters import Kind, Parameter
@@ -59,6 +60,11 @@ class Refit(NamedTuple):
     loglik: float
     dimension: int
     x: np.ndarray
+    values: Values
+
+    @classmethod
+    def at(cls, design: Design, point: Point) -> "Refit":
+        return cls(point.loglik, design.dimension, point.x, values_of(design, point.x))
 
 
 class Base:
@@ -66,8 +72,8 @@ class Base:
 
     def __init__(self, design: Design) -> None:
         point = maximise(design.likelihood, design.box, starting_values(design)).point
-        self.model, self.refit = design.model, Refit(point.loglik, design.dimension, point.x)
-        self.values, self.items = values_of(design, point.x), [each.item for each in design.structure.index]
+        self.model, self.refit = design.model, Refit.at(design, point)
+        self.items, self.is_plain = [each.item for each in design.structure.index], is_plain(design, point.x)
         information = design.likelihood.information(point, Precision.STEERING)
         self.inverse = steering_inverse(information, design.box.interior(point.x))
 
@@ -114,7 +120,7 @@ class Scan:
             if (p := design.structure.index.get(shift)) is None:
                 return Estimate()
             # Little of a shift's information is missing, so the first rule and less precision give its SE.
-            x = self._refit(start, i, DEPENDENCE["shift"]).x
+            x = self._refit(start, i, DEPENDENCE["shift"], start.refit).x
             information = design.likelihood.information(design.likelihood.begin(x), Precision.ONE_ITEM)
             se = math.sqrt(invert(information, design.box.interior(x))[0][p, p])
             # If no answer ever changes in one direction, the shift is infinite.
@@ -130,7 +136,9 @@ class Scan:
         start = self._fitted(base)
 
         def compare(i: int) -> LikelihoodRatio:
-            null, full = (self._refit(start, i, treatment) for treatment in pairs[i])
+            smaller, larger = pairs[i]
+            null = self._refit(start, i, smaller, start.refit)
+            full = self._refit(start, i, larger, null)
             return chi_square(full.loglik - null.loglik, full.dimension - null.dimension)
 
         return adjusted(dict(zip(pairs, self._map(compare, list(pairs), task), strict=True)))
@@ -141,14 +149,15 @@ class Scan:
             self.refits.setdefault(model, self._base.refit)
         return self._base
 
-    def _refit(self, base: Base, i: int, treatment: Treatment) -> Refit:
+    def _refit(self, base: Base, i: int, treatment: Treatment, near: Refit) -> Refit:
         if (model := base.model.treating({i: treatment})) not in self.refits:
             design = Design(self.sample, model)
-            x = starting_values(design, base.values)
-            steering = base.steering(design, self.sample.data.items[i])
-            # So near, the log-likelihood is closer to its maximum than the grid is to the integral.
-            point = maximise(design.likelihood, design.box, x, steering=steering, converged=NEAR).point
-            self.refits[model] = Refit(point.loglik, design.dimension, point.x)
+            search = partial(maximise, design.likelihood, design.box, starting_values(design, near.values))
+            if base.is_plain:  # so near its maximum, a log-likelihood is off by less than the grid makes it
+                found = search(steering=base.steering(design, self.sample.data.items[i]), converged=NEAR)
+            else:  # there may be several maxima, and long flat ridges
+                found = search()
+            self.refits[model] = Refit.at(design, found.point)
         return self.refits[model]
 
     def _map(self, function: Any, items: Sequence[int], task: str) -> list:

@@ -13,6 +13,7 @@ BOUNDS |= {Kind.DRIFT: 20.0, Kind.GROUP_DRIFT: 20.0, Kind.COEFFICIENT: 15.0}
 BOUNDS |= {Kind.STRENGTH: 20.0, Kind.STABLE: 8.0**2, Kind.SHARE: MOST_SHARE}
 FROM_ZERO = (Kind.STABLE, Kind.SHARE)  # a value of 0 is an ordinary result
 LEAST_SD = 0.02
+VAST = 10.0  # a slope or a shift above this has run away, though it has not reached its bound
 
 
 class Box(NamedTuple):

@@ -6,6 +6,7 @@ The constants here are conventions, not measurements. docs/methods.md states tho
 import numpy as np
 from scipy.linalg.lapack import dpotrf, dpotri
 
+from itemsplit.marginal.box import VAST
 from itemsplit.marginal.design import Design
 from itemsplit.marginal.likelihood import Rule
 from itemsplit.marginal.maximise import Solution, maximise
@@ -15,7 +16,6 @@ from itemsplit.model.parameters import Kind
 
 # A slope or a shift has run away if it or its SE is above VAST, or if it is above STEEP and poorly known.
 STEEP = 4.0  # at this slope, one SD of the trait multiplies the odds by 55
-VAST = 10.0
 WELL_KNOWN = 4  # times its SE
 
 AT_THE_TOP = 1e-5  # the decrement under the full information: within 0.003 SEs of the maximum
@@ -34,7 +34,7 @@ def solve(design: Design, se: bool, similar: Values | None = None, rule: Rule = 
     """Maximise. The inverse information is computed if `se` asks for it, or if the diagnosis may need it."""
     likelihood, box = design.likelihood, design.box
     solution = maximise(likelihood, box, starting_values(design, similar), rule)
-    if not se and solution.converged and _is_plain(design, solution.point.x):
+    if not se and solution.converged and is_plain(design, solution.point.x):
         return solution
     return concluded(design, solution, likelihood.information(solution.point))
 
@@ -85,7 +85,7 @@ def at_bound(design: Design, x: np.ndarray) -> bool:
     return design.trait.least_eigenvalue(x) < SINGULAR
 
 
-def _is_plain(design: Design, x: np.ndarray) -> bool:
+def is_plain(design: Design, x: np.ndarray) -> bool:
     """Whether the data are many and the estimates tame enough to trust the maximum without its curvature."""
     slopes = x[design.slopes]
     return bool(

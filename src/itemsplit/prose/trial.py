@@ -92,7 +92,7 @@ def arms(fit: Calibration, overall: Mapping[str, float], p_holm: Mapping[str, fl
     adjusted = {group: fit.groups[group][f"adjusted_difference{last}"] for group in p_holm}
     if not adjusted:
         return ""
-    text = "If the groups were randomised, it is more precise to adjust for their chance gaps at baseline."
+    text = "If the groups were randomised, it is better to adjust for their chance gaps at baseline."
     if len(adjusted) == 1:
         ((group, difference),) = adjusted.items()
         return f"{text} The change of group {group} then differs by {stated(difference, unit(fit))}."

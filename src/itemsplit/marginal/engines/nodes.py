@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from itemsplit.marginal.box import VAST
 from itemsplit.marginal.engines.engine import Locations
 from itemsplit.marginal.engines.items import Items
 from itemsplit.marginal.engines.modes import is_seen, modes
@@ -25,7 +26,7 @@ from itemsplit.progress import track
 
 STEP = 1e-6  # of a finite difference
 PERSONS_PER_PARAMETER = 3  # with so many, the outer product of their scores is good enough to steer by
-RUNNING_AWAY = 6.0  # a slope, per SD of the trait
+STEEP = 6.0  # a slope, per SD of the trait. One such item may be sound, but not half a test of them
 BLOCK_VALUES = 2_000_000  # about the most that one array holds for a block of persons
 
 
@@ -72,8 +73,10 @@ class NodeEngine(ABC):
     def most_nodes(self, x: np.ndarray, fewest: int, per_person: float) -> float:
         """No rule resolves a slope that runs away. One is worth trying as far as there are persons and
         other items to gain by it."""
-        tame = (self.steepness(x) < RUNNING_AWAY).mean()
-        return fewest + per_person * len(self.rows) * tame**2 if tame < 1 else math.inf
+        steepness = self.steepness(x)
+        if (tame := (steepness < STEEP).mean()) > 0.5 and steepness.max() < VAST:
+            return math.inf
+        return fewest + per_person * len(self.rows) * tame**2
 
     def blocks(self, values_per_person: int, most: int = 1024, group: int | None = None) -> list[slice]:
         """Of persons in one group. They do not depend on the threads, so neither does any sum."""

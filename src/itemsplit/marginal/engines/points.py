@@ -28,7 +28,7 @@ from itemsplit.model.structure import Structure
 from itemsplit.parallel import thread_map
 
 FEWEST_POINTS, MOST_POINTS = 32, 4096
-RUNAWAY_POINTS = 64, 1  # at most, and for each person
+RUNAWAY_POINTS = 64, 4  # at most, and for each person
 MANY_WAVES = 8
 ERROR = 0.1  # the most that doubling the points may move any estimate, in its standard errors
 SCORING_POINTS = 1024
