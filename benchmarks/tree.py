@@ -12,18 +12,26 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import yaml
 from peer_programs import call, columns
 from timing import beside, publish, seconds
 from tree_data import RSCRIPT, covariates_of, four_leaves, framed, partial_credit, psychotree
 
 import itemsplit
 
-sys.path.append(str(VALIDATION := Path(__file__).parents[1] / "validation"))
+sys.path.append(str(Path(__file__).parents[1] / "validation"))
 import change_trees
 import rasch_trees
 
 DATA_SETS = 200
+_HARD = {"persons": 1000, "impact": 3, "ability": -3}
+WITHOUT_DIF = {
+    "A binary and a numeric covariate": {},
+    "Rare levels, on a hard test": {"covariates": "country", "ability": -2.5},
+    "A tenth are 3 logits abler, on a hard test": _HARD
+    | {"covariates": "minority", "focal": "minority == 'y'"},
+    "The richest 15% are 3 logits abler, on a hard test": _HARD
+    | {"covariates": "income", "focal": "income > 1.04"},
+}
 _SPISA = 'data(SPISA, package = "psychotree"); write.csv(data.matrix(cbind(unclass(SPISA$spisa), SPISA[-1])))'
 
 
@@ -75,11 +83,7 @@ def times():
 
 
 def false_splits():
-    """In the first design without DIF of the validation study, and in those on a hard test."""
-    designs = yaml.safe_load((VALIDATION / "rasch_trees.yaml").read_text())["setups"][0]["design"]
-    for name, design in designs.items():
-        if design and "ability" not in design:
-            continue
+    for name, design in WITHOUT_DIF.items():
         rng = np.random.default_rng(1)
         drawn = [rasch_trees.draw(rng, design, "") for _ in range(DATA_SETS)]
         frames = [framed(data.responses[:, 0], rng, 0).assign(**data.covariates) for data in drawn]
