@@ -37,7 +37,12 @@ setups:
   - &entry { <<: *floor, label: "Entry by a cut-off, rho 1", item_model: gpcm, mu: 0, rho: 0.999, entry: 10,
       persons: 300 } # about a quarter enter
   - { <<: *entry, label: "Entry by a cut-off, rho 0.8", rho: 0.8 }
-labels: { label: Truth }
+labels:
+  label: Truth
+  rho13: Correlation of waves 1 and 3
+  rho16: Correlation of waves 1 and 6
+  unchanged_flagged: Called significant
+  entry_found: Found
 tables:
   rho:
     &errors

@@ -10,7 +10,7 @@ from itemsplit.marginal.arrays import lay_out, slot_table
 from itemsplit.marginal.box import BOUNDS, FROM_ZERO, LEAST_SD, Box
 from itemsplit.marginal.engines.choice import MOST_EXACT_WAVES, engine_for
 from itemsplit.marginal.follow_up import FollowUp
-from itemsplit.marginal.identification import Identification
+from itemsplit.marginal.identification import identify
 from itemsplit.marginal.likelihood import Likelihood
 from itemsplit.marginal.ordering import Ordering
 from itemsplit.marginal.penalties import Belief, NormalPrior, Penalised
@@ -41,7 +41,7 @@ class Design:
 
         self.slot_table = slot_table(structure)
         self.layout = lay_out(structure, self.slot_table, sample)
-        self.identification = Identification(structure, sample, self.layout)
+        self.identification = identify(structure, sample, self.layout)
         self.causes, self.follow_up = causes_of(structure), FollowUp(sample, self.trait)
         self.box = self._box()
         redundant = sum(map(self.trait.correlation.redundant_angles, self.identification.apart))

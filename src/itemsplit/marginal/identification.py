@@ -1,14 +1,18 @@
 """What the ties between parameters leave to be estimated."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 from itertools import combinations, pairwise, starmap
 from typing import NamedTuple
 
 from itemsplit.marginal.kernels.layout import Layout
 from itemsplit.marginal.sample import Sample
+from itemsplit.marginal.slots import REMEMBERED
 from itemsplit.model.parameters import ONE
 from itemsplit.model.structure import Slot, Structure
 from itemsplit.model.ties import components
+
+Pairs = tuple[tuple[int, int], ...]  # of waves
 
 
 class Term(NamedTuple):
@@ -27,15 +31,10 @@ class Identification:
     known, it is the set that holds those, and nothing in it is fixed.
     """
 
-    def __init__(self, structure: Structure, sample: Sample, layout: Layout) -> None:
-        slots, trait, self._groups = structure.pieces, structure.model.trait, len(layout.totals)
-        there, waves = layout.masks[layout.first_mask[:-1]], range(trait.waves)
-        places = [slice(None)] if trait.shared else list(starmap(slice, pairwise(sample.first_person)))
-        # The pairs of waves that nobody was seen at, for each group that owns correlations.
-        self.apart = [
-            [(s, t) for s, t in combinations(waves, 2) if not (there[s, own] & there[t, own]).any()]
-            for own in places
-        ]
+    def __init__(self, structure: Structure, answered: tuple[bytes, ...], apart: tuple[Pairs, ...]) -> None:
+        """`answered` says by group and slot whether anybody did. `apart` is as in `identify`."""
+        slots, trait, self._groups = structure.pieces, structure.model.trait, len(answered)
+        self.apart, waves = list(map(list, apart)), range(trait.waves)
 
         # Each group at each wave is a cell, numbered wave by wave. All that is known counts as one tie.
         known = structure.known_values
@@ -44,9 +43,9 @@ class Identification:
         }
         uses = {
             (slot.wave * self._groups + g, self._ties[slot.intercepts])
-            for g, answers in enumerate(layout.totals[:, layout.first_row[:-1]].tolist())
-            for slot, count in zip(slots, answers, strict=True)
-            if count
+            for g, answers in enumerate(answered)
+            for slot, any_answer in zip(slots, answers, strict=True)
+            if any_answer
         }
         self._seen = {cell for cell, _ in uses}
         self._origin = components(len(waves) * self._groups, uses)
@@ -101,3 +100,17 @@ class Identification:
         return not any(
             sign for origin, sign in signs.items() if origin != self._scale or not self.is_absolute
         )
+
+
+_remembered = lru_cache(maxsize=REMEMBERED)(Identification)
+
+
+def identify(structure: Structure, sample: Sample, layout: Layout) -> Identification:
+    there, trait = layout.masks[layout.first_mask[:-1]], structure.model.trait
+    places = [slice(None)] if trait.shared else starmap(slice, pairwise(sample.first_person))
+    # The pairs of waves that nobody was seen at, for each group that owns correlations.
+    pairs = list(combinations(range(trait.waves), 2))
+    apart = tuple(
+        tuple((s, t) for s, t in pairs if not (there[s, own] & there[t, own]).any()) for own in places
+    )
+    return _remembered(structure, tuple(map(bytes, layout.totals[:, layout.first_row[:-1]] > 0)), apart)

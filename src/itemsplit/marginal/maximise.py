@@ -22,9 +22,9 @@ STUCK_NEAR = 1e-2  # within 0.1. A search that can gain nothing more counts as c
 # These decide how fast the search is, and not where it ends.
 STALE = 12  # slow steps after which the information is computed afresh
 FAST = 0.25  # a step is slow unless it leaves this share of the decrement
-NEAR_STEP = 0.5  # so much does one count within an SE of the maximum, where BFGS has learnt the most
+ONE_STEP = 10  # a step near the maximum divides the decrement by about this, and the check takes one
 POOR = 0.9  # as it is after a step whose gain missed the forecast by this fraction
-SLOW = 15  # iterations after which only the full information steers
+SLOW = 20  # iterations after which only the full information steers
 DAMPINGS = (1e-9, 1e-3, 0.01, 0.05, 0.2, 1.0, 4.0, 30.0, 1e3, 1e6)
 SHORTER, MAX_SHORTENINGS = 3, 12  # a step that loses is divided by the first, at most so often
 FAR_WORSE = 5.0  # a step that loses so much is shortened, whatever rule it would need
@@ -63,7 +63,8 @@ def maximise(
     checked again. The search ends below the decrement `converged`.
     """
     here, last_decrement = likelihood.begin(x, rule), math.inf
-    inverse, age, verified, accurate = np.empty(0), float(STALE), checked, True
+    inverse, age, verified, accurate = np.empty(0), STALE, checked, True
+    near = max(NEAR, ONE_STEP * converged) * likelihood.roughness
     if steering:
         inverse, age = steering(here, _moving(box, here)), 1
 
@@ -75,9 +76,9 @@ def maximise(
         step, decrement, blocking = newton_step(inverse, here.gradient, here.x, *box)
         if blocking >= 0:
             hold(inverse, blocking)
-        elif decrement < NEAR * likelihood.roughness and age and _wants_to_leave(box, here, inverse):
+        elif decrement < near and age and _wants_to_leave(box, here, inverse):
             age = STALE
-        elif decrement < NEAR * likelihood.roughness and not verified:
+        elif decrement < near and not verified:
             check = likelihood.check(box.nearest(here.x + step), here.rule, here.loglik + decrement / 2)
             here = check.point or here
             accurate = check.accurate or (check.within > 0 and _largest_move(inverse, here) < check.within)
@@ -96,7 +97,7 @@ def maximise(
             if decrement > 1 and abs(gain - 1) > POOR:
                 age = STALE
             elif age == 0 or decrement > FAST * last_decrement:
-                age += 1 if decrement > 1 else NEAR_STEP
+                age += 1
             here, last_decrement = there, decrement
     return Solution(here, converged=False, accurate=verified and accurate)
 

@@ -22,7 +22,7 @@ class Sample:
     def __init__(self, data: Responses, complete_cases: bool = False, entry: Entry | None = None) -> None:
         self.data = data
         answers = data.answers
-        used = answered = answers.reshape(len(answers), -1).max(axis=1, initial=-1) >= 0
+        used = answered = (answers.reshape(len(answers), -1) >= 0).any(axis=1)
         if complete_cases:
             asked = answers.max(axis=0) >= 0
             used = answered & (answers[:, asked].min(axis=1, initial=0) >= 0)
