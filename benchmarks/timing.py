@@ -41,7 +41,7 @@ def beside(work, peer, ours, theirs):
 
 def _cell(value):
     if type(value) is float:
-        return f"{value:.1f}" if value < 20 else f"{float(f'{value:.3g}'):,.0f}"
+        return f"{value:.1f}" if value < 100 else f"{float(f'{value:.3g}'):,.0f}"
     return "" if value is None else str(value)
 
 

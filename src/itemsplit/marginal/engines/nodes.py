@@ -25,13 +25,14 @@ from itemsplit.parallel import thread_map
 from itemsplit.progress import track
 
 STEP = 1e-6  # of a finite difference
-PERSONS_PER_PARAMETER = 3  # with so many, the outer product of their scores is good enough to steer by
 STEEP = 6.0  # a slope, per SD of the trait. One such item may be sound, but not half a test of them
 BLOCK_VALUES = 2_000_000  # about the most that one array holds for a block of persons
 
 
 class NodeEngine(ABC):
     """With what its subclass adds, it implements `Engine` and `Scorer`. A rule has `effects` and `nodes`."""
+
+    persons_per_parameter: int  # with fewer, Louis's formula steers: the scores' outer product is too rough
 
     def __init__(self, structure: Structure, sample: Sample) -> None:
         self.trait, self.sample, self.size = structure.model.trait, sample, len(structure.index)
@@ -89,7 +90,7 @@ class NodeEngine(ABC):
         ]
 
     def information(self, point: Point, precision: Precision = Precision.FULL) -> np.ndarray:
-        if precision is Precision.STEERING and len(self.rows) >= PERSONS_PER_PARAMETER * self.size:
+        if precision is Precision.STEERING and len(self.rows) >= self.persons_per_parameter * self.size:
             return score_products(self, point)
         information = reduce(iadd, (self._item_information(point, g) for g in self.groups))
         of_trait = reduce(iadd, (self._trait_information(point, g) for g in self.groups))

@@ -97,7 +97,7 @@ class Tables(NamedTuple):
 
 
 class PlaneEngine(NodeEngine):
-    roughness = 1.0
+    roughness, persons_per_parameter = 1.0, 1
 
     def __init__(self, structure: Structure, sample: Sample) -> None:
         super().__init__(structure, sample)

@@ -63,6 +63,7 @@ class Placed(NamedTuple):
 
 class PointsEngine(NodeEngine):
     roughness = 400.0  # the search ends within 0.015 standard errors, and checks from 0.2 on
+    persons_per_parameter = 3
 
     def __init__(self, structure: Structure, sample: Sample) -> None:
         super().__init__(structure, sample)
