@@ -8,6 +8,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 from functools import reduce
+from itertools import pairwise
 from operator import iadd
 from typing import Any
 
@@ -30,16 +31,22 @@ BLOCK_VALUES = 2_000_000  # about the most that one array holds for a block of p
 
 
 class NodeEngine(ABC):
-    """With what its subclass adds, it implements `Engine` and `Scorer`. A rule has `effects` and `nodes`."""
+    """With what its subclass adds, it implements `Engine` and `Scorer`. A rule has `effects`."""
 
     persons_per_parameter: int  # with fewer, Louis's formula steers: the scores' outer product is too rough
 
     def __init__(self, structure: Structure, sample: Sample) -> None:
         self.trait, self.sample, self.size = structure.model.trait, sample, len(structure.index)
         self.items = Items(structure, int(sample.by_item.max()) + 1)
-        self.rows = sample.rows  # the persons, group by group
         self.group = np.repeat(np.arange(len(sample.group_sizes)), sample.group_sizes)
         self.groups = np.flatnonzero(sample.group_sizes).tolist()
+        # A person's *span* is the number of waves up to their last answer. Later waves need no integral.
+        seen = sample.by_item.max(axis=1)[:, sample.person >= 0] >= 0
+        span = len(seen) - seen[::-1].argmax(axis=0)
+        order = np.lexsort([span, self.group])
+        self.rows, self.span = sample.rows[order], span[order]
+        changes = np.flatnonzero(np.diff(self.group) | np.diff(self.span)) + 1
+        self.runs = list(pairwise([0, *changes.tolist(), len(span)]))
         # By person, item and wave.
         self.answers = np.ascontiguousarray(sample.data.answers[self.rows].transpose(0, 2, 1))
         # The origin is fixed, and with slopes so is the unit, unless known items set them.
@@ -49,8 +56,9 @@ class NodeEngine(ABC):
         )
 
     @abstractmethod
-    def gradients(self, x: np.ndarray, rule: Any, group: int) -> np.ndarray:
-        """A group's scores, summed with the weight 1 and then with that of each covariate."""
+    def falls(self, point: Point, group: int, moved: list[np.ndarray]) -> list[np.ndarray]:
+        """How a group's scores fall at each x that has `moved` in the trait. They are summed with the
+        weight 1, and then with that of each covariate."""
 
     @abstractmethod
     def map_persons(self, point: Point, function: Callable[[PersonTerms], Result]) -> Iterator[Result]: ...
@@ -80,12 +88,12 @@ class NodeEngine(ABC):
         return fewest + per_person * len(self.rows) * tame**2
 
     def blocks(self, values_per_person: int, most: int = 1024, group: int | None = None) -> list[slice]:
-        """Of persons in one group. They do not depend on the threads, so neither does any sum."""
-        size, ends = min(max(BLOCK_VALUES // values_per_person, 1), most), np.cumsum(self.sample.group_sizes)
+        """Of persons of one group and span. They do not depend on the threads, so neither does any sum."""
+        size = min(max(BLOCK_VALUES // values_per_person, 1), most)
         return [
             slice(start, min(start + size, end))
-            for g, (first, end) in enumerate(zip([0, *ends], ends, strict=False))
-            if group in (None, g)
+            for first, end in self.runs
+            if group in (None, self.group[first])
             for start in range(first, end, size)
         ]
 
@@ -111,17 +119,15 @@ class NodeEngine(ABC):
 
     def _trait_information(self, point: Point, group: int) -> np.ndarray:
         """The trait's rows. They are few, and Louis's formula fails for them at rho = 1."""
-        trait, here = self.trait, self.gradients(point.x, point.rule, group)
-        information = np.zeros((len(trait.parameters), self.size))
+        trait, information = self.trait, np.zeros((len(self.trait.parameters), self.size))
         # A coefficient moves each person's mean by their covariate.
         moves = [
             [p, *(by_wave[t] for by_wave in trait.coefficients)] for t, p in enumerate(trait.means[group])
         ]
-        moves += [[p] for p in trait.of_covariance(group)]
-        for own in (own for own in moves if own[0] not in self.fixed):
-            x = point.x.copy()
-            x[own[0]] += STEP
-            information[own] = (here - self.gradients(x, point.rule, group))[: len(own)] / STEP
+        moves = [own for own in moves + [[p] for p in trait.of_covariance(group)] if own[0] not in self.fixed]
+        moved = [point.x + STEP * (np.arange(self.size) == own[0]) for own in moves]
+        for own, fall in zip(moves, self.falls(point, group, moved), strict=True):
+            information[own] = fall[: len(own)] / STEP
         return information
 
     def locations(self, x: np.ndarray, described: Mapping[str, float], method: str) -> Locations:

@@ -160,8 +160,8 @@ class PlaneEngine(NodeEngine):
         gradient = np.concatenate([own.gradient for own in tables.values()]).sum(axis=0)
         return Point(x, rule, sum([own.loglik for own in tables.values()]), gradient, tables)
 
-    def gradients(self, x: np.ndarray, rule: Lattice, group: int) -> np.ndarray:
-        return self._of_group(x, rule, group).gradient
+    def falls(self, point: Point, group: int, moved: list[np.ndarray]) -> list[np.ndarray]:
+        return [point.state[group].gradient - self._of_group(x, point.rule, group).gradient for x in moved]
 
     # The lattice, and its check
 

@@ -1,59 +1,57 @@
-"""Weighted points that stand for a standard normal vector. They are the same in every run."""
+"""Weighted points that stand for a standard normal vector: directions, on a few spheres around 0.
+
+The radii are those of a Gauss rule, since an error in the radius would be alike for all persons and add up.
+The directions are evenly spread, and turned at random, so that their errors cancel over the persons. That is
+a spherical-radial rule, after Genz and Monahan (1999). The points are the same in every run.
+"""
 
 from functools import cache
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import roots_genlaguerre
 
-SETS = 64  # persons get different ones, so that their errors cancel rather than add up
-WIDER = 1.1  # than the normal: a posterior's tails are heavier than those of its normal approximation
-POINTS_PER_WAVE = 16  # with fewer, no weights have the radius's fourth moment
-MATCHES = 12  # rounds of matching that moment and the covariance in turn
-_PRIMES = np.array([2, 3, 5, 7, 11, 13, 17, 19, 23, 29, 31, 37])
+SETS = 128  # persons get different ones
+# By level of refinement: the spheres, and the pairs of opposite points on each, per dimension.
+LEVELS = (2, 1), (3, 2), (4, 3), (5, 5), (6, 8), (7, 14), (8, 24), (9, 40)
+MOST_SPHERES = 96  # on a line, which has one pair of directions and gets more radii instead
+SPREADINGS = 60  # steps in which the directions move apart
+
+
+def n_points(dimensions: int, level: int) -> int:
+    spheres, pairs = _shape(dimensions, level)
+    return 2 * spheres * pairs
+
+
+def _shape(dimensions: int, level: int) -> tuple[int, int]:
+    spheres, pairs = LEVELS[level]
+    return (spheres, pairs * dimensions) if dimensions > 1 else (min(spheres * pairs, MOST_SPHERES), 1)
 
 
 @cache
-def point_sets(dimensions: int, points: int) -> tuple[np.ndarray, np.ndarray]:
-    """The points by set, dimension and number, and their weights. Their first three moments are exact."""
-    pairs = points // 2
-    lattice = np.outer(_generator(dimensions, pairs), np.arange(pairs)) / pairs
-    shifts = np.outer(np.arange(1, SETS + 1), np.sqrt(_PRIMES[:dimensions]))
-    uniform = 1 - np.abs(2 * ((lattice + shifts[:, :, None]) % 1) - 1)  # folded, since a lattice is periodic
-    e = WIDER * ndtri(uniform.clip(1e-6, 1 - 1e-6))
-    e = np.concatenate([e, -e], axis=2)
-    weights = np.exp(-(e**2).sum(axis=1) * (1 - WIDER**-2) / 2)
-    weights /= weights.sum(axis=1, keepdims=True)
-    for _ in range(MATCHES):
-        weights = _tilted(e, weights) if points >= POINTS_PER_WAVE * dimensions else weights
-        values, vectors = np.linalg.eigh((e * weights[:, None]) @ e.transpose(0, 2, 1))
-        e = vectors / np.sqrt(values[:, None]) @ vectors.transpose(0, 2, 1) @ e
-    return e, weights
+def point_sets(dimensions: int, level: int) -> tuple[np.ndarray, np.ndarray]:
+    """The points by set, dimension and number; and their weights. Their first three moments are exact."""
+    random, (spheres, pairs) = np.random.default_rng(0), _shape(dimensions, level)
+    half_squares, weights = roots_genlaguerre(spheres, dimensions / 2 - 1)
+    directions = _spread(random.normal(size=(dimensions, pairs)), degree=2 * spheres - 2)
+    turns = _orthonormal(random.normal(size=(spheres, SETS, dimensions, dimensions)))
+    e = np.concatenate(np.sqrt(2 * half_squares)[:, None, None, None] * turns @ directions, axis=2)
+    return np.concatenate([e, -e], axis=2), np.tile(weights.repeat(pairs), 2) / (2 * pairs * weights.sum())
 
 
-def _tilted(e: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """A step towards weights under which the radius has the normal's second and fourth moments.
-
-    Few points fall short in those in every set alike, and that error would add up over the persons.
-    """
-    dimensions, square = e.shape[1], (e**2).sum(axis=1)
-    misses = np.stack([square / dimensions, square**2 / (dimensions * (dimensions + 2))], axis=1) - 1
-    products = (misses * weights[:, None]) @ misses.transpose(0, 2, 1) + 1e-4 * np.eye(misses.shape[1])
-    tilt = np.linalg.solve(products, misses @ weights[:, :, None])
-    weights = weights * np.exp(-(tilt * misses).sum(axis=1).clip(-1, 1))
-    return weights / weights.sum(axis=1, keepdims=True)
+def _spread(directions: np.ndarray, degree: int) -> np.ndarray:
+    """The less the sum of their cosines to this power, the better they average polynomials of that degree."""
+    dimensions, pairs = directions.shape
+    for _ in range(SPREADINGS):
+        directions = directions / np.linalg.norm(directions, axis=0)
+        push = directions @ (directions.T @ directions) ** (degree - 1)
+        directions = _orthonormal(directions - push / (push * directions).sum(axis=0) / 3)
+    return directions * np.sqrt(pairs / dimensions)
 
 
-def _generator(dimensions: int, size: int) -> list[int]:
-    """Of a rank-1 lattice, each component chosen for the least worst-case error (Sloan et al., 2002)."""
-    candidates, k = np.arange(1, size // 2 + 1, 2), np.arange(size)
-    fraction = np.outer(candidates, k) % size / size
-    factors = 1 + 3 * (fraction**2 - fraction + 1 / 6)
-    generator, product = [], np.ones(size)
-    for _ in range(dimensions):
-        best = int(np.round(factors @ product, 8).argmin())
-        generator.append(int(candidates[best]))
-        product = product * factors[best]
-    return generator
+def _orthonormal(matrices: np.ndarray) -> np.ndarray:
+    """The nearest with orthonormal rows."""
+    left, _, right = np.linalg.svd(matrices, full_matrices=False)
+    return left @ right
 
 
 def set_of_each(answers: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Any number of waves, with nodes of each person's own: quasi-random points around their posterior.
+"""Any number of waves, with nodes of each person's own: points around their posterior.
 
 A person's likelihood f(theta) is first approximated by a *site*, exp(h' theta - theta' A theta / 2). With the
 trait's normal distribution that gives a normal posterior and its integral in closed form, for any means and
@@ -7,7 +7,7 @@ covariance, a singular one too. Points drawn from that posterior then estimate o
     L = integral of (site x normal)  x  mean over points of (f / site)
 
 The sites stay fixed while the search climbs, and the points follow the trait's parameters. The check fits the
-sites again, doubles the points, and measures in standard errors how far that moves the estimates.
+sites again, takes about twice the points, and measures in standard errors how far that moves the estimates.
 """
 
 from collections.abc import Callable, Iterator, Mapping
@@ -19,21 +19,19 @@ from typing import NamedTuple
 import numpy as np
 
 from itemsplit.marginal.engines.nodes import NodeEngine, moments
-from itemsplit.marginal.engines.point_sets import POINTS_PER_WAVE, point_sets, set_of_each
-from itemsplit.marginal.engines.sites import outer, site_at_mode, site_by_regression, times, transposed
+from itemsplit.marginal.engines.point_sets import LEVELS, n_points, point_sets, set_of_each
+from itemsplit.marginal.engines.sites import outer, site_at_mode, times, transposed
 from itemsplit.marginal.kernels.cells import Terms, Values, on_own_nodes
 from itemsplit.marginal.likelihood import Check, PersonTerms, Point, Precision, Result
 from itemsplit.marginal.sample import Sample
 from itemsplit.model.structure import Structure
 from itemsplit.parallel import thread_map
 
-FEWEST_POINTS, MOST_POINTS = 32, 4096
+MOST_POINTS = 4096
 RUNAWAY_POINTS = 64, 4  # at most, and for each person
-MANY_WAVES = 8
-ERROR = 0.1  # the most that doubling the points may move any estimate, in its standard errors
-SCORING_POINTS = 1024
-FINENESS = 0.35  # of the values of u under the fewest points. It rises with them, so one check covers both
-RIDGE = 1e-4  # of the trait's variance. Where a posterior is narrower, a site's curvature does not matter
+ERROR = 0.1  # the most that the next level of points may move any estimate, in its standard errors
+SCORING_LEVEL = 4
+FINENESS, FINER = 0.3, 1.2  # of the values of u. It rises with the level, so one check covers both
 NO_POSTERIOR = np.empty((0, 0))
 
 
@@ -42,22 +40,21 @@ class Sites:
     precision: np.ndarray  # A, by person
     pull: np.ndarray  # h
     effects: np.ndarray  # the number of values of u, by item
-    nodes: int
-    is_first: bool = False  # whether they were fitted at the start, far from the maximum
-    checks: bool = False  # whether they are the check of half as many points
+    level: int  # of the points. Those of level 0 only lead the search to where better sites can be fitted
+    checks: bool = False  # whether they are the check of the level below
 
 
 class Placed(NamedTuple):
     """The points of a block of persons. theta = mean + root z, where z has a standard normal prior."""
 
     root: np.ndarray
+    precision: np.ndarray
     residual_pull: np.ndarray  # the site's gradient at the mean
     z_mean: np.ndarray  # of the normal posterior
     z_root: np.ndarray  # upper triangular, with z = z_mean + z_root e
     e: np.ndarray
     theta: np.ndarray
     site_gradient: np.ndarray  # at the points
-    base: np.ndarray  # their weights under the normal posterior
     log_weight: np.ndarray  # which turn f into the likelihood
 
 
@@ -67,14 +64,18 @@ class PointsEngine(NodeEngine):
 
     def __init__(self, structure: Structure, sample: Sample) -> None:
         super().__init__(structure, sample)
-        self.point_set = set_of_each(self.answers)
+        self.point_set, self.codes = set_of_each(self.answers), self.items.codes(self.answers)
 
     @cached_property
     def regressors(self) -> np.ndarray:
         return self.sample.regressors(self.trait)[self.rows]
 
     def _blocks(self, rule: Sites, group: int | None = None) -> list[slice]:
-        return self.blocks(10 * rule.nodes * self.trait.waves, 128, group)
+        return self.blocks(10 * self._nodes(rule.level) * self.trait.waves, 256, group)
+
+    def _nodes(self, level: int) -> int:
+        """Of a person who stayed to the end."""
+        return n_points(self.trait.waves, level)
 
     # The value and the gradient
 
@@ -82,10 +83,15 @@ class PointsEngine(NodeEngine):
         """The positions of the regressors' coefficients, by regressor and wave."""
         return np.array([self.trait.means[group], *self.trait.coefficients])
 
-    def _place(self, x: np.ndarray, rule: Sites, block: slice) -> Placed:
-        group, precision, pull = self.group[block.start], rule.precision[block], rule.pull[block]
-        mean, waves = self.regressors[block] @ x[self._in_mean(group)], self.trait.waves
+    def _prior(self, x: np.ndarray, block: slice) -> tuple[np.ndarray, np.ndarray]:
+        """Each person's mean, and the root of their covariance, within the span. The root is triangular."""
+        group, span = self.group[block.start], self.span[block.start]
         root = x[self.trait.sds[group], None] * self.trait.correlation.root(x[self.trait.angles[group]])
+        return self.regressors[block] @ x[self._in_mean(group)[:, :span]], root[:span, :span]
+
+    def _place(self, x: np.ndarray, rule: Sites, block: slice) -> Placed:
+        (mean, root), waves = self._prior(x, block), self.span[block.start]
+        precision, pull = rule.precision[block, :waves, :waves], rule.pull[block, :waves]
         residual_pull = pull - times(precision, mean)
         factor = np.linalg.cholesky(np.eye(waves) + root.T @ precision @ root)
         z_root = transposed(np.linalg.inv(factor))
@@ -94,12 +100,13 @@ class PointsEngine(NodeEngine):
         log_integral = ((pull + residual_pull) * mean + half**2).sum(axis=1) / 2
         log_integral -= np.log(np.einsum("ntt->nt", factor)).sum(axis=1)
 
-        e, base = (part[self.point_set[block]] for part in point_sets(waves, rule.nodes))
+        sets, base = point_sets(waves, rule.level)
+        e = sets[self.point_set[block]]
         theta = (mean + z_mean @ root.T)[:, :, None] + root @ z_root @ e
         site_gradient = pull[:, :, None] - precision @ theta
         log_site = np.einsum("ntk,ntk->nk", theta, pull[:, :, None] + site_gradient) / 2
         log_weight = np.log(base) + log_integral[:, None] - log_site
-        return Placed(root, residual_pull, z_mean, z_root, e, theta, site_gradient, base, log_weight)
+        return Placed(root, precision, residual_pull, z_mean, z_root, e, theta, site_gradient, log_weight)
 
     def _terms(
         self,
@@ -109,29 +116,38 @@ class PointsEngine(NodeEngine):
         held: np.ndarray = NO_POSTERIOR,
         with_missing: bool = False,
     ) -> Terms:
-        given = self.items.codes(self.answers[block]), placed.theta, placed.log_weight, held
+        given = self._codes(block), placed.theta, placed.log_weight, held
         return on_own_nodes(self.items.links, values, *given, with_missing)
 
-    def _map(
-        self, x: np.ndarray, rule: Sites, groups: list[int], function: Callable[[PersonTerms, slice], Result]
-    ) -> Iterator[Result]:
-        trait, values = self.trait, {g: self.values(x, rule, g) for g in groups}
-        by_angles = {g: trait.correlation.root_jacobian(x[trait.angles[g]]) for g in groups}
+    def _codes(self, block: slice) -> np.ndarray:
+        pieces = self.codes.shape[2] // self.trait.waves
+        return np.ascontiguousarray(self.codes[block, :, : pieces * self.span[block.start]])
 
-        def apply(block: slice) -> Result:
-            g, placed = self.group[block.start], self._place(x, rule, block)
-            terms = self._terms(values[g], placed, block)
-            by_mean, by_root = _trait_derivatives(placed, rule.precision[block], terms)
-            scores, sds = self.items.in_x(terms.scores, g), x[trait.sds[g]]
-            scores[:, self._in_mean(g)] = outer(self.regressors[block], by_mean)
-            scores[:, trait.sds[g]] = (by_root * placed.root).sum(axis=2) / sds
-            scores[:, trait.angles[g]] = np.tensordot(by_root, by_angles[g] * sds[:, None], ((1, 2), (1, 2)))
-            return function(PersonTerms(self.rows[block], terms.loglik, scores), block)
+    def _scorer(self, x: np.ndarray, rule: Sites, group: int) -> Callable[[slice], PersonTerms]:
+        """For the blocks of one group."""
+        trait, values, in_mean = self.trait, self.values(x, rule, group), self._in_mean(group)
+        sds, angles = trait.sds[group], trait.angles[group]
+        by_angles = trait.correlation.root_jacobian(x[angles]) * x[sds, None]
 
-        return thread_map(apply, [block for g in groups for block in self._blocks(rule, g)])
+        def score(block: slice) -> PersonTerms:
+            placed, span = self._place(x, rule, block), self.span[block.start]
+            terms = self._terms(values, placed, block)
+            (by_mean, by_root), scores = (
+                _trait_derivatives(placed, terms),
+                self.items.in_x(terms.scores, group),
+            )
+            scores[:, in_mean[:, :span]] = outer(self.regressors[block], by_mean)
+            scores[:, sds[:span]] = (by_root * placed.root).sum(axis=2) / x[sds[:span]]
+            scores[:, angles] = np.tensordot(by_root, by_angles[:, :span, :span], ((1, 2), (1, 2)))
+            return PersonTerms(self.rows[block], terms.loglik, scores)
+
+        return score
 
     def map_persons(self, point: Point, function: Callable[[PersonTerms], Result]) -> Iterator[Result]:
-        return self._map(point.x, point.rule, self.groups, lambda terms, _: function(terms))
+        score = {g: self._scorer(point.x, point.rule, g) for g in self.groups}
+        return thread_map(
+            lambda block: function(score[self.group[block.start]](block)), self._blocks(point.rule)
+        )
 
     def at(self, x: np.ndarray, rule: Sites) -> Point:
         point = Point(x, rule, 0.0, np.zeros(self.size), None)
@@ -142,21 +158,33 @@ class PointsEngine(NodeEngine):
             point.gradient += gradient
         return point
 
-    def gradients(self, x: np.ndarray, rule: Sites, group: int) -> np.ndarray:
-        return reduce(
-            iadd, self._map(x, rule, [group], lambda own, block: self.regressors[block].T @ own.scores)
-        )
+    def falls(self, point: Point, group: int, moved: list[np.ndarray]) -> list[np.ndarray]:
+        here, *there = (self._scorer(x, point.rule, group) for x in (point.x, *moved))
+
+        def of(block: slice) -> np.ndarray:
+            regressors, prior = self.regressors[block].T, self._prior(point.x, block)
+            gradients, falls = (
+                regressors @ here(block).scores,
+                np.zeros((len(moved), len(regressors), self.size)),
+            )
+            for fall, x, score in zip(falls, moved, there, strict=True):
+                if not all(
+                    map(np.array_equal, prior, self._prior(x, block))
+                ):  # else they left before it acts
+                    fall[:] = gradients - regressors @ score(block).scores
+            return falls
+
+        return list(reduce(iadd, thread_map(of, self._blocks(point.rule, group))))
 
     def information(self, point: Point, precision: Precision = Precision.FULL) -> np.ndarray:
         """A standard error needs far fewer points than an estimate does, and a step fewer still."""
         # With two waves, few parameters need differences, and all the points are cheap.
-        nodes = point.rule.nodes // (4 if self.trait.waves > 2 else 1)
-        nodes = min(point.rule.nodes, max(2 * self._first_nodes, nodes))
+        level = min(point.rule.level, max(1, point.rule.level - (2 if self.trait.waves > 2 else 0)))
         if precision in (Precision.STEERING, Precision.CAREFUL):
-            nodes = self._first_nodes
-        effects = np.minimum(point.rule.effects, self.items.effects_needed(point.x, _fineness(2 * nodes)))
+            level = 0
+        effects = np.minimum(point.rule.effects, self._effects(point.x, level + 1))
         return super().information(
-            replace(point, rule=replace(point.rule, nodes=nodes, effects=effects)), precision
+            replace(point, rule=replace(point.rule, level=level, effects=effects)), precision
         )
 
     def louis(self, point: Point, group: int, moved: list[Values]) -> tuple[np.ndarray, np.ndarray]:
@@ -175,101 +203,67 @@ class PointsEngine(NodeEngine):
 
     # The sites, and their check
 
-    def _fitted(self, x: np.ndarray, nodes: int, is_first: bool = False) -> Sites:
+    def _effects(self, x: np.ndarray, level: int) -> np.ndarray:
+        return self.items.effects_needed(x, FINENESS * FINER**level)
+
+    def fitted(self, x: np.ndarray, level: int = 0) -> Sites:
         """Sites that suit x."""
         persons, waves = len(self.rows), self.trait.waves
-        effects = self.items.effects_needed(x, _fineness(nodes))
-        rule = Sites(np.empty((persons, waves, waves)), np.empty((persons, waves)), effects, nodes, is_first)
-        trial = replace(rule, nodes=min(nodes, 2 * self._first_nodes))  # with the same arrays
+        rule = Sites(
+            np.zeros((persons, waves, waves)), np.zeros((persons, waves)), self._effects(x, level), level
+        )
+        rough = replace(rule, effects=self._effects(x, 0))
+        values = {g: self.values(x, rough, g) for g in self.groups}
 
         def fit(block: slice) -> None:
-            group, answers = self.group[block.start], self.answers[block]
-            mean = self.regressors[block] @ x[self._in_mean(group)]
-            covariance = self.trait.covariance(x, group)
-            values = self.values(x, rule, group)
-            at_mode = rule.precision[block], rule.pull[block] = site_at_mode(
-                self.items.links, values, self.items.codes(answers), mean, covariance
+            (mean, root), span = self._prior(x, block), self.span[block.start]
+            rule.precision[block, :span, :span], rule.pull[block, :span] = site_at_mode(
+                self.items.links, values[self.group[block.start]], self._codes(block), mean, root @ root.T
             )
-            if is_first:
-                return
-            # A skewed posterior is served better by the site with its two moments, if the points find it.
-            placed = self._place(x, trial, block)
-            before = self._terms(values, placed, block)
-            weights, seen = (placed.base + before.posterior) / 2, answers.max(axis=1) >= 0
-            rule.precision[block], rule.pull[block] = site_by_regression(
-                placed.theta,
-                before.by_theta,
-                weights,
-                at_mode[0],
-                seen,
-                RIDGE * np.diag(covariance.diagonal()),
-            )
-            after = self._terms(values, self._place(x, trial, block), block)
-            is_worse = ~(
-                (after.posterior**2 / placed.base).sum(axis=1)
-                < (before.posterior**2 / placed.base).sum(axis=1)
-            )
-            rule.precision[block][is_worse], rule.pull[block][is_worse] = (part[is_worse] for part in at_mode)
 
-        list(thread_map(fit, self._blocks(trial)))
+        list(thread_map(fit, self.blocks(self.codes[0].size)))
         return rule
 
-    @property
-    def _first_nodes(self) -> int:
-        """With many waves, a search on too few points climbs their error and must come all the way back."""
-        waves = self.trait.waves
-        per_wave = POINTS_PER_WAVE if waves > MANY_WAVES else POINTS_PER_WAVE // 2
-        return max(FEWEST_POINTS, 2 ** (per_wave * waves - 1).bit_length())
-
     def begin(self, x: np.ndarray, rule: Sites | None = None) -> Point:
-        """A given rule is checked again, from its fewer points. Else each refit would double them."""
+        """A given rule is checked again, from its fewer points. Else each refit would add a level."""
         if rule and rule.checks:
-            rule = replace(rule, nodes=rule.nodes // 2, checks=False)
-        return self.at(x, rule or self.first_rule(x))
-
-    def first_rule(self, x: np.ndarray) -> Sites:
-        return self._fitted(x, self._first_nodes, is_first=True)
+            rule = replace(rule, level=rule.level - 1, checks=False)
+        return self.at(x, rule or self.fitted(x))
 
     def finer_rule(self, trial: Point) -> Sites | None:
-        needed = self.items.effects_needed(trial.x, _fineness(trial.rule.nodes))
+        needed = self._effects(trial.x, trial.rule.level)
         if (needed < 2 * trial.rule.effects + 2).all():
             return None
         return replace(trial.rule, effects=np.maximum(needed, trial.rule.effects), checks=False)
 
     def check(self, x: np.ndarray, rule: Sites, expected: float) -> Check:
-        if rule.is_first:
-            return Check(self.at(x, self._fitted(x, 2 * rule.nodes)), settled=False, accurate=False)
-        nodes = min(2 * rule.nodes, MOST_POINTS)
-        finer = self.at(x, replace(self._fitted(x, nodes), checks=True))
-        return Check(
-            finer,
-            settled=nodes >= min(MOST_POINTS, self.most_nodes(x, *RUNAWAY_POINTS)),
-            accurate=False,
-            within=ERROR,
-        )
+        if rule.level == 0:
+            return Check(self.at(x, self.fitted(x, 1)), settled=False, accurate=False)
+        level = min(rule.level + 1, len(LEVELS) - 1)
+        most = min(MOST_POINTS, self.most_nodes(x, *RUNAWAY_POINTS))
+        finer = self.at(x, replace(self.fitted(x, level), checks=True))
+        return Check(finer, level == len(LEVELS) - 1 or self._nodes(level) >= most, False, within=ERROR)
 
     def describe(self, rule: Sites) -> Mapping[str, float]:
-        return {"points": rule.nodes}
+        return {"points": self._nodes(rule.level)}
 
     def posteriors(self, x: np.ndarray, described: Mapping[str, float]) -> tuple[np.ndarray, np.ndarray]:
-        rule = self._fitted(x, SCORING_POINTS)
+        rule = self.fitted(x, SCORING_LEVEL)
+        means, covariances = np.zeros(rule.pull.shape), np.zeros(rule.precision.shape)
 
-        def of(block: slice) -> tuple[np.ndarray, np.ndarray]:
-            placed, values = self._place(x, rule, block), self.values(x, rule, self.group[block.start])
-            return moments(placed.theta, self._terms(values, placed, block).posterior)
+        def fill(block: slice) -> None:
+            placed, span = self._place(x, rule, block), self.span[block.start]
+            posterior = self._terms(self.values(x, rule, self.group[block.start]), placed, block).posterior
+            means[block, :span], covariances[block, :span, :span] = moments(placed.theta, posterior)
 
-        means, covariances = zip(*thread_map(of, self._blocks(rule)), strict=True)
-        return np.concatenate(means), np.concatenate(covariances)
-
-
-def _fineness(nodes: int) -> float:
-    return FINENESS * (nodes / FEWEST_POINTS) ** 0.25
+        list(thread_map(fill, self._blocks(rule)))
+        return means, covariances
 
 
-def _trait_derivatives(placed: Placed, precision: np.ndarray, terms: Terms) -> tuple[np.ndarray, np.ndarray]:
+def _trait_derivatives(placed: Placed, terms: Terms) -> tuple[np.ndarray, np.ndarray]:
     """Of each person's log-likelihood, by the trait's mean and by the root of its covariance."""
     root, z_mean, z_root = placed.root, placed.z_mean, placed.z_root
-    z_covariance, bent = z_root @ transposed(z_root), precision @ root
+    z_covariance, bent = z_root @ transposed(z_root), placed.precision @ root
 
     # The integral of the site.
     at_centre = placed.residual_pull - times(bent, z_mean)

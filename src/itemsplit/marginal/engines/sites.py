@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from itemsplit.marginal.engines.nodes import moments
 from itemsplit.marginal.kernels.cells import Links, Values
 from itemsplit.marginal.kernels.curvatures import curvatures
 
@@ -34,25 +33,6 @@ def site_at_mode(
         if not (active := active[length > NEAR_THE_MODE]).size:
             break
     return _concave(precision), pull
-
-
-def site_by_regression(
-    theta: np.ndarray,
-    gradient: np.ndarray,
-    weights: np.ndarray,
-    earlier: np.ndarray,
-    seen: np.ndarray,
-    ridge: np.ndarray,
-) -> Site:
-    """Its gradient is the regression on theta of that of log f, over weighted points.
-
-    Where the points hardly vary, the `ridge` keeps the `earlier` A. At a wave that was not `seen`, f is flat.
-    """
-    mean, covariance = moments(theta, weights)
-    centred, missed = theta - mean[:, :, None], gradient + earlier @ theta
-    change = np.linalg.solve(covariance + ridge, centred * weights[:, None] @ transposed(missed))
-    precision = _concave((earlier - (change + transposed(change)) / 2) * outer(seen, seen))
-    return precision, times(gradient, weights) + times(precision, mean)
 
 
 def _concave(precision: np.ndarray) -> np.ndarray:

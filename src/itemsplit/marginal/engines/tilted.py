@@ -139,9 +139,7 @@ class CovariateEngine:
 
     def finer_rule(self, trial: Point) -> Rule | None:
         return (
-            self.points.first_rule(trial.x)
-            if self._is_lost(trial)
-            else self._for(trial.rule).finer_rule(trial)
+            self.points.fitted(trial.x) if self._is_lost(trial) else self._for(trial.rule).finer_rule(trial)
         )
 
     def check(self, x: np.ndarray, rule: Rule, expected: float) -> Check:
