@@ -30,6 +30,11 @@ def inner_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     return kernel(function, _nrt=False)
 
 
+def inlined(function: Callable[..., Any]) -> Callable[..., Any]:
+    """An inner kernel that is so short that even to pass its arguments would cost more than the sums."""
+    return kernel(function, _nrt=False, forceinline=True)
+
+
 def kernel(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
     """Compile a function on first use. It may call the other kernels of its own folder."""
     users_folder = numba.config.CACHE_DIR  # type: ignore[attr-defined]

@@ -37,6 +37,13 @@ class Best(NamedTuple):
         rule = near.solution.point.rule if near else None
         return cls(design, maximise(design.likelihood, design.box, starting_values(design, similar), rule))
 
+    def wald(self, inverse: np.ndarray, fault: Fault) -> LikelihoodRatio:
+        """Of its offsets."""
+        index, item = self.design.structure.index, self.design.structure.items[fault.item]
+        own = [p for each, p in index.items() if (each.kind, each.item) == (fault.kind, item)]
+        offsets = self.solution.point.x[own]
+        return chi_square(offsets @ np.linalg.pinv(inverse[np.ix_(own, own)]) @ offsets / 2, len(own))
+
     def against(self, null: Design) -> LikelihoodRatio:
         gain = self.solution.point.loglik - Best.of(null).solution.point.loglik
         return chi_square(gain, max(int(self.design.box.free.sum() - null.box.free.sum()), 1))
@@ -70,17 +77,20 @@ def find_anchors(sample: Sample, base: Model, alpha: float) -> Anchoring:
         }
         return Design(sample, base.treating(forms))
 
-    # Gross drift distorts the whole null model, and so misleads a score test. It is judged by refitting.
+    # Gross drift distorts the whole null model, and so misleads a score test. It is judged once it is freed.
     freed = [Fault(Kind.DRIFT, i) for i in _far_from_the_rest(sample)[: (len(items) - 1) // 2]]
-    best = Best.of(freeing(freed))
-    ratios = {fault: best.against(freeing(set(freed) - {fault})) for fault in freed}
-    if (clear := [fault for fault in freed if ratios[fault].p <= alpha / len(items)]) != freed:
+    best, larger = Best.of(freeing(freed)), freeing({Fault(kind, i) for kind in kinds for i in items})
+    extension, level, ratios = Extension(best.design, best.solution.point, larger), alpha / len(items), {}
+    for fault in freed:
+        ratios[fault] = best.wald(extension.null_inverse, fault)
+        if ratios[fault].p > level:  # it loses its power where an offset is vast
+            ratios[fault] = best.against(freeing(set(freed) - {fault}))
+    if (clear := [fault for fault in freed if ratios[fault].p <= level]) != freed:
         freed, best = clear, Best.of(freeing(clear), best)
+        extension = Extension(best.design, best.solution.point, larger)
 
     # A score test is a local approximation, so the last ones are made at the final model.
-    larger = freeing({Fault(kind, i) for kind in kinds for i in items})
     while True:
-        extension = Extension(best.design, best.solution.point, larger)
         offsets = {
             Fault(kind, i): offsets_of(extension, kind, sample.data.items[i]) for kind in kinds for i in items
         }
@@ -90,6 +100,7 @@ def find_anchors(sample: Sample, base: Model, alpha: float) -> Anchoring:
         freed = freed + more
         design = freeing(freed)
         best = Best(design, extension.maximum_of(design))
+        extension = Extension(design, best.solution.point, larger)
 
 
 def offsets_of(extension: Extension, kind: Kind, item: str) -> list[int]:

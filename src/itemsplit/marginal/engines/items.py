@@ -59,10 +59,9 @@ class Items:
                 self.table[i, slot.wave, slot.after, 1 + y, score * self.is_graded] = s * SCORES + score
 
         n_rows = max(map(len, rows))
-        slope_row, shift_row, drift_row = by_role
-        self.links = Links(
-            n_rows, top, variance_row, slope_row, shift_row, drift_row, intercept_row, shift_weight
-        )
+        # Unsigned, so that kernels need not look for a negative index.
+        positions = top, variance_row, self.wave, *by_role, intercept_row
+        self.links = Links._make([n_rows, *(each.astype(np.uint32) for each in positions), shift_weight])
         item, number, *positions = np.array(sums).T
         self.places, self.common, self.by_group = item * n_rows + number, positions[0], positions[1:]
         self.waves = (self.table >= 0).any(axis=(2, 3, 4)).sum(axis=1)  # at which each item is asked
@@ -114,8 +113,8 @@ class Items:
         effect, effect_weight = _effects(tuple(n_effects.tolist()))
         limit = REACH / links.top[:, None]
         logit = np.minimum(np.maximum(tau[:, None] * effect, -limit), limit)
-        pull = np.exp(logit[:, :, None] * np.minimum(self.scores, links.top[:, None, None]))
-        return Values(slope, weight, tau, n_effects, effect, effect_weight, pull)
+        pull = np.exp(logit[:, None] * np.minimum(self.scores, links.top[:, None])[:, :, None])
+        return Values(slope, weight, tau, n_effects.astype(np.uint32), effect, effect_weight, pull)
 
     def information(self, x: np.ndarray, theta: np.ndarray) -> np.ndarray:
         """Each slot's, at each of these locations, for a known u. An unknown one leaves less."""

@@ -19,6 +19,7 @@ from itemsplit.marginal.engines.engine import Locations
 from itemsplit.marginal.engines.items import Items
 from itemsplit.marginal.engines.modes import is_seen, modes
 from itemsplit.marginal.kernels.cells import Values
+from itemsplit.marginal.kernels.lanes import WIDTH
 from itemsplit.marginal.likelihood import PersonTerms, Point, Precision, Result, score_products
 from itemsplit.marginal.sample import Sample
 from itemsplit.model.structure import Structure
@@ -150,6 +151,13 @@ class NodeEngine(ABC):
         by_row = np.full((3, self.trait.waves, len(self.sample.data.answers)), np.nan)
         by_row[:, :, self.rows] = theta.T, se.T, (covariance[:, 0] / se / se[:, :1]).T
         return Locations(by_row[0], by_row[1], by_row[2], lost=np.zeros(by_row.shape[2], bool))
+
+
+def in_whole_lanes(nodes: np.ndarray, log_weight: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """With as many more nodes at 0, of no weight, as fill the kernels' last lanes."""
+    more = -log_weight.size % WIDTH
+    padding = np.zeros((*nodes.shape[:-1], more))
+    return np.concatenate([nodes, padding], axis=-1), np.r_[log_weight, [-np.inf] * more]
 
 
 def moments(theta: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -16,15 +16,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from itemsplit.marginal.engines.nodes import NodeEngine, moments
-from itemsplit.marginal.kernels.cells import (
-    Terms,
-    Values,
-    cell_tables,
-    expected_counts,
-    on_shared_nodes,
-    summed_scores,
-)
+from itemsplit.marginal.engines.nodes import NodeEngine, in_whole_lanes, moments
+from itemsplit.marginal.kernels.cells import Values, cell_tables, summed_derivatives
+from itemsplit.marginal.kernels.node_sums import Terms, expected_counts, on_shared_nodes
 from itemsplit.marginal.likelihood import Check, PersonTerms, Point, Precision, Result
 from itemsplit.marginal.sample import Sample
 from itemsplit.model.structure import Structure
@@ -63,14 +57,19 @@ class Lattice:
         return Lattice(spacings, self.reach, effects, self.level, steepest)
 
     @cached_property
-    def z(self) -> np.ndarray:
+    def _weighted(self) -> tuple[np.ndarray, np.ndarray]:
         axes = [h * np.arange(-(r // h), r // h + 1) for h, r in zip(self.spacings, self.reach, strict=True)]
         z = np.array([axis.ravel() for axis in np.meshgrid(*axes)])
-        return np.ascontiguousarray(z[:, ((z / self.reach[:, None]) ** 2).sum(axis=0) <= 1])
+        z = z[:, ((z / self.reach[:, None]) ** 2).sum(axis=0) <= 1]
+        return in_whole_lanes(z, math.log(self.spacings.prod() / (2 * math.pi)) - (z**2).sum(axis=0) / 2)
 
-    @cached_property
+    @property
+    def z(self) -> np.ndarray:
+        return self._weighted[0]
+
+    @property
     def log_weight(self) -> np.ndarray:
-        return math.log(self.spacings.prod() / (2 * math.pi)) - (self.z**2).sum(axis=0) / 2
+        return self._weighted[1]
 
     @property
     def nodes(self) -> int:
@@ -91,8 +90,6 @@ class Tables(NamedTuple):
 
     loglik: float
     gradient: np.ndarray  # as a matrix of one row
-    logf: np.ndarray
-    rows: np.ndarray
     counts: np.ndarray  # the persons' posteriors, summed by cell
 
 
@@ -115,8 +112,10 @@ class PlaneEngine(NodeEngine):
         code = first * shape[2] + answers[:, :, 1] + 1
         occurs = np.bincount(code.ravel()) > 0
         item, *pair = np.unravel_index(np.flatnonzero(occurs), shape)
-        number = (np.cumsum(occurs) - 1).astype(np.int32)
-        return Cells(persons, item.copy(), self.items.codes(np.column_stack(pair) - 1, item), number[code])
+        number = (np.cumsum(occurs) - 1).astype(np.uint32)
+        return Cells(
+            persons, item.astype(np.uint32), self.items.codes(np.column_stack(pair) - 1, item), number[code]
+        )
 
     # The value and the gradient
 
@@ -129,11 +128,15 @@ class PlaneEngine(NodeEngine):
         means, sds = x[self.trait.means[group], None], x[self.trait.sds[group], None]
         return means + sds * self._axes(x, group)[0] @ rule.z
 
-    def _tables(
-        self, x: np.ndarray, rule: Lattice, group: int, values: Values
-    ) -> tuple[np.ndarray, np.ndarray]:
-        cells = self.cells[group]
-        return cell_tables(self.items.links, values, cells.item, cells.codes, self._theta(x, rule, group))
+    def _given(self, x: np.ndarray, rule: Lattice, group: int, values: Values | None = None) -> tuple:
+        """What the kernels of cells take first."""
+        cells, values = self.cells[group], values or self.values(x, rule, group)
+        return self.items.links, values, cells.item, cells.codes, self._theta(x, rule, group)
+
+    def _gradients(self, given: tuple, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """By item and row, and in theta by wave and node."""
+        by_node, n_rows = summed_derivatives(*given, counts), self.items.links.n_rows
+        return by_node[:, :n_rows].sum(axis=2), by_node[:, n_rows:].sum(axis=0)
 
     def _scores(
         self, x: np.ndarray, rule: Lattice, group: int, by_row: np.ndarray, by_theta: np.ndarray
@@ -147,13 +150,14 @@ class PlaneEngine(NodeEngine):
         return scores
 
     def _of_group(self, x: np.ndarray, rule: Lattice, group: int) -> Tables:
-        cells, (logf, rows) = self.cells[group], self._tables(x, rule, group, self.values(x, rule, group))
+        cells, given = self.cells[group], self._given(x, rule, group)
+        logf = cell_tables(*given, False)[0]
         parts = [cells.of_person[start : start + PART] for start in range(0, len(cells.of_person), PART)]
         loglik, counts = 0.0, np.zeros(())
         for value, own in thread_map(partial(expected_counts, logf=logf, log_weight=rule.log_weight), parts):
             loglik, counts = loglik + value, counts + own
-        by_row, by_theta = summed_scores(self.items.links, cells.item, rows, counts)
-        return Tables(loglik, self._scores(x, rule, group, by_row[None], by_theta[None]), logf, rows, counts)
+        by_row, by_theta = self._gradients(given, counts)
+        return Tables(loglik, self._scores(x, rule, group, by_row[None], by_theta[None]), counts)
 
     def at(self, x: np.ndarray, rule: Lattice) -> Point:
         tables = {group: self._of_group(x, rule, group) for group in self.groups}
@@ -220,21 +224,28 @@ class PlaneEngine(NodeEngine):
 
     # Each person's terms
 
-    def _terms(self, point: Point, block: slice, with_missing: bool = False) -> Terms:
-        group = self.group[block.start]
-        cells, tables = self.cells[group], point.state[group]
-        own = cells.of_person[block.start - cells.persons.start : block.stop - cells.persons.start]
-        given = own, tables.logf, tables.rows, point.rule.log_weight
-        return on_shared_nodes(self.items.links, *given, with_missing)
+    def _map(
+        self, point: Point, group: int, function: Callable[[Terms, slice], Result], with_missing: bool = False
+    ) -> Iterator[Result]:
+        """A function of each block of one group."""
+        cells, rule = self.cells[group], point.rule
+        tables = cell_tables(*self._given(point.x, rule, group), True)
+
+        def apply(block: slice) -> Result:
+            own = cells.of_person[block.start - cells.persons.start : block.stop - cells.persons.start]
+            return function(
+                on_shared_nodes(self.items.links, own, *tables, rule.log_weight, with_missing), block
+            )
+
+        return thread_map(apply, self.blocks(self.size + 4 * rule.nodes, 256, group))
 
     def map_persons(self, point: Point, function: Callable[[PersonTerms], Result]) -> Iterator[Result]:
-        def apply(block: slice) -> Result:
-            terms = self._terms(point, block)
+        def apply(terms: Terms, block: slice) -> Result:
             by_theta = terms.by_theta * terms.posterior[:, None]
             scores = self._scores(point.x, point.rule, self.group[block.start], terms.scores, by_theta)
             return function(PersonTerms(self.rows[block], terms.loglik, scores))
 
-        return thread_map(apply, self.blocks(self.size + 4 * point.rule.nodes))
+        return (result for group in self.groups for result in self._map(point, group, apply))
 
     def information(self, point: Point, precision: Precision = Precision.FULL) -> np.ndarray:
         """The rule that passed the check is fine enough for a standard error."""
@@ -242,13 +253,11 @@ class PlaneEngine(NodeEngine):
         return super().information(self.at(point.x, point.rule.checked) if is_finer else point, precision)
 
     def louis(self, point: Point, group: int, moved: list[Values]) -> tuple[np.ndarray, np.ndarray]:
-        def gradient(rows: np.ndarray) -> np.ndarray:
-            return summed_scores(self.items.links, self.cells[group].item, rows, point.state[group].counts)[0]
-
-        there = [gradient(self._tables(point.x, point.rule, group, values)[1]) for values in moved]
-        blocks = self.blocks(self.size + 4 * point.rule.nodes, 256, group)
-        missing = thread_map(lambda block: self._terms(point, block, with_missing=True).missing, blocks)
-        return gradient(point.state[group].rows) - there, reduce(iadd, missing)
+        here, *there = (
+            self._gradients(self._given(point.x, point.rule, group, values), point.state[group].counts)[0]
+            for values in (None, *moved)
+        )
+        return here - there, reduce(iadd, self._map(point, group, lambda terms, _: terms.missing, True))
 
     def describe(self, rule: Lattice) -> Mapping[str, float]:
         return {"level": rule.level, "radius": float(rule.reach.max())}
@@ -257,10 +266,8 @@ class PlaneEngine(NodeEngine):
         level, reach = int(described.get("level", 0)), max(described.get("radius", 0), SCORING_REACH)
         point = self.at(x, self._needed(x, max(level, SCORING_LEVEL), np.full(2, reach)))
 
-        def of(block: slice) -> tuple[np.ndarray, np.ndarray]:
-            return moments(
-                self._theta(x, point.rule, self.group[block.start]), self._terms(point, block).posterior
-            )
+        def of(terms: Terms, block: slice) -> tuple[np.ndarray, np.ndarray]:
+            return moments(self._theta(x, point.rule, self.group[block.start]), terms.posterior)
 
-        means, covariances = zip(*thread_map(of, self.blocks(2 * point.rule.nodes)), strict=True)
+        means, covariances = zip(*(own for g in self.groups for own in self._map(point, g, of)), strict=True)
         return np.concatenate(means), np.concatenate(covariances)

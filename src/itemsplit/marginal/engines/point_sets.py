@@ -10,6 +10,8 @@ from functools import cache
 import numpy as np
 from scipy.special import roots_genlaguerre
 
+from itemsplit.marginal.engines.nodes import in_whole_lanes
+
 SETS = 128  # persons get different ones
 # By level of refinement: the spheres, and the pairs of opposite points on each, per dimension.
 LEVELS = (2, 1), (3, 2), (4, 3), (5, 5), (6, 8), (7, 14), (8, 24), (9, 40)
@@ -29,13 +31,14 @@ def _shape(dimensions: int, level: int) -> tuple[int, int]:
 
 @cache
 def point_sets(dimensions: int, level: int) -> tuple[np.ndarray, np.ndarray]:
-    """The points by set, dimension and number; and their weights. Their first three moments are exact."""
+    """The points by set, dimension and number; and their log weights. Three moments are exact."""
     random, (spheres, pairs) = np.random.default_rng(0), _shape(dimensions, level)
     half_squares, weights = roots_genlaguerre(spheres, dimensions / 2 - 1)
     directions = _spread(random.normal(size=(dimensions, pairs)), degree=2 * spheres - 2)
     turns = _orthonormal(random.normal(size=(spheres, SETS, dimensions, dimensions)))
     e = np.concatenate(np.sqrt(2 * half_squares)[:, None, None, None] * turns @ directions, axis=2)
-    return np.concatenate([e, -e], axis=2), np.tile(weights.repeat(pairs), 2) / (2 * pairs * weights.sum())
+    log_weight = np.log(weights / (2 * pairs * weights.sum())).repeat(pairs)
+    return in_whole_lanes(np.concatenate([e, -e], axis=2), np.tile(log_weight, 2))
 
 
 def _spread(directions: np.ndarray, degree: int) -> np.ndarray:

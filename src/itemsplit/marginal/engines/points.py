@@ -21,7 +21,8 @@ import numpy as np
 from itemsplit.marginal.engines.nodes import NodeEngine, moments
 from itemsplit.marginal.engines.point_sets import LEVELS, n_points, point_sets, set_of_each
 from itemsplit.marginal.engines.sites import outer, site_at_mode, times, transposed
-from itemsplit.marginal.kernels.cells import Terms, Values, on_own_nodes
+from itemsplit.marginal.kernels.cells import Values
+from itemsplit.marginal.kernels.node_sums import Terms, on_own_nodes
 from itemsplit.marginal.likelihood import Check, PersonTerms, Point, Precision, Result
 from itemsplit.marginal.sample import Sample
 from itemsplit.model.structure import Structure
@@ -100,12 +101,12 @@ class PointsEngine(NodeEngine):
         log_integral = ((pull + residual_pull) * mean + half**2).sum(axis=1) / 2
         log_integral -= np.log(np.einsum("ntt->nt", factor)).sum(axis=1)
 
-        sets, base = point_sets(waves, rule.level)
+        sets, log_base = point_sets(waves, rule.level)
         e = sets[self.point_set[block]]
         theta = (mean + z_mean @ root.T)[:, :, None] + root @ z_root @ e
         site_gradient = pull[:, :, None] - precision @ theta
         log_site = np.einsum("ntk,ntk->nk", theta, pull[:, :, None] + site_gradient) / 2
-        log_weight = np.log(base) + log_integral[:, None] - log_site
+        log_weight = log_base + log_integral[:, None] - log_site
         return Placed(root, precision, residual_pull, z_mean, z_root, e, theta, site_gradient, log_weight)
 
     def _terms(

@@ -41,7 +41,7 @@ def curvatures(
                 for j in range(effects):
                     power, total, mean, second, third, fourth = 1.0, 0.0, 0.0, 0.0, 0.0, 0.0
                     for y in range(top + 1):
-                        p[y] = values.weight[s, y] * values.pull[i, j, y] * power
+                        p[y] = values.weight[s, y] * values.pull[i, y, j] * power
                         power, total, mean = power * r, total + p[y], mean + y * p[y]
                     share = 1 / total
                     mean *= share
@@ -100,7 +100,7 @@ def graded_information(values: Values, codes: np.ndarray, theta: np.ndarray, ste
                     for s in range(first, end + 1):
                         above = 0.0
                         if s < end:
-                            odds = values.weight[s, 1] * values.pull[i, j, 1] * r
+                            odds = values.weight[s, 1] * values.pull[i, 1, j] * r
                             above = odds / (odds + values.weight[s, 0])
                         rise, bend = 1 - at_least - above, at_least * (1 - at_least) + above * (1 - above)
                         found[0, n, t] += weight * (at_least - above) * rise * rise

@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from itemsplit.compiled import kernel
+from itemsplit.compiled import inlined, kernel
+from itemsplit.marginal.kernels.lanes import split_power
 
 LN2 = math.log(2)
 FLOOR = -340.0  # a product of two values this small is still a normal number
@@ -13,16 +14,16 @@ _ATANH_SERIES = tuple(2 / (2 * k + 1) for k in range(9, -1, -1))
 _SQRT_HALF_BITS = int(np.float64(math.sqrt(0.5)).view(np.int64))
 
 
-@kernel
+@inlined
 def exp(x: float) -> float:
-    """exp(max(x, FLOOR)) for x <= 700: a power of two, times a Taylor series on the remainder."""
-    x = x if x > FLOOR else FLOOR
-    power = np.floor(x * (1 / LN2) + 0.5)
+    """exp(max(x, FLOOR)) for x <= 700, also in lanes: a power of two, times a Taylor series on the remainder."""
+    x = max(x, FLOOR)
+    power, scale = split_power(x * (1 / LN2) + 0.5)
     remainder = x - power * LN2
-    series = 0.0
-    for coefficient in _EXP_SERIES:
+    series = _EXP_SERIES[0] * remainder + _EXP_SERIES[1]
+    for coefficient in _EXP_SERIES[2:]:
         series = series * remainder + coefficient
-    return series * np.int64((np.int32(power) + 1023) << 52).view(np.float64)
+    return series * scale
 
 
 @kernel
@@ -36,3 +37,9 @@ def log(x: float) -> float:
     for coefficient in _ATANH_SERIES:
         series = series * (ratio * ratio) + coefficient
     return np.int32(power) * LN2 + ratio * series
+
+
+@kernel
+def take_logs(values: np.ndarray) -> None:
+    for k in range(values.size):
+        values[k] = log(values[k])
