@@ -204,7 +204,7 @@ def edit(text, **changes):
         (lambda text: text.replace('"slots"', '"slot"'), "damaged or was edited"),
         (lambda text: text.replace('"value": 1.0', '"value": NaN'), "damaged or was edited"),
         (lambda text: edit(text, format_version="1"), "damaged or was edited"),
-        (lambda text: edit(text, format_version=2, slots=None), "newer itemsplit, in format 2"),
+        (lambda text: edit(text, format_version=3, slots=None), "newer itemsplit, in format 3"),
         (lambda text: '{"status": "ok", "model": "2pl"}', "not a saved model.*--save"),
         (lambda text: "[1, 2]", "not a saved model"),
         (lambda text: "id,q1_t1\n1,0\n", "not a saved model"),

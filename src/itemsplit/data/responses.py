@@ -117,7 +117,9 @@ class Responses:
         """The number of scores that each item can take."""
         return np.array([len(codes) for codes in self.codes])
 
-    def _answered(self) -> np.ndarray:
+    @property
+    def has_answers(self) -> np.ndarray:
+        """By person."""
         return np.asarray((self.answers != MISSING).any(axis=(1, 2)))
 
     def __repr__(self) -> str:
@@ -138,7 +140,7 @@ class Responses:
             arms = ", ".join(f"{name} ({size:,})" for name, size in zip(self.groups, sizes, strict=True))
             lines.append(f"Groups, the reference first: {arms}")
         lines += [f"Covariate {name}: {describe(values)}" for name, values in self.covariates.items()]
-        if self.cluster is not None and (answered := self._answered()).any():
+        if self.cluster is not None and (answered := self.has_answers).any():
             sizes = np.unique(self.cluster[answered], return_counts=True)[1]
             where = f" in {self.layout.cluster_column}" if self.layout.cluster_column else ""
             span = " to ".join(f"{size:,}" for size in sorted({sizes.min(), sizes.max()}))
@@ -157,7 +159,7 @@ class Responses:
         for name, values in self.covariates.items():
             columns.setdefault(name, values if is_numeric(values) else pd.Categorical(values))
         if self.cluster is not None:
-            unknown = (self.cluster == 0) & ~self._answered()  # where the reader puts those who have none
+            unknown = (self.cluster == 0) & ~self.has_answers  # where the reader puts those who have none
             numbers = pd.arrays.IntegerArray(self.cluster.astype(np.int64) + 1, unknown)
             columns.setdefault(self.layout.cluster_column or "cluster", numbers)
         for wave in range(len(self.waves)):

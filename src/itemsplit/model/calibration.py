@@ -10,6 +10,7 @@ import numpy as np
 
 from itemsplit.data.codebook import Codebook
 from itemsplit.data.names import listing
+from itemsplit.data.sampling import Sampling
 from itemsplit.model.estimates import Estimate, delta_method
 from itemsplit.model.joint import SHARE
 from itemsplit.model.model import Model
@@ -39,6 +40,7 @@ class Calibration:
     flags: tuple[str, ...]
     n_persons: int
     rule: Mapping[str, float]  # how the engine integrated, so that scores can be had again to the last digit
+    sampling: Sampling | None = None  # only a plan needs it, so `Fit.as_saved` adds it
 
     def __post_init__(self) -> None:
         for values in self.x, self.covariance:

@@ -16,6 +16,7 @@ from pydantic import BaseModel
 from itemsplit import __version__
 from itemsplit.data import codebook_file
 from itemsplit.data.entry import Entry
+from itemsplit.data.sampling import Sampling
 from itemsplit.errors import InputError
 from itemsplit.model.calibration import Calibration
 from itemsplit.model.estimates import Estimate
@@ -28,7 +29,7 @@ from itemsplit.model.treatments import Treatment, Varies
 from itemsplit.outputs.file import OutputFile
 
 FORMAT = "itemsplit model"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # the first lacks `sampling`
 _START = 200  # bytes within which a file that was cut off still shows what it was
 
 
@@ -69,6 +70,7 @@ class _Content(BaseModel):
     fixed_items: tuple[KnownItem, ...]
     flags: tuple[str, ...]
     n_persons: int
+    sampling: Sampling | None = None
     codebook: dict[str, Any]
     treatments: list[_Treatment]
     population: list[_Reported]
@@ -98,10 +100,11 @@ def to_json(calibration: Calibration) -> str:
         "shared_covariance": model.trait.shared,
         "covariates": model.trait.covariates,
         "explained_sds": calibration.explained_sds,
-        "entry": model.entry and model.entry._asdict(),
-        "fixed_items": [item._asdict() for item in model.known],
+        "entry": _fields(model.entry),
+        "fixed_items": list(map(_fields, model.known)),
         "flags": calibration.flags,
         "n_persons": calibration.n_persons,
+        "sampling": _fields(calibration.sampling),
         "codebook": calibration.codebook.to_dict(),
         "treatments": [
             how._asdict() | {"slope": how.slope.name.lower(), "intercepts": how.intercepts.name.lower()}
@@ -109,9 +112,7 @@ def to_json(calibration: Calibration) -> str:
         ],
         "population": [_named(p, value._asdict()) for p, value in calibration.reported.items()],
         "parameters": list(map(_named, calibration.structure.parameters, calibration.x.tolist())),
-        "slots": [
-            slot._asdict() | {"version": slot.version._asdict()} for slot in calibration.structure.slots
-        ],
+        "slots": list(map(_fields, calibration.structure.slots)),
         "unidentified": sorted(calibration.unidentified),
         "runaways": sorted(calibration.runaways),
         "integration": dict(calibration.rule),
@@ -137,7 +138,7 @@ def load(path: str | os.PathLike[str]) -> Calibration:
         )
     content = {key: found[key] for key in _Content.model_fields if key in found}
     try:
-        if version != FORMAT_VERSION or found.get("checksum") != _checksum(content):
+        if version not in (1, FORMAT_VERSION) or found.get("checksum") != _checksum(content):
             raise ValueError
         return _calibration(_Content.model_validate(content))
     except InputError as error:  # the codebook has a format of its own
@@ -202,7 +203,15 @@ def _calibration(content: _Content) -> Calibration:
         flags=content.flags,
         n_persons=content.n_persons,
         rule=content.integration,
+        sampling=content.sampling,
     )
+
+
+def _fields(value: Any) -> Any:
+    """A record by the names of its fields, and so any record within it."""
+    if not hasattr(value, "_asdict"):
+        return value
+    return {name: _fields(field) for name, field in value._asdict().items()}
 
 
 def _named(parameter: Parameter, value: Any) -> dict[str, Any]:
