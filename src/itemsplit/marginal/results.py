@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from itemsplit.data.responses import Responses
+from itemsplit.data.sampling import sampling_of
 from itemsplit.marginal.likelihood import Likelihood, Point
 from itemsplit.marginal.sample import Sample
 from itemsplit.model.calibration import Calibration
@@ -99,11 +100,17 @@ class Fit:
         """One row per item version and parameter: the slope, each threshold and intercept, and any shift."""
         return self.calibration.item_table()
 
+    def as_saved(self) -> Calibration:
+        """With the sample's groups, drop-out and clusters, from which a further study is planned."""
+        model = self.calibration.model
+        sampling = sampling_of(self.data, self.evidence.sample.regressors(model.trait), bool(model.entry))
+        return replace(self.calibration, sampling=sampling)
+
     def save(self, path: str | Path) -> None:
         """Write the model as JSON, for `itemsplit.load` and `itemsplit score`. It holds no person."""
         from itemsplit.model.saving import save  # its libraries would slow the start of every fit
 
-        save(self.calibration, path)
+        save(self.as_saved(), path)
 
     def without_means(self, reason: str) -> "Fit":
         """This fit, less what rests on too few anchors."""
