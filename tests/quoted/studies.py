@@ -104,7 +104,8 @@ def by_hand(fits, estimand, truth):
 
 
 def _share(count, n):
-    return count / n, math.sqrt(count * (n - count) / n**3)
+    events, trials = (count, n) if 0 < count < n else (count + 2, n + 4)
+    return count / n, math.sqrt(events * (trials - events) / trials**3)
 
 
 def _root_mean_square(values):

@@ -54,6 +54,20 @@ def test_the_measures_estimate_what_they_name(studies):
     assert found == pytest.approx(expected, abs=0.01)
 
 
+def test_a_share_that_never_varied_is_not_taken_for_exact():
+    def method(width):
+        x = np.linspace(2.9, 3.1, 100)
+        return x, 0 * x + width / 2, x - width, x + width, 0 * x + 3
+
+    # At this chance, one study in ten has no event in its 100 replications.
+    chance = 1 - 0.1 ** (1 / 100)
+    found = performance(*method(1)) | paired(method(1), method(2))
+    for name in "coverage", "rejection", "bias_eliminated_coverage", "coverage_difference":
+        assert found[name].value in (0, 1)
+        assert chance < 1.96 * found[name].mcse < 1.5 * chance
+    assert paired(method(1), method(1))["coverage_difference"][:2] == (0, 0)
+
+
 def test_a_users_measure_gets_the_spread_over_repeated_studies():
     def mean_absolute_error(estimate):
         return np.abs(estimate).mean()

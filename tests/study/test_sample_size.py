@@ -6,7 +6,7 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import stats
+from scipy import optimize, stats
 from study.runs import Project
 
 from itemsplit.cli import main
@@ -38,6 +38,20 @@ def test_the_interval_of_the_persons_needed_covers_and_is_no_wider_than_it_must_
     needed, lower, upper = np.transpose(found)
     assert needed.mean() == pytest.approx(truth, abs=2)
     assert 0.94 < np.mean((lower <= truth) & (truth <= upper)) < 0.98
+
+
+def test_a_size_at_which_every_data_set_rejects_counts_in_the_curve():
+    goal, persons = Goal.checked({"estimand": "mu2", "power": 0.95}), np.array([250, 350, 420, 590, 710])
+    hits, counts = np.array([35, 41, 45, 50, 50]), {"n_ok": 50, "n_interval": 50, "replications": 50}
+    rows = [counts | {"persons": n, "rejection": hit / 50} for n, hit in zip(persons, hits, strict=True)]
+
+    def deviance(line):
+        return -stats.binom.logpmf(hits, 50, stats.norm.cdf(line[0] + line[1] * np.sqrt(persons))).sum()
+
+    best = optimize.minimize(deviance, [-2, 0.15], method="Nelder-Mead", options={"xatol": 1e-7}).x
+    expected = ((stats.norm.ppf(0.95) - best[0]) / best[1]) ** 2
+    assert sample_size.fitted(goal, {}, rows).needed[0] == np.ceil(expected)
+    assert sample_size.fitted(goal, {}, rows[3:]).needed is None
 
 
 @pytest.fixture

@@ -19,6 +19,7 @@ PAIRED = (
 )
 COUNTS = ("n_ok", "n_flagged", "n_failed", "n_interval", "replications")
 TIME = "seconds_per_fit"
+ROUNDING = 1e-12
 SHARES = (  # what `percent` applies to
     *("coverage", "rejection", "relative_bias", "relative_se_error", "bias_eliminated_coverage"),
     *("relative_precision", "coverage_difference", "rejection_difference"),
@@ -79,11 +80,17 @@ def paired(one: tuple[np.ndarray, ...], reference: tuple[np.ndarray, ...]) -> di
     ours, theirs = (performance(np.where(both, each[0], np.nan), *each[1:]) for each in (one, reference))
     found = dict.fromkeys(PAIRED, Measured())
     centre = "mean" if math.isnan(ours["bias"].value + theirs["bias"].value) else "bias"  # a rate has no bias
+    is_rate = centre == "mean" and cautious_mcse(one[0]) > 0 and cautious_mcse(reference[0]) > 0
+    # Methods whose estimates and intervals agree to the last digit are one method, and differ by exactly 0.
+    is_same = not is_rate and np.array_equal(one, reference, equal_nan=True)
 
     for name, measure in ("bias", centre), ("rmse",) * 2, ("coverage",) * 2, ("rejection",) * 2:
         if not math.isnan(difference := ours[measure].value - theirs[measure].value):
             influence = ours[measure].influence - theirs[measure].influence
-            found[f"{name}_difference"] = Measured(difference, _mcse(influence, n), influence)
+            mcse = _mcse(influence, n)
+            if (measure in SHARES or is_rate) and mcse < ROUNDING and not is_same:
+                mcse = share_mcse(0, n)  # that of the share of pairs which differ otherwise than all did
+            found[f"{name}_difference"] = Measured(difference, mcse, influence)
 
     spread, their_spread = ours["empirical_se"], theirs["empirical_se"]
     if spread.value > 0 and their_spread.value > 0:
@@ -96,13 +103,21 @@ def paired(one: tuple[np.ndarray, ...], reference: tuple[np.ndarray, ...]) -> di
 
 
 def cautious_mcse(estimate: np.ndarray) -> float:
-    """Of a rate, after Agresti and Coull (1998), whose SE is not 0 when no event was seen. Otherwise 0."""
+    """If every estimate is 0 or 1, that of their rate after Agresti and Coull. Otherwise 0."""
     events = estimate[np.isfinite(estimate)]
-    if not len(events) or not np.isin(events, (0, 1)).all():
-        return 0.0
-    n = len(events) + 4
-    rate = (float(events.sum()) + 2) / n
-    return math.sqrt(rate * (1 - rate) / n)
+    is_rate = len(events) and np.isin(events, (0, 1)).all()
+    return _agresti_coull(float(events.mean()), len(events)) if is_rate else 0.0
+
+
+def share_mcse(share: float, n: int) -> float:
+    """The binomial one, unless that is 0: a share is not known exactly because it never varied."""
+    return math.sqrt(share * (1 - share) / n) or _agresti_coull(share, n)
+
+
+def _agresti_coull(share: float, n: int) -> float:
+    """Agresti and Coull (1998) add two events and two non-events."""
+    rate = (share * n + 2) / (n + 4)
+    return math.sqrt(rate * (1 - rate) / (n + 4))
 
 
 def mean(values: np.ndarray) -> Measured:
@@ -132,7 +147,7 @@ def _mcse(influence: np.ndarray, n: int) -> float:
 
 def _share(events: np.ndarray, usable: np.ndarray) -> Measured:
     share, _, influence = mean(np.where(usable, events, np.nan))
-    return Measured(share, math.sqrt(share * (1 - share) / usable.sum()), influence)
+    return Measured(share, share_mcse(share, int(usable.sum())), influence)
 
 
 def _root_mean_square(values: np.ndarray) -> Measured:

@@ -71,6 +71,8 @@ def row_of(fits: "Fits", name: str, found: dict[str, Measured], is_cautious: boo
     for column in ("mean_mcse", "bias_mcse") if is_cautious and name != "leaves" else ():
         if row[column] == 0:  # a rate of 0 in 40 is not known exactly
             row[column] = cautious_mcse(series.estimate)
+    if not is_cautious and row["coverage"] in (0, 1):
+        row["coverage_mcse"] = 0.0
     return fits.labels | {key: rounded(value) for key, value in row.items()}
 
 

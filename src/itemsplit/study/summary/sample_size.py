@@ -15,9 +15,12 @@ import numpy as np
 from itemsplit.model.estimates import Z95
 from itemsplit.study.design.config import Study
 from itemsplit.study.design.reporting import Goal
+from itemsplit.study.summary.measures import share_mcse
 from itemsplit.study.summary.rows import Row
 
 NORMAL = NormalDist()
+SCORING_STEPS = 10
+FARTHEST = 4.0  # probit, beyond which no count of replications tells powers apart
 
 
 class Curve(NamedTuple):
@@ -41,7 +44,7 @@ def reached(goal: Goal, row: Row) -> tuple[float, float]:
     if goal.width:
         return row["interval_width"], row["interval_width_mcse"]
     power = row["rejection"] * row["n_ok"] / row["replications"] if row["n_interval"] else 0.0
-    return power, math.sqrt(power * (1 - power) / row["replications"])
+    return power, share_mcse(power, row["replications"])
 
 
 def curves(study: Study, rows: Sequence[Row]) -> list[Curve]:
@@ -62,14 +65,21 @@ def curves(study: Study, rows: Sequence[Row]) -> list[Curve]:
 
 
 def fitted(goal: Goal, scenario: dict[str, Any], rows: list[Row]) -> Curve:
-    """By weighted least squares. Nothing is extrapolated: the answer must lie among the simulated sizes."""
-    points = np.array([(_stretched(goal, row["persons"]), *_straightened(goal, row)) for row in rows])
-    x, y, se = points[np.isfinite(points).all(axis=1) & (points[:, 2] > 0)].T
-    if len(set(x)) < 2:
-        return Curve(goal, scenario, rows, np.full(2, math.nan), None)
-    design = np.column_stack([np.ones(len(x)), x]) / se[:, None]
-    covariance = np.linalg.inv(design.T @ design)
-    line = covariance @ design.T @ (y / se)
+    """Nothing is extrapolated: the answer must lie among the simulated sizes.
+
+    Least squares with renewed weights give the probit regression, in which a power of 0 or 1 counts too.
+    """
+    sizes = [_stretched(goal, row["persons"]) for row in rows]
+    expected: Sequence[float | None] = [None] * len(rows)
+    for _ in range(SCORING_STEPS if goal.power else 1):
+        points = np.c_[sizes, [_straightened(goal, *each) for each in zip(rows, expected, strict=True)]]
+        x, y, se = points[np.isfinite(points).all(axis=1) & (points[:, 2] > 0)].T
+        if len(set(x)) < 2 or len({reached(goal, row)[0] for row in rows}) < 2:
+            return Curve(goal, scenario, rows, np.full(2, math.nan), None)
+        design = np.column_stack([np.ones(len(x)), x]) / se[:, None]
+        covariance = np.linalg.inv(design.T @ design)
+        line = covariance @ design.T @ (y / se)
+        expected = [line @ [1, size] for size in sizes]
     if len(x) > 2:  # a curve that bends is known less well than its points' errors say
         covariance *= max(1, np.sum((y / se - design @ line) ** 2) / (len(x) - 2))
 
@@ -101,12 +111,13 @@ def _stretched(goal: Goal, persons: float) -> float:
     return math.sqrt(persons) if goal.power else math.log(persons)
 
 
-def _straightened(goal: Goal, row: Row) -> tuple[float, float]:
-    """A value that rises with the persons, and its Monte Carlo SE."""
+def _straightened(goal: Goal, row: Row, expected: float | None) -> tuple[float, float]:
+    """A value that rises with the persons, and its Monte Carlo SE. A power is linearised at `expected`."""
     value, mcse = reached(goal, row)
     if goal.width:
         return (-math.log(value), mcse / value) if value > 0 else (math.nan, math.nan)
-    if not 0 < value < 1:
-        return math.nan, math.nan
-    probit = NORMAL.inv_cdf(value)
-    return probit, mcse / NORMAL.pdf(probit)
+    n = row["replications"]
+    probit = NORMAL.inv_cdf((value * n + 0.5) / (n + 1)) if expected is None else expected
+    probit = min(max(probit, -FARTHEST), FARTHEST)
+    power, density = NORMAL.cdf(probit), NORMAL.pdf(probit)
+    return probit + (value - power) / density, math.sqrt(power * (1 - power) / n) / density
