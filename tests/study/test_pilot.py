@@ -1,5 +1,7 @@
 """Data drawn from a saved model, against that model's own estimates."""
 
+import hashlib
+import json
 import shutil
 from dataclasses import replace
 
@@ -10,6 +12,7 @@ from study.test_methods import errors_in_ses, once
 import itemsplit
 from itemsplit.cli import main
 from itemsplit.planning.keys import Keys
+from itemsplit.report.study import notes
 from itemsplit.study.design import config, portable
 from itemsplit.study.generators.truth import population
 
@@ -96,6 +99,75 @@ def test_keys_override_the_pilot_on_its_own_scale(pilot):
     assert data.items[5:] == ("q6", "q1_copy1", "q2_copy1")
     assert population(data.setup, "rasch")["difference2"] == pytest.approx(0.5)
     assert population(data.setup, "2pl")["difference2"] == pytest.approx(0.5 / sds[0])
+
+
+SAMPLED = {"items": 6, "slopes": 1.5, "categories": 3, "effect": 0.3, "cluster_size": 20, "icc": 0.2}
+
+
+def design_effect(data):
+    """Of the arms' difference in the true traits' change."""
+    change = np.diff(data.theta.astype(float))[:, 0]
+    parts = [(change - change[own].mean()) * own / own.sum() for own in data.members.values()]
+    moves = parts[1] - parts[0]
+    return np.square(np.bincount(data.cluster, moves)).sum() / (moves @ moves)
+
+
+@pytest.fixture(scope="module")
+def sampled():
+    data = itemsplit.simulate(
+        persons=8000, allocation=0.3, dropout=0.2, dropout_slope=1, missing=0.1, **SAMPLED
+    )
+    answers = data.answers.copy()
+    answers[np.flatnonzero(data.group == 1)[::4], 1] = -1  # the treated leave more often
+    answers[np.flatnonzero((answers[:, 1] >= 0).any(axis=1))[::7], 0] = -1  # and some join late
+    return itemsplit.fit(data.with_answers(answers), "pcm")
+
+
+def test_new_samples_have_the_pilots_arms_absences_and_design_effect(sampled, tmp_path):
+    def figures(data):
+        given = data.answers >= 0
+        present = given.any(axis=2)
+        leavers = data.answers[present[:, 0] & ~present[:, 1], 0].clip(0).mean()
+        shares = (present[own].mean(axis=0) for own in data.members.values())
+        return np.r_[*shares, data.group.mean(), given[present].mean(), leavers]
+
+    sampled.save(tmp_path / "pilot.json")
+    drawn = itemsplit.simulate(pilot=tmp_path / "pilot.json", persons=40_000)
+    assert figures(drawn) == pytest.approx(figures(sampled.data), abs=0.025)
+    assert set(np.bincount(drawn.cluster)) == {20}
+    assert design_effect(drawn) == pytest.approx(1 + 19 * 0.2, rel=0.15)
+
+    plain = itemsplit.simulate(pilot=sampled, dropout=0, missing=0, clusters=0, allocation=0.5)
+    assert (plain.answers.min(), plain.cluster, plain.group.mean()) == (0, None, 0.5)
+    assert itemsplit.simulate(pilot=sampled, clusters=8, waves=3).cluster.max() == 7
+
+
+@pytest.mark.parametrize("by_arm", [0, 0.5])
+def test_a_pilot_that_was_randomised_within_its_clusters_stays_so(by_arm):
+    data = itemsplit.simulate(persons=40_000, randomised="persons", icc_by_arm=by_arm, **SAMPLED)
+    drawn = itemsplit.simulate(pilot=itemsplit.fit(data, "pcm"), persons=40_000)
+    assert set(np.bincount(drawn.cluster, drawn.group)) == {10}
+    assert design_effect(drawn) == pytest.approx(1 - 0.2 + 10 * 0.2 * by_arm, rel=0.15)
+
+
+def test_the_results_say_what_the_pilot_gave_and_a_file_of_format_1_opens(sampled, tmp_path):
+    def said(**keys):
+        study = config.opened({"setups": {"pilot": "pilot.json", **keys}}, tmp_path)
+        return " ".join(notes.from_pilots(study))
+
+    sampled.save(path := tmp_path / "pilot.json")
+    absent = [(sampled.data.answers[own, 1] < 0).all(axis=1).mean() for own in sampled.data.members.values()]
+    assert "dropout ({:.0%} and {:.0%} are absent at wave 2)".format(*absent) in said()
+    assert "missing 0.1, allocation 0.7 to 0.3, cluster_size 20, icc 0." in said()
+    assert "dropout" not in said(dropout=0)
+
+    content = json.loads(path.read_text())
+    head = {key: content.pop(key) for key in ("format", "format_version", "written_by", "checksum")}
+    del content["sampling"]
+    checksum = hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
+    path.write_text(json.dumps(head | {"format_version": 1, "checksum": checksum} | content))
+    assert itemsplit.load(path).population == sampled.population
+    assert "does not record" in said()
 
 
 def test_an_override_takes_out_the_pilots_dependence():

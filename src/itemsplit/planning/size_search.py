@@ -36,7 +36,7 @@ def rung_of(persons: float) -> int:
 def search(study: Study, most_persons: int, run: Run) -> Findings:
     """The study states the goal, and one method and model. Each of its setups gets an answer."""
     scenarios = list(_scenarios(study))
-    fewest = max(FEWEST_PERSONS, *(2 * getattr(each.setup, "clusters", 0) for each in study.conditions))
+    fewest = max(FEWEST_PERSONS, *(getattr(each.setup, "fewest_persons", 0) for each in study.conditions))
     lowest, highest = rung_of(fewest) + 1, rung_of(most_persons)
 
     def allowed(rung: int) -> int:

@@ -1,5 +1,6 @@
 """The tables of a study that are no selection of its measures."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -7,12 +8,12 @@ from itemsplit.report.latex import Typesetting
 from itemsplit.report.study import specs
 from itemsplit.report.study.findings import Findings
 from itemsplit.report.study.names import level_name
-from itemsplit.report.study.notes import trouble_in
+from itemsplit.report.study.notes import from_pilots, trouble_in
 from itemsplit.report.table import Block, Cell, Column, Interval, Table, WithError
 from itemsplit.study.design import catalogue
 from itemsplit.study.design.basics import listed
 from itemsplit.study.summary.conclusions import RULES
-from itemsplit.study.summary.rows import Row
+from itemsplit.study.summary.rows import STREAM, Row
 from itemsplit.study.summary.sample_size import reached
 
 
@@ -52,7 +53,7 @@ def design(findings: Findings) -> Table:
     if not study.generator.family:  # what its keys mean, only its author knows
         columns = [columns[0], Column("Levels", wrap_cm=5)]
         blocks = [Block([row[:2] for row in block.rows], block.title) for block in blocks]
-    notes = [crossed * (count > 1) + size]
+    notes = [crossed * (count > 1) + size, *from_pilots(findings.study)]
     return Table("Overview of the simulation study", columns, blocks, notes, Typesetting("tab:table1"))
 
 
@@ -66,15 +67,18 @@ def sample_size(findings: Findings) -> Table:
     columns = [Column(names.key(key), names=(key,)) for key in keys]
     columns += [Column("Persons", names=("persons",)), Column("95% interval", names=("lower", "upper"))]
     columns += [Column(name.capitalize(), names=(name, f"{name}_mcse")) for name in ("bias", "coverage")]
+    setups = [findings.study.conditions[curve.nearest[STREAM]].setup for curve in findings.curves]
+    sizes = [getattr(setup, "cluster_size", None) for setup in setups]
+    columns += [Column("Clusters needed", names=("clusters_needed",))] * any(sizes)
     rows: list[list[Cell]] = []
-    for curve in findings.curves:
+    for curve, size in zip(findings.curves, sizes, strict=True):
         persons, lower, upper = curve.needed or (None, None, None)
         near = [
             WithError(curve.nearest[name], curve.nearest[f"{name}_mcse"]) for name in ("bias", "coverage")
         ]
-        rows.append(
-            [*(names.level(key, curve.scenario[key]) for key in keys), persons, Interval(lower, upper), *near]
-        )
+        levels = [names.level(key, curve.scenario[key]) for key in keys]
+        clusters = [math.ceil(persons / size) if persons and size else None] * any(sizes)
+        rows.append([*levels, persons, Interval(lower, upper), *near, *clusters])
     aim = (
         f"a power of {goal.power:.0%} at the two-sided 5% level"
         if goal.power
@@ -92,7 +96,9 @@ def sample_size(findings: Findings) -> Table:
         notes.append(
             f"No answer lies among the simulated sizes ({where}), which give {least} persons and {most}."
         )
-    notes += trouble_in(findings, [row for curve in findings.curves for row in curve.rows])
+    notes += from_pilots(findings.study) + trouble_in(
+        findings, [row for curve in findings.curves for row in curve.rows]
+    )
     caption = f"The persons needed for {aim}: {names.level('estimand', goal.estimand)}"
     return Table(caption, columns, [Block(rows)], notes, Typesetting("tab:sample_size"))
 

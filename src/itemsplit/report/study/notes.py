@@ -3,9 +3,12 @@
 import math
 
 from itemsplit.report.study.findings import Findings
-from itemsplit.report.study.names import Names
+from itemsplit.report.study.names import Names, level_name
 from itemsplit.study.design import catalogue
+from itemsplit.study.design.basics import listed
+from itemsplit.study.design.checked import plain
 from itemsplit.study.design.config import Study
+from itemsplit.study.design.pilots import PilotSetup
 from itemsplit.study.design.reporting import Exhibit
 from itemsplit.study.summary import rows
 from itemsplit.study.summary.measures import COUNTS, PAIRED
@@ -84,6 +87,38 @@ def trouble_in(findings: Findings, among: list[Row]) -> list[str]:
             f"Up to {share:.0%} of the fits were flagged ({where(worst)}). The measures include them."
         )
     return notes
+
+
+def from_pilots(study: Study) -> list[str]:
+    """What the samples keep of the way in which a pilot's came about."""
+    notes = [
+        f"{each.labels['pilot']} {_carried_over(each.setup)}"
+        for each in study.conditions
+        if isinstance(each.setup, PilotSetup)
+    ]
+    return [f"The pilot {note}" for note in dict.fromkeys(notes)]
+
+
+def _carried_over(setup: PilotSetup) -> str:
+    if (keys := setup.saved.sampling) is None:
+        return (
+            "does not record its arms' sizes, drop-out, missing answers or clusters. Fit and save it again."
+        )
+    parts = [f"{key} {' to '.join(map(_short, listed(value)))}" for key, value in keys.items()]
+    if setup.arms and "cluster_size" in keys and setup.randomised == "clusters":
+        parts.append("randomised clusters")
+    absent = 1 - (1 - setup.absences("leaving")).cumprod(axis=1) * (1 - setup.absences("skipping"))
+    if absent.any():
+        wave = setup.waves - 1 if absent[:, -1].any() else absent.sum(axis=0).argmax()
+        shares = " and ".join(f"{share:.0%}" for share in absent[: len(setup.saved.arms), wave])
+        parts.insert(0, f"dropout ({shares} are absent at wave {wave + 1})")
+    if not parts:
+        return "adds no drop-out, missing answers, unequal arms or clusters."
+    return f"gives {', '.join(parts)}. A key of the same name replaces each."
+
+
+def _short(value: float | str) -> str:
+    return value if isinstance(value, str) else level_name(plain(round(value, 2 if abs(value) > 0.1 else 3)))
 
 
 def narrowed(findings: Findings, found: Selection, names: Names, hidden: list[str]) -> list[str]:

@@ -42,6 +42,10 @@ class PilotSetup(LongitudinalSetup):
     def unasked(self, wave: int) -> list[int]:
         return [i for i, item in enumerate(self.saved.items) if wave in item.unasked]
 
+    def absences(self, kind: Literal["leaving", "skipping"]) -> np.ndarray:
+        """One group stands for both arms that are made of it."""
+        return super().absences(kind) + [getattr(arm, kind) or [0] * self.waves for arm in self.saved.arms]
+
     def arm_drifts(self, wave: int) -> np.ndarray:
         rises = super().arm_drifts(wave)
         for i, item in enumerate(self.saved.items):
@@ -84,6 +88,8 @@ class PilotSetup(LongitudinalSetup):
     def shown(self, key: str) -> Any:
         if key == "shift" and any(own.previous is not None for _, own in self.departures):
             return "by item"
+        if key == "dropout" and self.absences("leaving").any():
+            return "as pilot"
         return plain(round(value, 3)) if isinstance(value := super().shown(key), float) else value
 
 
@@ -101,6 +107,7 @@ def like(pilot: Mapping[str, Any], given: Mapping[str, Any], where: str = "") ->
     try:
         _resize(saved, given)
         values = _trait(saved, given) | _dependence(saved, given) | _items(saved, given)
+        values |= _sampling(saved, given)
     except InputError as error:
         raise InputError(f"{where}{error}") from None
     return PilotSetup.stated({"persons": saved["persons"], **values, **given, "saved": saved}, where)
@@ -135,7 +142,8 @@ def _resize(saved: Values, given: Values) -> None:
         matrix, beyond = np.array(arm["correlations"]), np.arange(waves) - source
         last = matrix[-1, -2] if had > 1 else LongitudinalSetup.model_fields["rho"].default
         matrix = matrix[np.ix_(source, source)] * last ** np.abs(beyond[:, None] - beyond)
-        arm |= {"means": continued(arm["means"]), "sds": [arm["sds"][s] for s in source]}
+        arm |= {key: arm[key] and [arm[key][s] for s in source] for key in ("sds", "leaving", "skipping")}
+        arm["means"] = continued(arm["means"])
         arm["correlations"] = matrix.round(12).tolist()
     for item in saved["items"]:
         item["departures"] = [
@@ -179,6 +187,28 @@ def _trait(saved: Values, given: Values) -> Values:
     if "entry" in given:
         saved["entry"] = saved["screened"] = []
     return values
+
+
+def _sampling(saved: Values, given: Values) -> Values:
+    if "dropout" in given:
+        saved["arms"] = [arm | {"leaving": [], "skipping": []} for arm in saved["arms"]]
+    replaced = set(given)
+    if "clusters" in given:
+        replaced |= (
+            {"cluster_size"} if given["clusters"] else {"cluster_size", "icc", "randomised", "icc_by_arm"}
+        )
+    if given.get("randomised") == "clusters":
+        replaced.add("icc_by_arm")
+    if given.get("dropout") == 0:
+        replaced.add("dropout_slope")
+    keys = {key: value for key, value in (saved["sampling"] or {}).items() if key not in replaced}
+    if "allocation" in keys:
+        shares = np.array(keys["allocation"][: len(saved["arms"])])
+        keys["allocation"] = (shares / shares.sum()).round(12).tolist()
+    if saved["sampling"]:
+        saved["sampling"] = keys
+    # `dropout_trait` asks for a `dropout`, and the pilot's own will do.
+    return keys | ({"dropout": 0} if any(arm["leaving"] for arm in saved["arms"]) else {})
 
 
 def _dependence(saved: Values, given: Values) -> Values:

@@ -11,6 +11,7 @@ from itemsplit.study.design.checked import Checked, plain
 from itemsplit.study.design.item_keys import Departure
 
 if TYPE_CHECKING:
+    from itemsplit.data.sampling import Sampling
     from itemsplit.model.calibration import Calibration
     from itemsplit.model.structure import Slot
 
@@ -37,6 +38,10 @@ class SavedArm(Checked):
     means: list[float]
     sds: list[float] | None = None  # none where a key states them for all arms
     correlations: list[list[float]] | None = None
+    leaving: list[float] = Field(
+        []
+    )  # by wave: the share of those still followed who leave for good before it
+    skipping: list[float] = Field([])  # the share of the others who miss it
 
 
 class Saved(Checked):
@@ -49,6 +54,7 @@ class Saved(Checked):
     entry: list[int | None] = Field([])  # the lowest and the highest first sum
     screened: list[str] = Field([])  # the arms to which that applies, unless it does to all
     options: dict[str, Any] = Field({})  # the other keywords of `fit`
+    sampling: dict[str, Any] | None = Field({})  # as a setup's keys; none if the file does not say
 
 
 def values_of(model: Any) -> dict[str, Any]:
@@ -56,7 +62,7 @@ def values_of(model: Any) -> dict[str, Any]:
     from itemsplit.model.calibration import Calibration
     from itemsplit.model.saving import load
 
-    model = getattr(model, "calibration", model)
+    model = model.as_saved() if hasattr(model, "as_saved") else model
     found = model if isinstance(model, Calibration) else load(model)
     if not np.isfinite(found.x).all():
         raise InputError("The model has estimates that are not numbers.")
@@ -67,6 +73,7 @@ def values_of(model: Any) -> dict[str, Any]:
             "means": x[trait.means[g]],
             "sds": x[trait.sds[g]],
             "correlations": trait.correlation.matrix(x[trait.angles[g]]) if trait.waves > 1 else [[1]],
+            **(_absences(found.sampling, g) if found.sampling else {}),
         }
         for g, name in enumerate(trait.groups or [""])
     ]
@@ -87,8 +94,32 @@ def values_of(model: Any) -> dict[str, Any]:
         "entry": stated.entry[:2] if stated.entry else [],
         "screened": stated.entry.groups if stated.entry else [],
         "options": options,
+        "sampling": found.sampling and _sampling_keys(found.sampling),
     }
     return plain(Saved.checked(_rounded(plain(values))).model_dump(exclude_defaults=True))
+
+
+def _absences(sampling: "Sampling", group: int) -> dict[str, np.ndarray]:
+    answered, followed = np.array(sampling.answered[group]), np.array(sampling.followed[group])
+    before = np.r_[followed[0], followed[:-1]]
+    shares = {
+        "leaving": (before - followed) / np.maximum(before, 1),
+        "skipping": (followed - answered) / np.maximum(followed, 1),
+    }
+    return {name: by_wave for name, by_wave in shares.items() if by_wave.any()}
+
+
+def _sampling_keys(sampling: "Sampling") -> dict[str, Any]:
+    """Those that depart from equal arms of independent persons, who give every answer."""
+    keys: dict[str, Any] = {"dropout_slope": sampling.dropout_slope, "missing": sampling.missing}
+    sizes = np.maximum([by_wave[0] for by_wave in sampling.followed], 1)
+    if np.ptp(sizes):
+        keys["allocation"] = (sizes / sizes.sum()).tolist()
+    if clustering := sampling.clustering:
+        keys |= {"cluster_size": clustering.size, "icc": clustering.icc}
+        if clustering.mixed:
+            keys |= {"randomised": "persons", "icc_by_arm": 1 - clustering.shared}
+    return {key: value for key, value in keys.items() if value}
 
 
 def _coefficients(found: "Calibration") -> np.ndarray:

@@ -1,7 +1,7 @@
 """One cell of a longitudinal design: the values from which data sets are drawn. Only NumPy is imported."""
 
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -123,6 +123,10 @@ class LongitudinalSetup(ItemKeys, TraitKeys):
     def unasked(self, wave: int) -> list[int]:
         """The items that nobody answers."""
         return []
+
+    def absences(self, kind: Literal["leaving", "skipping"]) -> np.ndarray:
+        """The shares of a pilot's persons, by arm and wave."""
+        return np.zeros((len(self.arms) or 1, self.waves))
 
 
 def fitted_model(model: str, setup: Setup | None) -> str:

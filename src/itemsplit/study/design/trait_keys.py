@@ -1,7 +1,7 @@
 """The keys of a longitudinal setup that state its persons: their trait, arms, covariates and clusters."""
 
 import math
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -12,6 +12,7 @@ from itemsplit.study.design.checked import plain
 ARMS = "control", "treated"
 # A key with a value for each wave, and the keys that it stands in for.
 BY_WAVE = {"means": ("mu",), "sds": ("sigma",), "correlations": ("rho", "level"), "effects": ("effect",)}
+FEWEST_CLUSTERS = 6  # that `cluster_size` makes. A fit refuses fewer than five.
 ROUNDING = 1e-8  # by which a singular matrix may seem to be no correlation matrix
 
 Portion = Annotated[float, Field(gt=0, lt=1)]
@@ -42,8 +43,20 @@ class TraitKeys(Setup):
     n_covariates: int = Field(0, ge=0, le=50, description="The covariates, which are standard normal")
     covariate_level: Logit = Field(0, description="What one unit of each adds to the trait")
     covariate_change: Logit = Field(0, description="What it adds to the change from each wave to the next")
-    clusters: Count = Field(0, description="The clusters of equal size. Arms are then randomised by cluster")
+    clusters: Count = Field(0, description="The clusters of equal size")
+    cluster_size: float | None = Field(
+        None, ge=1, description="The persons in a cluster, which sets their number"
+    )
     icc: Share = Field(0, description="The share of the trait's variance, and its change's, between clusters")
+    randomised: Literal["clusters", "persons"] = Field(
+        "clusters", description="Whether an arm takes whole clusters, or persons from every cluster"
+    )
+    icc_by_arm: float = Field(
+        0,
+        ge=0,
+        le=1,
+        description="The part of the clusters' variance that each arm of a cluster has for itself",
+    )
 
     @model_validator(mode="before")
     @classmethod
@@ -69,19 +82,29 @@ class TraitKeys(Setup):
 
     @model_validator(mode="after")
     def _check_arms(self) -> Self:
-        for key in "effect_sd", "allocation":
+        for key in "effect_sd", "allocation", "randomised":
             if self.uses(key) and not self.arms:
                 raise ValueError(f"{key}: needs `effect`, which may be 0.")
-        if self.icc and not self.clusters:
-            raise ValueError("icc: needs `clusters`.")
-        if self.clusters > self.persons:
-            raise ValueError(f"clusters: {self.clusters} is more than the {self.persons} persons.")
         if self.allocation:
             if len(self._shares) != len(self.arms) or not math.isclose(sum(self._shares), 1, abs_tol=0.011):
                 raise ValueError(f"allocation: needs shares for the {len(self.arms)} arms that add up to 1.")
             if not self.arm_sizes.all():
-                units = f"{self.clusters} clusters" if self.clusters else f"{self.persons} persons"
-                raise ValueError(f"allocation: leaves an arm with none of the {units}.")
+                units = self.randomised if self.n_clusters else "persons"
+                raise ValueError(
+                    f"allocation: leaves an arm with none of the {self.arm_sizes.sum()} {units}."
+                )
+        return self
+
+    @model_validator(mode="after")
+    def _check_clusters(self) -> Self:
+        self._require_one_of("clusters", "cluster_size")
+        for key in "icc", "randomised":
+            if self.uses(key) and not self.n_clusters:
+                raise ValueError(f"{key}: needs `clusters` or `cluster_size`.")
+        if self.icc_by_arm and self.randomised != "persons":
+            raise ValueError("icc_by_arm: needs `randomised: persons`.")
+        if self.clusters > self.persons:
+            raise ValueError(f"clusters: {self.clusters} is more than the {self.persons} persons.")
         return self
 
     @property
@@ -90,14 +113,33 @@ class TraitKeys(Setup):
 
     @property
     def _shares(self) -> list[float]:
-        given = self.allocation or []
+        count = len(self.arms) or 1
+        given = self.allocation or [1 / count] * count
         return given if isinstance(given, list) else [1 - given, given]
 
     @property
     def arm_sizes(self) -> np.ndarray:
-        """Under `allocation`: in persons, or in clusters where there are any."""
-        ends = np.cumsum([0, *self._shares]) / sum(self._shares) * (self.clusters or self.persons)
+        """In persons, or in clusters where those are randomised."""
+        units = self.n_clusters if self.n_clusters and self.randomised == "clusters" else self.persons
+        ends = np.cumsum([0, *self._shares]) / sum(self._shares) * units
         return np.diff(ends.round().astype(int))
+
+    @property
+    def n_clusters(self) -> int:
+        if not self.cluster_size:
+            return self.clusters
+        return min(max(round(self.persons / self.cluster_size), self._fewest_clusters), self.persons)
+
+    @property
+    def _fewest_clusters(self) -> int:
+        """An arm's effect cannot be told from that of its only cluster."""
+        return max(FEWEST_CLUSTERS, math.ceil(2 / min(self._shares)) * (self.randomised == "clusters"))
+
+    @property
+    def fewest_persons(self) -> int:
+        """With which it is still this design, and every arm can be fitted."""
+        in_clusters = (self.cluster_size or 0) * self._fewest_clusters
+        return math.ceil(max(2 * self.clusters, in_clusters, 10 / min(self._shares)))
 
     # The trait's distribution, given any covariates. Waves and arms count from 0.
 
@@ -169,8 +211,10 @@ class TraitKeys(Setup):
                 "effect": self.lead(1, 1) - self.lead(0, 1) if self.arms else 0,
             }
             return plain(round(second[key], 3)) if self.waves == 2 else "by wave"
-        if key == "allocation" and self.allocation is None and len(self.arms) == 2:
-            return 0.5
+        if key == "allocation" and self.arms:
+            return round(self._shares[1], 3) if len(self.arms) == 2 else "by arm"
+        if key == "clusters":
+            return self.n_clusters
         return "by wave" if key in BY_WAVE and self.uses(key) else super().shown(key)
 
 

@@ -20,6 +20,8 @@ from itemsplit.study.generators.items import Items, with_drawn_items
 
 CHUNK = 1_000_000  # thresholds met at a time. It bounds the memory, and is part of what fixes the data.
 MOST_SCREENED = 5000  # candidates for one place
+MATCHING_STEPS = 20  # for the log-odds at which a stated share leaves
+_OF_THE_SAMPLE = {"waves", "clusters", "cluster_size", "randomised", "allocation"}
 
 
 def simulate(
@@ -90,7 +92,7 @@ def _own_trait(theta: Any, setup: dict[str, Any]) -> tuple[np.ndarray, dict[str,
     for key, value in setup.items():
         if key in shape and value != shape[key]:
             raise InputError(f"{key}: is {value}, but `theta` has {shape[key]}.")
-        if key in of_trait - {"waves", "clusters", "allocation"} and not (key == "effect" and value == 0):
+        if key in of_trait - _OF_THE_SAMPLE and not (key == "effect" and value == 0):
             raise InputError(f"{key}: has no effect when `theta` gives the trait.")
     return theta, setup | shape
 
@@ -127,10 +129,11 @@ class _Sampler:
         self.setup, self.rng, self.items = setup, rng, Items(setup)
         self.deviates, self.theta = deviates or rng.standard_normal, theta
         # Clusters take the persons in turn. Arms of equal size take the clusters, or the persons, in turn.
-        self.cluster = np.arange(setup.persons) % (setup.clusters or setup.persons)
+        self.cluster = np.arange(setup.persons) % (setup.n_clusters or setup.persons)
         self.arm = self.cluster % (len(setup.arms) or 1)
-        if setup.allocation:
-            self.arm = np.repeat(range(len(setup.arms)), setup.arm_sizes)[self.cluster]
+        if setup.allocation or setup.randomised == "persons":
+            in_order = np.repeat(range(len(setup.arms)), setup.arm_sizes)
+            self.arm = in_order if setup.randomised == "persons" else in_order[self.cluster]
         self.shared = traits.of_clusters(setup, self.deviates) if setup.icc else None
 
     def responses(self, remembered: bool = True) -> Simulated:
@@ -141,8 +144,10 @@ class _Sampler:
             if setup.missing:  # a lost answer was given all the same, so the next one still depends on it
                 answers = persons.answers[first : first + size]
                 answers[self.rng.random(answers.shape, np.float32) < setup.missing] = MISSING
-        if setup.dropout:
+        if setup.dropout or setup.absences("leaving").any():
             self._drop_out(persons)
+        if (skipping := setup.absences("skipping")).any():
+            persons.answers[self.rng.random(persons.theta.shape) < skipping[self.arm]] = MISSING
         return scored(
             persons.answers,
             setup.item_names,
@@ -153,7 +158,7 @@ class _Sampler:
             groups=setup.arms,
             group=self.arm if setup.arms else None,
             covariates={f"x{j + 1}": values for j, values in enumerate(persons.covariates.T)},
-            cluster=self.cluster if setup.clusters else None,
+            cluster=self.cluster if setup.n_clusters else None,
         )
 
     def _admit(self, persons: _Persons, waiting: np.ndarray) -> None:
@@ -177,7 +182,7 @@ class _Sampler:
         persons, affinity = _Persons.empty(setup, len(who)), self.items.affinities(len(who), rng)
         persons.covariates[:] = rng.standard_normal(persons.covariates.shape)
         effect = (arm > 0) * rng.normal(0, setup.effect_sd, len(who)) if setup.effect_sd else 0
-        shared = None if self.shared is None else self.shared[self.cluster[who]]
+        shared = None if self.shared is None else self.shared[arm, self.cluster[who]]
         explained = persons.covariates @ setup.coefficients
         for wave, own in enumerate(traits.of_persons(setup, arm, shared, self.deviates)):
             means = np.array([setup.mean(wave, each) for each in range(len(setup.arms) or 1)])
@@ -196,7 +201,26 @@ class _Sampler:
                 break
             score, theta = np.maximum(answers[present, wave - 1], 0).sum(axis=1), persons.theta[present, wave]
             standardised = (score - score.mean()) / (score.std() or 1)
-            log_odds = np.log(setup.dropout / (1 - setup.dropout)) + setup.dropout_slope * standardised
-            log_odds += setup.dropout_trait * (theta - theta.mean())
+            log_odds = setup.dropout_slope * standardised + setup.dropout_trait * (theta - theta.mean())
+            if setup.dropout:
+                log_odds += _logit(setup.dropout)
+            else:
+                for arm, share in enumerate(setup.absences("leaving")[:, wave]):
+                    own = self.arm[present] == arm
+                    log_odds[own] = _with_share(log_odds[own], share)
             present[present] = self.rng.logistic(size=len(score)) > log_odds
             answers[~present, wave:] = MISSING
+
+
+def _logit(chance: float) -> float:
+    return np.log(chance / (1 - chance))
+
+
+def _with_share(log_odds: np.ndarray, share: float) -> np.ndarray:
+    """The log-odds, moved so that the chances average to the share."""
+    if share in (0, 1) or not log_odds.size:
+        return np.full_like(log_odds, np.inf if share else -np.inf)
+    log_odds = log_odds - log_odds.mean()
+    for _ in range(MATCHING_STEPS):
+        log_odds += _logit(share) - _logit(np.mean(1 + np.tanh(log_odds / 2)) / 2)
+    return log_odds

@@ -10,8 +10,14 @@ Deviates = Callable[[int], np.ndarray]  # so many independent numbers, of mean 0
 
 
 def of_clusters(setup: LongitudinalSetup, deviates: Deviates) -> np.ndarray:
-    """What the persons of a cluster share, by cluster and wave."""
-    return np.array(list(_parts(setup, setup.clusters, deviates))).T
+    """What the persons of a cluster share, by arm, cluster and wave."""
+
+    def drawn() -> np.ndarray:
+        return np.array(list(_parts(setup, setup.n_clusters, deviates))).T
+
+    common, own = drawn(), setup.icc_by_arm
+    arms = range(len(setup.arms) or 1)
+    return np.array([np.sqrt(1 - own) * common + np.sqrt(own) * drawn() if own else common for _ in arms])
 
 
 def of_persons(
