@@ -14,7 +14,7 @@ from itemsplit.data.responses import MISSING, Responses
 from itemsplit.errors import InputError, did_you_mean
 from itemsplit.reading.background import find_clusters, find_covariate
 from itemsplit.reading.covariates import missing_values
-from itemsplit.reading.items import Item, filled_cells, labels_of
+from itemsplit.reading.items import NO_ANSWERS, Item, filled_cells, labels_of
 from itemsplit.reading.persons import Roster, group_of_persons, name_cell, name_row
 from itemsplit.reading.request import as_codes
 from itemsplit.reading.rows import Placed
@@ -32,7 +32,7 @@ def apply(codebook: Codebook, placed: Placed) -> Responses:
             by_item[codebook.waves.index(wave), i] = scorer.scores(item, wave, coding)
     scorer.ask()
     if by_item.max() == MISSING:
-        raise InputError("The items hold no answers: every cell is empty or a missing code.")
+        raise InputError(NO_ANSWERS)
     if any(coding.blank is not None for coding in codebook.codings):
         _read_blanks(codebook, placed, by_item)
     elif layout.blank_waves:
@@ -174,7 +174,7 @@ def _groups(codebook: Codebook, persons: Roster, column: RawColumn, absent: Coll
     rank = {as_code(text): codebook.groups.index(name) for text, name in written.items()}
     of_value = dict.fromkeys(missing_values(column, absent, persons.table.notes), -1)
     for value in (value for value in column.counts if value not in of_value):
-        label = column.value_labels.get(value, value)  # a file's own label says more than its number
+        label = column.label(value)
         if (found := rank.get(as_code(label), rank.get(as_code(value)))) is None:
             where = name_row(persons.table, persons.id_columns, int(column.holds(value).argmax()))
             hint = did_you_mean(label, codebook.groups)

@@ -11,25 +11,14 @@ from itemsplit.data.cells import Code, as_code, as_text, fold, is_missing
 from itemsplit.data.columns import is_numeric
 from itemsplit.data.names import joined, listing, option
 from itemsplit.errors import InputError
-from itemsplit.reading.numbers import is_ambiguous, read_numbers, units
+from itemsplit.reading.numbers import is_ambiguous, is_missing_code, read_numbers, units
 from itemsplit.reading.request import as_codes
 from itemsplit.reading.table import RawColumn, RawTable
 from itemsplit.reading.words import means_no_answer, mentions_no_answer
 
-_MISSING_CODE = re.compile(r"[789]|55+|66+|77+|88+|9+[6-9]")
-_MISSING_DECIMAL = re.compile(r"-?(9+\.9+|99+\.9*[78]|88+\.8+|77+\.7+)")
 _OPEN_ENDED = re.compile(r"[<>≤≥]=? ?\d+|\d+ ?\+")
 _SLIPS = re.compile(r"[\s_\x00-\x1f]|[.,;:](?!\d)")  # but 1.5 is not 15
 _UNKNOWN = re.compile(r"\W+|#.*|-?inf|unknown|missing|refused", re.IGNORECASE)
-
-
-def is_missing_code(code: Code) -> bool:
-    """Whether a number is of the kind that is used for no answer, such as -1, 9 or 998."""
-    return (
-        not isinstance(code, str)
-        and code % 1 == 0
-        and (code < 0 or bool(_MISSING_CODE.fullmatch(f"{code:.0f}")))
-    )
 
 
 def missing_values(
@@ -125,24 +114,19 @@ def ask_about_missing_codes(
         )
 
 
-def _is_code(number: float) -> bool:
-    """A measurement's missing code may have decimals, as 99.9 does."""
-    return is_missing_code(number) or bool(_MISSING_DECIMAL.fullmatch(str(number)))
-
-
 def _codes_apart(numbers: list[float]) -> list[float]:
     """Of sorted values: missing codes at either end, which a gap parts from the others."""
     low = [number for number in numbers if number < 0]
     rest = numbers[len(low) :]
-    if len(low) > 3 or not all(map(_is_code, low)):  # negative values are the column's own
-        low = [number for number in low if number <= -77 and _is_code(-number)]
+    if len(low) > 3 or not all(map(is_missing_code, low)):  # negative values are the column's own
+        low = [number for number in low if number <= -77 and is_missing_code(-number)]
         rest = [number for number in numbers if number not in low]
         low = [number for number in low if rest and number < rest[0] - (rest[-1] - rest[0]) / 2]
     elif len(rest) < 2 or (low and low[0] > -7 and (len(rest) < 5 or low[-1] >= rest[0] - 1)):
         low = []  # such as the contrasts -1, 0 and 1
     high: list[float] = []
     for k in range(len(rest) - 1, 1, -1):
-        if rest[k] < 0 or not _is_code(rest[k]):
+        if rest[k] < 0 or not is_missing_code(rest[k]):
             break
         if rest[k] - rest[k - 1] > max(2, (rest[k - 1] - rest[0]) / (2 if rest[k] < 90 else 4)):
             high = rest[k:]

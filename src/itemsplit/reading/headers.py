@@ -73,6 +73,13 @@ def disputed_order(names: Sequence[str]) -> list[str] | None:
     return None if are_waves or order == list(names) else order
 
 
+def clash_error(item: str, first: str, second: str) -> InputError:
+    return InputError(
+        f"The columns {first!r} and {second!r} both hold item {item!r} at the same wave. "
+        "Rename or remove one."
+    )
+
+
 def no_id_error(advice: str | None) -> InputError:
     return InputError(
         "A long file, or a file for each wave, needs an id that ties each person's rows together, and no "

@@ -10,6 +10,8 @@ from itemsplit.data.cells import Code, answer_code, as_number, code_and_label, f
 from itemsplit.data.responses import MAX_CATEGORIES
 from itemsplit.reading.table import RawColumn
 
+NO_ANSWERS = "The items hold no answers: every cell is empty or a missing code."
+
 
 @dataclass(eq=False)
 class Item:

@@ -12,7 +12,7 @@ from itemsplit.data.codebook import Codebook
 from itemsplit.data.names import choose, listing, lookup, repeated
 from itemsplit.errors import InputError
 from itemsplit.reading.background import find_others
-from itemsplit.reading.headers import WAVE_NAME, item_key, no_id_error, readings
+from itemsplit.reading.headers import WAVE_NAME, clash_error, item_key, no_id_error, readings
 from itemsplit.reading.items import Item, answered_rows
 from itemsplit.reading.order import wave_key
 from itemsplit.reading.persons import find_groups, name_row
@@ -167,7 +167,7 @@ def waves_of_rows(table: RawTable, roles: Roles, names: WaveNames, answered: np.
     assert roles.wave
     column, rank, unused = roles.wave, {}, []
     for value in (value for value in column.counts if not is_missing(value)):
-        label = column.value_labels.get(value, value)  # a file's own label says more than its number
+        label = column.label(value)
         if wave := names.wave(label) or names.wave(value):
             rank[value] = names.waves.index(wave)
         else:
@@ -211,11 +211,7 @@ class _Found:
         if item not in self.wanted or (held is not None and held > evidence):
             return
         if held == evidence:
-            first = self.items[item].columns[wave].name
-            raise InputError(
-                f"The columns {first!r} and {column.name!r} both hold item {item!r} at the same wave. "
-                "Rename or remove one."
-            )
+            raise clash_error(item, self.items[item].columns[wave].name, column.name)
         self.items[item].columns[wave], self._evidence[item, wave] = column, evidence
 
 
@@ -291,7 +287,7 @@ def wide_items(
 def _require_no_wave_column(unused: Sequence[RawColumn], names: WaveNames, codebook: Codebook) -> None:
     """A long file with a row for each person looks like a wide one, and may be of a later wave."""
     for column in unused:
-        labels = [column.value_labels.get(value, value) for value in column.counts if not is_missing(value)]
+        labels = [column.label(value) for value in column.counts if not is_missing(value)]
         waves = set(map(names.wave, labels))
         is_renamed = not codebook.layout.columns and None not in waves and waves - {names.first}
         if labels and (WAVE_NAME.fullmatch(column.name) or is_renamed):

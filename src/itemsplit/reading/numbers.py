@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection
 
-from itemsplit.data.cells import as_number
+from itemsplit.data.cells import Code, as_number, as_text
 
 _UNIT = re.compile(
     r" ?(?:[A-Z]{0,2}[$€£¥₹₩₽₺₪%円元]|"
@@ -19,6 +19,12 @@ _GROUPED = {
     for decimal, group in (".,", ",.")
 }
 _EITHER = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+_MISSING_CODE = re.compile(r"-\d+|[789]|55+|66+|77+|88+|9+[6-9]|-?(9+\.9+|99+\.9*[78]|88+\.8+|77+\.7+)")
+
+
+def is_missing_code(code: Code) -> bool:
+    """Whether a number is of the kind that is used for no answer, such as -1, 9, 998 or 99.9."""
+    return not isinstance(code, str) and bool(_MISSING_CODE.fullmatch(as_text(code)))
 
 
 def _bare(values: Collection[str]) -> dict[str, str]:

@@ -60,7 +60,7 @@ def open_table(
     ids = [] if list(names) == ["none"] and not lookup("none", table.names) else table.find(names, "--id")
     # Without ids, a frame's empty row is a person with no answers, whose place the caller relies on.
     if ids or any(is_sheet for _, is_sheet in loaded.values()):
-        empty = table.rows_where_all([""] * len(table.columns))
+        empty = table.empty_rows()
         inner = np.trim_zeros(~empty, "b")
         if not ids and not inner.all():
             numbers = listing(map(table.number, np.flatnonzero(~inner).tolist()))

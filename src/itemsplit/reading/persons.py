@@ -78,7 +78,7 @@ def find_groups(persons: Roster, column: RawColumn, reference: object, missing: 
             f"--group needs 2 to {MAX_GROUPS} groups, and column {column.name!r} has {len(written)}: "
             f"{listing(written.values(), 6)}."
         )
-    names = {code: column.value_labels.get(value, value) for code, value in written.items()}
+    names = {code: column.label(value) for code, value in written.items()}
     if len(set(names.values())) < len(names):
         names = written
     levels = [as_code(level) for level in column.levels] if column.ordered else []

@@ -226,12 +226,11 @@ def _require_no_rival(request: Request, names: Sequence[str]) -> None:
 
 
 def _note_gaps(table: RawTable, data: Responses) -> None:
-    given = data.answers != MISSING
-    for label, asked in zip(data.waves, given.any(axis=0), strict=True):
+    for label, asked in zip(data.waves, (data.answers != MISSING).any(axis=0), strict=True):
         at = f" at wave {label}" if len(data.waves) > 1 else ""
         if not asked.any():
             raise InputError(f"There are no answers{at}. Choose the other waves with --waves.")
         if not asked.all():
             table.notes.append(f"Items with no answers{at}: {listing(np.array(data.items)[~asked])}.")
-    if silent := int((~given.any(axis=(1, 2))).sum()):
+    if silent := int((~data.has_answers).sum()):
         table.notes.append(f"Persons with no answers, who change no estimate: {silent:,}.")

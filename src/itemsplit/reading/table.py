@@ -68,6 +68,10 @@ class RawColumn:
     def cell(self, row: int) -> str:
         return self.values[self.index[row]]
 
+    def label(self, value: str) -> str:
+        """A file's own label says more than its number."""
+        return self.value_labels.get(value, value)
+
     def spread(self, per_value: Sequence[object], dtype: type = bool) -> np.ndarray:
         """One result for each distinct value becomes one for each row."""
         return np.array(per_value, dtype)[self.index]
@@ -162,6 +166,9 @@ class RawTable:
         for column in filter(None, (*self.columns, self.files)):
             column.index = column.index[rows]
             vars(column).pop("counts", None)
+
+    def empty_rows(self) -> np.ndarray:
+        return self.rows_where_all([""] * len(self.columns))
 
     def rows_where_all(self, cells: Sequence[str]) -> np.ndarray:
         """Which rows consist of exactly these cells."""

@@ -153,7 +153,7 @@ def _filled(table: RawTable, row: int) -> list[tuple[RawColumn, str]]:
 
 
 def _drop_foot(table: RawTable) -> None:
-    occupied = np.flatnonzero(~table.rows_where_all([""] * len(table.columns)))
+    occupied = np.flatnonzero(~table.empty_rows())
     foot: dict[int, str] = {}
     for row in occupied[: -_FOOT_ROWS - 1 : -1].tolist():
         (column, first), *others = _filled(table, row)
@@ -172,7 +172,7 @@ def _drop_foot(table: RawTable) -> None:
 
 def _drop_computed_rows(table: RawTable) -> None:
     """Last rows that their numbers give away, whether or not a label does."""
-    occupied = np.flatnonzero(~table.rows_where_all([""] * len(table.columns)))
+    occupied = np.flatnonzero(~table.empty_rows())
     last = occupied[_FEWEST_SUMMED:][-_FOOT_ROWS:].tolist()
     foot = list(takewhile(lambda row: _seems_no_person(table, row), reversed(last)))
     while foot and not all(_is_computed(table, row, above=foot[-1]) for row in foot):

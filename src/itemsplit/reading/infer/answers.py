@@ -8,10 +8,10 @@ from dataclasses import dataclass, field, replace
 from itemsplit.data.cells import Code, answer_code, as_text, fold
 from itemsplit.data.responses import MAX_CATEGORIES
 from itemsplit.errors import InputError
-from itemsplit.reading.covariates import is_missing_code
 from itemsplit.reading.infer.labels import common_labels
 from itemsplit.reading.infer.strays import NOT_AN_ITEM, Stray
-from itemsplit.reading.items import Item, answers_of
+from itemsplit.reading.items import NO_ANSWERS, Item, answers_of
+from itemsplit.reading.numbers import is_missing_code
 from itemsplit.reading.persons import Roster, name_cell
 from itemsplit.reading.request import as_codes
 from itemsplit.reading.words import means_no_answer
@@ -63,7 +63,7 @@ class Questionnaire:
         self.all = [self._answers(item, own.get(item.name, [])) for item in items]
         self.everywhere = {code for each in self.all for code in each.tally}
         if not self.everywhere:
-            raise InputError("The items hold no answers: every cell is empty or a missing code.")
+            raise InputError(NO_ANSWERS)
 
     def _answers(self, item: Item, own_missing: list[str]) -> Answers:
         for column in item.columns.values():

@@ -18,13 +18,13 @@ _NO_QUESTION = re.compile(
     r"id|sex|gender|female|male|group|arm|finished|status|progress|consent|missing|missrel|q_viewer|"
     r"(last|max)page|redcap_.*|.*_complete"
 )
+_SUMMARY = "total|tot|sum|mean|avg|score"
 _BACKGROUND = re.compile(
     r"treatment|treat|condition|site|cent(re|er)|study|cohort|"
     r"education|educ?|bmi|weight|height|time|wave|visit|year|duration|comments?|notes?|"
-    r"(.*[\W_])?(age|date|dob|total|tot|sum|mean|avg|score|timestamp|complete|completed)([\W_].*)?|"
+    rf"(.*[\W_])?(age|date|dob|{_SUMMARY}|timestamp|complete|completed)([\W_].*)?|"
     r".*(total|sumscore)"
 )
-_TOTAL = re.compile(r"(.*[\W\d_])?(sum|mean|avg)([\W\d_].*)?|.*(tot|total|sum|score)([\W\d_].*)?")
 FAMILY = 3  # so many names that differ only in a number make a questionnaire
 _SENTENCE = 4  # so many words make a question, and not a variable's name
 _ENOUGH_PAIRS = 30
@@ -164,7 +164,8 @@ def totals(items: Sequence[Item], missing: Collection[Code]) -> list[Item]:
     """Those with more values than most, and the name of a total or the sum of the others."""
     sizes = {item: max(len(column.counts) for column in item.columns.values()) for item in items}
     usual, longest = median_low(sizes.values()), max(items, key=sizes.__getitem__)
-    named = [item for item in items if _TOTAL.fullmatch(fold(item.name))]
+    # Its many values speak against the column already, so the word need not stand apart.
+    named = [item for item in items if re.search(rf"({_SUMMARY})(?![^\W\d_])", fold(item.name))]
     if 2 * len(named) < len(items) and (found := [item for item in named if sizes[item] > usual]):
         return found
     if sizes[longest] == usual or longest.varied:

@@ -10,8 +10,8 @@ from statistics import median_low, multimode
 from itemsplit.data.cells import Code
 from itemsplit.data.names import listing
 from itemsplit.data.responses import MAX_CATEGORIES
-from itemsplit.reading.covariates import is_missing_code
 from itemsplit.reading.infer.answers import RARE, Answers, Questionnaire
+from itemsplit.reading.numbers import is_missing_code
 
 
 def by_number(code: Code) -> float:

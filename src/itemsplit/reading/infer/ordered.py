@@ -6,12 +6,12 @@ from itertools import combinations, pairwise, product
 from itemsplit.data.cells import Code, answer_code, is_missing
 from itemsplit.data.names import listing, option
 from itemsplit.reading import words
-from itemsplit.reading.covariates import is_missing_code
 from itemsplit.reading.infer import evidence
 from itemsplit.reading.infer.answers import Answers, Questionnaire
 from itemsplit.reading.infer.labels import LabelledScale, labelled_scale
 from itemsplit.reading.infer.numeric import by_number, is_a_run
 from itemsplit.reading.infer.strays import NOT_AN_ITEM
+from itemsplit.reading.numbers import is_missing_code
 from itemsplit.reading.request import as_codes
 
 _MOST_TRIED = 8  # items

@@ -12,7 +12,7 @@ from itemsplit.data.cells import fold
 from itemsplit.data.names import as_list, as_range, choose, listing, matches, option, repeated
 from itemsplit.data.responses import MAX_CATEGORIES, MAX_WAVES
 from itemsplit.errors import InputError
-from itemsplit.reading.headers import RULES, WAVE_NAME, Rule, item_key
+from itemsplit.reading.headers import RULES, WAVE_NAME, Rule, clash_error, item_key
 from itemsplit.reading.infer.columns import likely_items
 from itemsplit.reading.items import Item, as_numbers
 from itemsplit.reading.order import order_waves, wave_key
@@ -118,10 +118,7 @@ def by_names(
         if item in items and first.name == second.name:
             raise _no_waves([first, second])
         if item in items:
-            raise InputError(
-                f"The columns {first.name!r} and {second.name!r} both hold item {item.name!r} at the same "
-                "wave. Rename or remove one."
-            )
+            raise clash_error(item.name, first.name, second.name)
     placed = {column for item in items for column in item.columns.values()}
     if lists_columns and (lost := [column for column in free if column not in placed]):
         raise _no_waves(lost)

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from itemsplit.study.design.basics import MAX_LOGIT
 from itemsplit.study.design.trait_keys import ARMS
 from itemsplit.study.design.tree_setups import WaveTreeSetup
 from itemsplit.study.generators.datasets import DataSet, scored
@@ -22,13 +23,12 @@ _SHARED = {
     "effect",
     "dropout",
 }
-STEEPEST = 10.0  # that the longitudinal generator takes
 
 
 def wave_groups(setup: WaveTreeSetup, rng: np.random.Generator) -> DataSet:
     covariates, focal = focal_group(setup, rng)
     others = setup.model_dump(include=_SHARED)
-    others["slopes"] = np.minimum(setup.slopes * relative_slopes(setup, rng), STEEPEST).tolist()
+    others["slopes"] = np.minimum(setup.slopes * relative_slopes(setup, rng), MAX_LOGIT).tolist()
     if setup.shift or setup.trait_dependence:
         others |= {
             "n_dependent": setup.items,
