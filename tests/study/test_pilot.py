@@ -11,6 +11,7 @@ from study.test_methods import errors_in_ses, once
 
 import itemsplit
 from itemsplit.cli import main
+from itemsplit.data.sampling import sampling_of
 from itemsplit.planning.keys import Keys
 from itemsplit.report.study import notes
 from itemsplit.study.design import config, portable
@@ -148,6 +149,16 @@ def test_a_pilot_that_was_randomised_within_its_clusters_stays_so(by_arm):
     drawn = itemsplit.simulate(pilot=itemsplit.fit(data, "pcm"), persons=40_000)
     assert set(np.bincount(drawn.cluster, drawn.group)) == {10}
     assert design_effect(drawn) == pytest.approx(1 - 0.2 + 10 * 0.2 * by_arm, rel=0.15)
+
+
+def test_a_few_clusters_that_are_alike_by_chance_still_get_a_design_effect():
+    def icc(replication):
+        data = itemsplit.simulate(persons=160, replication=replication, **SAMPLED)
+        return sampling_of(data, np.ones((160, 1)), screened=False).clustering.icc
+
+    found = np.array(list(map(icc, range(100))))
+    assert found.min() > 0.02
+    assert 0.2 < found.mean() < 0.3  # with 8 clusters it errs on the safe side of the true 0.2
 
 
 def test_the_results_say_what_the_pilot_gave_and_a_file_of_format_1_opens(sampled, tmp_path):

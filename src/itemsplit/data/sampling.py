@@ -1,5 +1,6 @@
 """How a sample came about, in the few figures that the plan of a further study needs. None is by person."""
 
+from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
@@ -119,7 +120,10 @@ def _clustering(residuals: np.ndarray, group: np.ndarray, cluster: np.ndarray) -
     sizes, answered = by_cell(1), by_cell(counts)
     sums = by_cell(totals) / np.sqrt(np.maximum(1 - answered / np.maximum(answered.sum(axis=0), 1), 1e-9))
     products, pairs = sums.T @ sums, answered.T @ answered  # by group and group
-    in_a_group = _ratio(products.trace() - totals @ totals, pairs.trace() - counts @ counts)
+    # Few clusters often show no variance by chance, and a plan that assumed none would be too small.
+    df = max(np.count_nonzero(answered) - answered.shape[1], 1)
+    error = np.sqrt(2 / df) * max(products.trace(), totals @ totals)
+    in_a_group = _ratio(_expected(products.trace() - totals @ totals, error), pairs.trace() - counts @ counts)
     across_groups = _ratio(products.sum() - products.trace(), pairs.sum() - pairs.trace())
 
     whole = sizes.sum(axis=1)
@@ -130,6 +134,12 @@ def _clustering(residuals: np.ndarray, group: np.ndarray, cluster: np.ndarray) -
         mixed=mixed,
         shared=min(_ratio(across_groups, in_a_group), 1.0) if mixed and in_a_group else 1.0,
     )
+
+
+def _expected(estimate: float, se: float) -> float:
+    """The posterior mean of what cannot be negative, under a flat prior."""
+    normal, z = NormalDist(), max(estimate / se, -5.0) if se else 0.0
+    return se * (z + normal.pdf(z) / normal.cdf(z))
 
 
 def _ratio(part: float, whole: float) -> float:

@@ -213,8 +213,8 @@ class TraitKeys(Setup):
             return plain(round(second[key], 3)) if self.waves == 2 else "by wave"
         if key == "allocation" and self.arms:
             return round(self._shares[1], 3) if len(self.arms) == 2 else "by arm"
-        if key == "clusters":
-            return self.n_clusters
+        if key == "clusters" and self.cluster_size:  # their number is no factor beside `persons`
+            return None
         return "by wave" if key in BY_WAVE and self.uses(key) else super().shown(key)
 
 
