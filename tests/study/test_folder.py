@@ -140,6 +140,7 @@ def test_a_run_in_a_folder_of_the_first_release_says_why_it_refits_and_loses_not
         assert content in (after.get(name), after.get(f"earlier/0.1.0/{name}")), name
     assert "table2.md" not in after  # it would pass for the new fits'
     old, new = (pd.read_csv(folder / "summary.csv") for folder in (RELEASED / "kept", released))
+    old.loc[old.coverage == 1, "coverage_mcse"] = (22 * 2 / 24**3) ** 0.5  # 20 of 20, and two of each more
     pd.testing.assert_frame_equal(old, new[list(old)], atol=1e-4)
     assert main(["report", str(released / "earlier/0.1.0"), "--out", str(tmp_path / "out")]) == 0
     assert _goes_on_from(before["summary.csv"], (tmp_path / "out" / "summary.csv").read_bytes())
