@@ -100,7 +100,8 @@ class NodeEngine(ABC):
 
     def information(self, point: Point, precision: Precision = Precision.FULL) -> np.ndarray:
         if precision is Precision.STEERING and len(self.rows) >= self.persons_per_parameter * self.size:
-            return score_products(self, point)
+            # Far from the maximum the scores' mean is large, and their squares would make every step short.
+            return score_products(self, point) - np.outer(point.gradient, point.gradient) / len(self.rows)
         information = reduce(iadd, (self._item_information(point, g) for g in self.groups))
         of_trait = reduce(iadd, (self._trait_information(point, g) for g in self.groups))
         information[: len(of_trait)], information[:, : len(of_trait)] = of_trait, of_trait.T

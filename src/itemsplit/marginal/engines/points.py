@@ -178,9 +178,9 @@ class PointsEngine(NodeEngine):
         return list(reduce(iadd, thread_map(of, self._blocks(point.rule, group))))
 
     def information(self, point: Point, precision: Precision = Precision.FULL) -> np.ndarray:
-        """A standard error needs far fewer points than an estimate does, and a step fewer still."""
+        """The points that passed the check are enough for a standard error, and the fewest for a step."""
         # With two waves, few parameters need differences, and all the points are cheap.
-        level = min(point.rule.level, max(1, point.rule.level - (2 if self.trait.waves > 2 else 0)))
+        level = point.rule.level - (point.rule.checks and self.trait.waves > 2)
         if precision in (Precision.STEERING, Precision.CAREFUL):
             level = 0
         effects = np.minimum(point.rule.effects, self._effects(point.x, level + 1))
