@@ -57,6 +57,20 @@ def test_only_the_item_with_dif_is_flagged():
     assert np.mean(sizes, axis=0) == pytest.approx(0.8 * SLOPES * (np.arange(12) == 4), abs=0.1)
 
 
+@pytest.mark.parametrize(("categories", "missing"), [(2, 0), (3, 0), (2, 0.15)])
+def test_the_effect_sizes_allow_for_the_slopes(categories, missing):
+    rng, has_dif = np.random.default_rng(5), np.arange(12) == 4
+    x, ability = covariate("binary", rng, 30_000)
+    data = answers(rng, ability, categories, dif=np.outer(x.x == "1", has_dif) / SLOPES, missing=missing)
+    robust, classic = (
+        itemsplit.tree(data, x, model="pcm", statistic=each).item_tests() for each in ("robust", "classic")
+    )
+    assert robust.mh_delta[~has_dif].abs().max() < 0.3 < classic.mh_delta[~has_dif].abs().max()
+    assert "".join(robust.ets_class) == "AAAACAAAAAAA"
+    if categories == 2:
+        assert robust.mh_delta[4] == pytest.approx(-2.35, abs=0.2)
+
+
 def test_the_slopes_are_recovered():
     rng = np.random.default_rng(2)
     x, ability = covariate("binary", rng, 20_000)

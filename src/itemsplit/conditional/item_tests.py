@@ -5,12 +5,11 @@ from dataclasses import dataclass, fields
 import numpy as np
 from scipy.special import chdtrc
 
-from itemsplit.conditional.slopes import ONE_STEP, SlopedFit
+from itemsplit.conditional.slopes import FLATTEST, ONE_STEP, SlopedFit
 from itemsplit.conditional.solution import ConditionalFit, Steps, item_means
-from itemsplit.model.estimates import holm
+from itemsplit.model.estimates import Z95, holm
 
 _ROUNDS = 20
-FLATTEST = 0.2  # slope by which an item's share of a shift of the origin is reckoned
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +59,7 @@ def _wald_tests(left: ConditionalFit, right: ConditionalFit) -> ItemTests:
 
     # The Gini point is one item's, with that item's noise. So the first anchor is the items that lie near it.
     variances = np.maximum(np.diag(shift_covariance), 1e-12)
-    anchor = np.abs(shifts - shifts[_gini_item(shifts)]) <= 1.96 * np.sqrt(variances)
+    anchor = np.abs(shifts - shifts[_gini_item(shifts)]) <= Z95 * np.sqrt(variances)
     tried = set()
     while True:
         weights = anchor / variances / (anchor / variances).sum()

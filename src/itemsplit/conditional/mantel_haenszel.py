@@ -10,6 +10,7 @@ from scipy.special import chdtrc
 
 from itemsplit.conditional.kernels.sums import cross_tabulate
 from itemsplit.conditional.sample import ConditionalSample
+from itemsplit.conditional.slopes import FLATTEST, UNEQUAL, Alpha
 from itemsplit.conditional.solution import ConditionalFit
 
 DELTA_PER_LOGIT = 2.35
@@ -41,16 +42,27 @@ class EffectSizes:
 
 
 def effect_sizes(
-    sample: ConditionalSample, left: np.ndarray, fit: ConditionalFit, purify: bool = True
+    sample: ConditionalSample,
+    left: np.ndarray,
+    fit: ConditionalFit,
+    alpha: Alpha | None = None,
+    purify: bool = True,
 ) -> EffectSizes:
-    """Persons are matched on the studied item and the class A items, which are found by repetition."""
+    """Persons are matched on the studied item and the class A items, which are found by repetition.
+
+    Where slopes differ, an abler group is still abler at one raw score, so the slopes weight the answers.
+    """
     tops = np.diff(sample.offsets) - 1
+    weights = np.ones(len(tops))
+    if alpha and alpha.believed > UNEQUAL:
+        weights = np.maximum(1 + alpha.mean, FLATTEST)
+        weights *= tops.sum() / (weights @ tops)
     complete = sample.answered.all()
     expected = np.zeros((1, len(tops))) if complete else _expected_scores(fit, tops)
     anchor, tried = np.ones(len(tops), bool), set()
     while True:
         tables = np.zeros((2, len(tops), tops.max() + 1, tops.sum() + 1))
-        cross_tabulate(sample.answers, left, anchor, tops, expected, tables)
+        cross_tabulate(sample.answers, left, anchor, tops, weights, expected, tables)
         effects = _common_odds_ratios(tables[0], tables[1])
         tried.add(anchor.tobytes())
         anchor = effects.classes == "A"

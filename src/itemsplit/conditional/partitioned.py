@@ -8,7 +8,7 @@ import numpy as np
 from itemsplit.conditional.kernels.sums import ceilings
 from itemsplit.conditional.mantel_haenszel import effect_sizes
 from itemsplit.conditional.sample import ConditionalSample, Maximum, Tally
-from itemsplit.conditional.slopes import Slopes
+from itemsplit.conditional.slopes import UNEQUAL, Slopes, alpha_within
 from itemsplit.conditional.solution import ConditionalSolution
 from itemsplit.partition.candidates import Candidates, Cuts
 from itemsplit.partition.covariates import Grouping
@@ -27,7 +27,6 @@ SHORT_TEST_SLACK = 3.0  # over the squared test length: with few items, correlat
 BOOKLET_FACTOR = 3.0  # with missing answers, a side may have answered other items than the node
 ROUNDING = 1e-3  # added to each ceiling, for a candidate that has next to nothing to gain
 
-UNEQUAL = 0.5  # the belief in unequal slopes from which the scores place a split
 FAR_OFF = 5.0  # logits from the node's estimate. A side's estimate beyond that is treated as infinite
 TRACE = 2.0  # persons' worth of the node's answers, which keep such a side's estimates finite
 SINGULAR = 1e-6  # an eigenvalue of the steps' correlations below this is the scale's free origin
@@ -84,7 +83,9 @@ class ConditionalNode:
         """The instability test needs none."""
 
     def negligible(self, left: np.ndarray) -> str:
-        sizes = effect_sizes(self.solution.sample, left, self.estimates)
+        sides = (self.refit(np.flatnonzero(side)).estimates for side in (left, ~left))
+        alpha = alpha_within(*sides) if self.slopes else None
+        sizes = effect_sizes(self.solution.sample, left, self.estimates, alpha)
         return "every item is in class A" if sizes.negligible else ""
 
 

@@ -24,6 +24,8 @@ STEPS = 5  # for the abilities' mean and SD, which need only be rough
 MOST_DEGREE, PERSONS_PER_DEGREE = 4, 100  # of the polynomial in ability that the tests control for
 ONE_STEP = 0.15  # the relative error of alpha, for taking one step only. It tells in large samples
 UNEVEN = 2.5  # times the variance of alpha: it lies in a few items, which gives a short test a heavy tail
+UNEQUAL = 0.5  # the belief in unequal slopes from which raw scores neither place a split nor match persons
+FLATTEST = 0.2  # a slope below this counts as this
 
 
 class Alpha(NamedTuple):
@@ -69,6 +71,13 @@ class SlopedFit(ConditionalFit):
     by_slopes: np.ndarray  # by step and item: how far each threshold is too low, per unit of alpha
 
 
+def alpha_within(left: ConditionalFit, right: ConditionalFit) -> Alpha | None:
+    """From within two groups, so that DIF is no part of it. None for fits that take the slopes as equal."""
+    if isinstance(left, SlopedFit) and isinstance(right, SlopedFit):
+        return (left.slopes + right.slopes).posterior()
+    return None
+
+
 class Slopes:
     def __init__(self, solution: ConditionalSolution, fit: ConditionalFit) -> None:
         self.solution, sample, steps = solution, solution.sample, solution.steps
@@ -102,7 +111,7 @@ class Slopes:
         slopes = self.widths @ (1 + alpha.mean)
         spread = solution.passing * (1 - solution.passing)
         typical = (spread @ slopes + 1e-9) / (spread @ solution.steps.width + 1e-9)  # of a cell's items
-        ability = self.ability[cell_of] - (self.variance / np.maximum(typical, 0.2))[cell_of] * (
+        ability = self.ability[cell_of] - (self.variance / np.maximum(typical, FLATTEST))[cell_of] * (
             scores @ slopes
         )
 

@@ -12,6 +12,7 @@ from itemsplit.conditional.andersen import AndersenTest, by_raw_score, compare
 from itemsplit.conditional.item_tests import item_tests
 from itemsplit.conditional.mantel_haenszel import effect_sizes
 from itemsplit.conditional.sample import ConditionalSample
+from itemsplit.conditional.slopes import alpha_within
 from itemsplit.conditional.solution import ConditionalFit
 from itemsplit.errors import InputError
 from itemsplit.model.families import family_named
@@ -69,7 +70,9 @@ class RaschTree(Tree[ConditionalFit]):
     def _compare(self, node: Node[ConditionalFit]) -> dict[str, dict[str, Any]]:
         left, right = node.children
         sample = self.sample.take(np.r_[left.rows, right.rows])
-        effects = effect_sizes(sample, np.arange(node.n) < left.n, node.fit)
+        effects = effect_sizes(
+            sample, np.arange(node.n) < left.n, node.fit, alpha_within(left.fit, right.fit)
+        )
         wald = item_tests(left.fit, right.fit, effects.p)
         columns: dict[str, list[Any]] = {name: _plain(getattr(wald, name)) for name in _WALD}
         columns["df"] = [None if df is None else int(df) for df in columns["df"]]

@@ -106,49 +106,50 @@ def cross_tabulate(
     left: np.ndarray,
     anchor: np.ndarray,
     tops: np.ndarray,
+    weights: np.ndarray,
     expected: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    """Count out[side, item, score, stratum]. The stratum is the raw score on the anchor and the item.
+    """Count out[side, item, score, stratum]. The stratum is the rounded weighted sum of anchor and item.
 
-    Where anchor answers are missing, it is the raw score that the person's ability expects on all of them.
+    Where anchor answers are missing, it is the sum that the person's ability expects on all of them.
     `expected` holds each item's mean score at ascending abilities.
     """
-    m, highest = answers.shape[1], out.shape[3] - 1
-    possible = 0
+    m, highest, possible = answers.shape[1], out.shape[3] - 1, 0
+    of_anchor = np.empty(m)
     for j in range(m):
         possible += anchor[j] * tops[j]
+        of_anchor[j] = anchor[j] * weights[j]
     for i in range(len(answers)):
-        raw, answered = 0, 0
+        total, answered = 0.0, 0
         for j in range(m):
-            counts = anchor[j] & (answers[i, j] >= 0)
-            raw += counts * answers[i, j]
-            answered += counts * tops[j]
+            total += of_anchor[j] * max(answers[i, j], 0)
+            answered += (anchor[j] & (answers[i, j] >= 0)) * tops[j]
         if answered == 0:
             continue
-        ability, above, completed = 0, len(expected), float(raw)
-        if answered < possible:
-            while above - ability > 1:
-                middle, mean = (ability + above) // 2, 0.0
-                for j in range(m):
-                    mean += (anchor[j] & (answers[i, j] >= 0)) * expected[middle, j]
-                if mean < raw:
-                    ability = middle
-                else:
-                    above = middle
-            for j in range(m):
-                completed += (anchor[j] & (answers[i, j] < 0)) * expected[ability, j]
         side = 0 if left[i] else 1
         if answered == possible:  # nothing to complete, which is the common case and much quicker
             for j in range(m):
                 own = np.int64(answers[i, j])
                 if own >= 0:
-                    out[side, j, np.uint64(own), np.uint64(raw if anchor[j] else raw + own)] += 1.0
+                    rounded = int(total + (weights[j] - of_anchor[j]) * own + 0.5)
+                    out[side, j, np.uint64(own), np.uint64(rounded)] += 1.0
             continue
+        ability, above = 0, len(expected)
+        while above - ability > 1:
+            middle, mean = (ability + above) // 2, 0.0
+            for j in range(m):
+                mean += (answers[i, j] >= 0) * of_anchor[j] * expected[middle, j]
+            if mean < total:
+                ability = middle
+            else:
+                above = middle
+        for j in range(m):
+            total += (answers[i, j] < 0) * of_anchor[j] * expected[ability, j]
         leverage = (possible - answered) / (answered + 1)  # among fewer answers, one moves the ability more
         for j in range(m):
-            score, stratum = answers[i, j], completed
+            score, stratum = answers[i, j], total
             if not anchor[j]:
-                stratum += score + leverage * (score - expected[ability, j])
+                stratum += weights[j] * (score + leverage * (score - expected[ability, j]))
             if score >= 0:
                 out[side, j, score, min(max(int(stratum + 0.5), 0), highest)] += 1.0
