@@ -118,3 +118,8 @@ def posteriors(fit, nodes, data=None):
 
 def loglik(fit, nodes=81):
     return sum(logsumexp(total) for _, total in posteriors(fit, nodes))
+
+
+def covers(value, truth, ses=2.6):
+    """Whether an estimate lies within so many standard errors of the truth."""
+    return abs(value.estimate - truth) < ses * value.se

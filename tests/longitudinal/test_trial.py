@@ -1,15 +1,13 @@
-"""Arms, covariates, clusters, entry cut-offs, graded and known items, against twins and simulated truth."""
+"""Arms, covariates, clusters and entry cut-offs, against twins and simulated truth."""
 
 from dataclasses import replace
 from itertools import product
 
 import numpy as np
 import oracle
-import pandas as pd
 import pytest
-from oracle import draw, responses
-from scipy.optimize import brentq
-from scipy.special import expit, logsumexp, softmax
+from oracle import covers, draw, responses
+from scipy.special import expit, softmax
 from scipy.stats import t as student
 
 import itemsplit
@@ -21,10 +19,6 @@ from itemsplit.marginal.options import FitOptions
 from itemsplit.marginal.start import starting_values
 
 FLOOR = {"items": 9, "categories": 4, "slopes": 2, "floor": 0.08, "shift": 0}
-
-
-def covers(value, truth, ses=2.6):
-    return abs(value.estimate - truth) < ses * value.se
 
 
 def admitted(data, lowest):
@@ -290,124 +284,3 @@ def test_a_cut_off_is_found_at_either_end_and_despite_an_exception_but_not_in_ot
         guess, p = rng.choice([0, 0.25]), expit(theta[:, None] + rng.normal(rng.normal(0, 1.5), 1, items))
         found += apparent_entry(rng.binomial(top, guess + (1 - guess) * p).astype(np.int8), {}) is not None
     assert found < 6
-
-
-# Graded and known items
-
-
-def test_ordered_items_get_the_generalized_partial_credit_model_but_a_stray_code_is_refused():
-    assert itemsplit.fit(draw(10, categories=4)).model == "gpcm"
-    answers = draw(10).answers.copy()
-    answers[0, 0, 0] = 2
-    with pytest.raises(InputError, match="--missing 2"):
-        itemsplit.fit(responses(answers))
-
-
-def test_the_joint_graded_model_recovers_the_truth():
-    more = {"n_dependent": 6, "shift": 0.15, "trait_dependence": 0.6, "mu": -0.8, "rho": 0.7}
-    data = itemsplit.simulate(persons=1500, items=6, categories=4, slopes=2, item_model="grm", **more)
-    fit = itemsplit.fit(data, "grm", joint=True)
-    assert covers(fit.population["mu2"], -0.8)
-    assert covers(fit.population["rho12"], 0.7)
-    assert np.mean([sd.estimate for sd in fit.stable.values()]) == pytest.approx(1.2, abs=0.2)
-    assert [b.estimate for b in fit.versions["item03"].thresholds] == pytest.approx(
-        [-1.4, -0.4, 0.6], abs=0.12
-    )
-
-
-def test_thresholds_stay_ordered_where_nobody_repeats_an_inner_answer():
-    answers = draw(11, 500, 5, categories=3).answers.copy()
-    repeats = answers[:, 0, 2] == answers[:, 1, 2]
-    answers[repeats, 1, 2] = np.where(answers[repeats, 0, 2] == 0, 2, 0)
-    fit = itemsplit.fit(responses(answers), "grm", "i2", split_form="symmetric")
-    assert fit.shifts["i2"].estimate < 0
-    assert all(np.diff([b.estimate for b in version.thresholds]) > 0 for version in fit.versions.values())
-    assert fit.loglik == pytest.approx(oracle.loglik(fit), abs=0.5)
-
-
-def test_graded_scores_solve_warms_equation_and_the_posterior_is_the_twins():
-    fit = itemsplit.fit(draw(12, 120, 5, categories=4), "grm")
-    wle, eap = (itemsplit.person_scores(fit, method) for method in ("wle", "eap"))
-
-    def equation(theta, answers, h=1e-3):
-        score = information = j = 0
-        for version, y in zip(fit.versions.values(), answers, strict=True):
-            low, p, high = np.exp(oracle.log_probabilities(version, theta + np.array([-h, 0, h]))).T
-            first, second = (high - low) / (2 * h), (high - 2 * p + low) / h**2
-            score, information, j = (
-                score + first[y] / p[y],
-                information + first @ (first / p),
-                j + first @ (second / p),
-            )
-        return score + j / information / 2
-
-    expected = [brentq(equation, -9, 9, (answers,)) for answers in fit.data.answers[:25, 1]]
-    assert wle["theta2"][:25].tolist() == pytest.approx(expected, abs=1e-3)
-    means = [np.exp(total - logsumexp(total)) @ theta[1] for theta, total in oracle.posteriors(fit, 61)]
-    assert eap["theta2"].tolist() == pytest.approx(means, abs=1e-3)
-
-
-@pytest.mark.parametrize("model", ["grm", "gpcm"])
-def test_known_items_put_a_single_wave_on_their_scale(model, tmp_path):
-    setup = {"items": 6, "categories": 4, "slopes": 1.5, "item_model": model, "persons": 3000}
-    later = itemsplit.simulate(**setup, mu=1.2, sigma=0.7).to_frame().filter(like="_t2")
-    later.rename(columns=lambda name: name[:-3]).to_csv(tmp_path / "wave.csv", index=False)
-    steps = {f"b{k + 1}": np.linspace(-2, 2, 6)[:5] + step for k, step in enumerate((-1, 0, 1))}
-    pd.DataFrame({"Item": [f"ITEM0{i}" for i in range(1, 6)], "a": 1.5, **steps}).to_csv(
-        tmp_path / "bank.csv", index=False
-    )
-    data = itemsplit.read(tmp_path / "wave.csv", single_wave=True)
-    fit = itemsplit.fit(data, model, item_parameters=tmp_path / "bank.csv")
-    assert (fit.status, fit.n_parameters) == ("ok", 2 + 4)
-    assert covers(fit.population["mu1"], 1.2)
-    assert covers(fit.population["sigma1"], 0.7)
-    assert fit.versions["item02"].thresholds[0] == (pytest.approx(-2.2), None, None, None)
-    assert covers(fit.versions["item06"].slope, 1.5)
-    assert fit.loglik == pytest.approx(oracle.loglik(fit, 201), abs=0.002)
-
-
-def test_one_wave_of_a_wide_or_a_long_file_can_be_chosen():
-    data = draw(15)
-    long = pd.DataFrame(data.answers.reshape(600, 8), columns=data.items).assign(
-        id=np.arange(600) // 2, time=[1, 2] * 300
-    )
-    for one in itemsplit.read(data.to_frame(), waves="t2"), itemsplit.read(long, wave="time", waves="2"):
-        assert np.array_equal(one.answers, data.answers[:, 1:])
-        assert list(itemsplit.fit(one).population) == ["sigma1"]
-        with pytest.raises(InputError, match="need two waves"):
-            itemsplit.analyze(one)
-
-
-@pytest.mark.parametrize("more", [{}, {"stable": "all"}])
-def test_a_saved_models_items_give_back_its_own_population(more, tmp_path):
-    data = draw(13, 600, categories=3, stable=0.8)
-    first = itemsplit.fit(data, "grm", **more)
-    first.save(tmp_path / "model.json")
-    again = itemsplit.fit(data, item_parameters=tmp_path / "model.json", **more)
-    expected = {"mu1": 0, "change2": first.population["mu2"][0]} | {
-        k: v[0] for k, v in first.population.items()
-    }
-    assert {name: value.estimate for name, value in again.population.items()} == pytest.approx(
-        expected, abs=0.002
-    )
-    assert again.population["mu1"].se == pytest.approx(600**-0.5, rel=0.25)
-    again.save(tmp_path / "again.json")
-    assert itemsplit.load(tmp_path / "again.json").model == again.calibration.model
-
-
-@pytest.mark.parametrize(
-    ("table", "model", "cause"),
-    [
-        ({"item": ["i0"], "a": [1], "b1": [0], "b2": [1]}, None, "say with --model"),
-        ({"item": ["q0"], "a": [1], "b1": [0], "b2": [1]}, "grm", "has none of the items"),
-        ({"item": ["i0"], "a": [1], "b1": [1], "b2": [0]}, "grm", "do not rise"),
-        ({"item": ["i0"], "a": [1], "b1": [0]}, "gpcm", "1 thresholds, but it has 3 codes"),
-        ({"item": ["i0"], "a": [1], "d1": [0], "d2": [1]}, "gpcm", "needs the columns"),
-        ({"item": ["i0"], "a": ["steep"], "b1": [0], "b2": [1]}, "gpcm", "'steep', not a number"),
-        ({"item": ["i0"], "a": [1], "b1": [0], "b2": [1], "c": [0.2]}, "gpcm", "seems to hold guessing"),
-        ({"item": ["i0"], "a": [2], "b1": [0], "b2": [1]}, "pcm", "must be 1"),
-    ],
-)
-def test_a_bad_table_of_items_is_refused(table, model, cause):
-    with pytest.raises(InputError, match=cause):
-        itemsplit.fit(draw(14, categories=3), model, item_parameters=pd.DataFrame(table))
