@@ -125,13 +125,21 @@ def test_a_cut_off_that_several_break_is_mentioned_and_one_that_merging_would_hi
     below = everybody[everybody[:, 0].sum(axis=1) == 6][:17]
     analysis = itemsplit.analyze(replace(data, answers=np.concatenate([data.answers, below])), "pcm")
     assert analysis.finding[1].startswith("Persons may have been admitted by a sum score of at least 7")
+    stated = itemsplit.analyze(analysis.data, "pcm", entry=7)
+    assert stated.finding[0].startswith("There is no clear change")
+    assert analysis.finding[0].startswith("The change is in doubt")
+    assert (
+        f"add --entry 7: then the change is {stated.final.population['mu2'].estimate:z.2f} ("
+        in analysis.finding[1]
+    )
+    assert itemsplit.analyze(data, "pcm", one_pass=True).finding[0].startswith("The change is in doubt")
     merged = itemsplit.read(data.to_frame(), merge=[1, 2])
     with pytest.raises(itemsplit.InputError, match=r"at least 7.*Leave out --merge"):
         itemsplit.analyze(merged)
     assert itemsplit.fit(merged, entry="none").status == "ok"
 
 
-def test_classes_in_an_unused_column_put_a_change_in_doubt():
+def test_classes_in_an_unused_column_count_as_if_they_were_stated():
     data = itemsplit.simulate(persons=960, items=10, slopes=1.5, clusters=12, icc=0.3, replication=2)
     total = data.answers[:, 1].sum(axis=1) + 20 * (np.arange(960) % 2)
     frame = (
@@ -141,14 +149,44 @@ def test_classes_in_an_unused_column_put_a_change_in_doubt():
     )
     analysis = itemsplit.analyze(itemsplit.read(frame))
     stated = itemsplit.analyze(itemsplit.read(frame, cluster="class"))
-    assert analysis.finding[0].startswith("The change is in doubt from wave t1 to wave t2.")
+    ignoring = itemsplit.analyze(itemsplit.read(frame.drop(columns="class")))
+    assert ignoring.unstated_clusters is None
+    assert ignoring.finding[0].startswith("The change is real")
     assert stated.finding[0].startswith("There is no clear change")
+    assert [analysis.finding[0], *analysis.finding[2:]] == stated.finding
+    ours, theirs = analysis.to_dict(), stated.to_dict()
+    for key in "final", "unsplit", "split_only":
+        assert ours[key]["population"] == theirs[key]["population"]
     assert "puts the persons in 12 sets" in analysis.finding[1]
-    assert "add --cluster class." in analysis.finding[1]
+    assert "as with --cluster class." in analysis.finding[1]
+    independent = ignoring.final.to_dict()["population"]
+    assert ours["unstated_clusters"]["ignoring"]["population"] == independent
     assert (
-        numbers(analysis.finding[1].split("With that")[1]) == numbers(stated.finding[0].split(" by ")[1])[:4]
+        numbers(analysis.finding[1].split("independent")[1])
+        == numbers(ignoring.finding[0].split(" by ")[1])[:4]
     )
-    assert itemsplit.analyze(itemsplit.read(frame.drop(columns="class"))).unstated_clusters is None
+
+
+def test_a_number_that_the_change_follows_holds_no_clusters():
+    parts = [itemsplit.simulate(persons=900, items=6, slopes=2, mu=mu).to_frame() for mu in (0, 1.5)]
+    age = 20 + np.arange(1800) // 60
+    frame = pd.concat(parts).assign(age=age)
+    assert itemsplit.analyze(itemsplit.read(frame), "rasch").unstated_clusters is None
+    shuffled = frame.assign(age=np.random.default_rng(0).permutation(30)[age - 20])
+    assert itemsplit.analyze(itemsplit.read(shuffled), "rasch").unstated_clusters.n_clusters == 30
+
+
+def test_the_papers_procedure_doubts_an_effect_that_only_its_shared_spreads_give():
+    setup = {"items": 6, "categories": 4, "slopes": 2, "floor": 0.3, "shift": 0, "rho": 0.875}
+    data = itemsplit.simulate(**setup, persons=3000, effect=0, effect_sd=1.1)
+    analysis = itemsplit.analyze(data, "pcm", one_pass=True)
+    assert analysis.final.groups["treated"]["difference2"].excludes_zero
+    assert (
+        "which is a doubtful difference. This procedure gives all groups the same SDs" in analysis.finding[1]
+    )
+    estimate, _, lower, upper = numbers(analysis.finding[1].split("treated differs by")[1])
+    assert lower < 0 < upper
+    assert estimate < analysis.final.groups["treated"]["difference2"].lower
 
 
 def test_the_tests_of_simpler_correlations_are_near_the_likelihood_ratios():

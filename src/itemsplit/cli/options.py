@@ -194,6 +194,7 @@ class ModelOptions(_Options):
         str | None,
         Parameter(
             help="The first sum score that admitted a person, with items scored from 0: 10 or more as 10, "
-            "10:20, :20, or none. Default: what the data clearly show."
+            "10:20, :20, or none. Default: analyze and tree allow for one that the data clearly show, "
+            "and fit flags it."
         ),
     ] = None

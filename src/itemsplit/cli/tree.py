@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
-from itemsplit.cli.arguments import Names
+from itemsplit.cli.arguments import Flag, Names
 from itemsplit.cli.options import ModelOptions, ReadOptions, sources, split_list
 from itemsplit.errors import InputError
 from itemsplit.outputs.folder import Folder
@@ -53,7 +53,7 @@ def tree(
     stability: int | None = None,
     seed: int = 0,
     item_groups: Names = None,
-    as_json: Annotated[bool, Parameter(name="--json", negative=())] = False,
+    as_json: Annotated[Flag, Parameter(name="--json")] = False,
     out: Path | None = None,
     reading: TreeReading | None = None,
 ) -> None:

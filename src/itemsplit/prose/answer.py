@@ -1,16 +1,27 @@
 """The finding of an analysis by the joint model, for a reader who is no psychometrician."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from itemsplit.data.names import listing
 from itemsplit.model.calibration import Calibration
-from itemsplit.model.names import correlation_name
 from itemsplit.model.parameters import Kind, Parameter
 from itemsplit.model.points import expected_sum
 from itemsplit.prose import trial
-from itemsplit.prose.finding import dependent_items, flagged_fit, flagged_items, number, stated, unit
-from itemsplit.prose.trial import in_reference
+from itemsplit.prose.finding import (
+    OF_CHANGE,
+    OF_DIFFERENCE,
+    correlation,
+    dependent_items,
+    drifting_items,
+    flagged_fit,
+    flagged_items,
+    in_reference,
+    number,
+    stated,
+    unit,
+    verdict,
+)
 
 _MEMORY = "memory (an earlier answer pulls the later one)"
 _STABLE = "a stable effect (a person favours an item at every wave)"
@@ -35,19 +46,15 @@ class JointFacts:
     linking_error: float
     persons: Mapping[str, int]  # by their change to the last wave: rose, fell or unclear
     entry: trial.EntryFacts
-    # An unused column, its levels, and the fit that allows for it.
+    # An unused column, its levels, and the final model if it held no clusters.
     clusters: tuple[str, int, Calibration] | None
     overall: Mapping[str, float]
     p_holm: Mapping[str, float]
     leavers: list[trial.Leavers]
     gone: int
 
-    def verdict_on(self, parameter: Parameter, clear: str, doubtful: str, unclear: str) -> str:
-        """A result is doubtful if unstated clusters, or other curves of the items, would overturn it."""
-        if not self.final.reported[parameter].excludes_zero:
-            return unclear
-        rivals = filter(None, [self.clusters[2] if self.clusters else None, self.entry.other_family])
-        return clear if all(rival.reported[parameter].excludes_zero for rival in rivals) else doubtful
+    def verdict_on(self, parameter: Parameter, words: Sequence[str]) -> str:
+        return verdict(parameter, self.final, [self.entry.possible, self.entry.other_family], words)
 
 
 def answer(facts: JointFacts) -> list[str]:
@@ -63,7 +70,7 @@ def answer(facts: JointFacts) -> list[str]:
         trial.dropout(fit, facts.leavers, facts.gone),
         _dependence(facts),
         _drift(facts),
-        _correlation(facts),
+        correlation(fit, None if facts.verdict == "none" else facts.unsplit, len(fit.codebook.waves) - 1),
         flagged_fit(fit.flags),
     ]
     return [paragraph for paragraph in paragraphs if paragraph]
@@ -75,23 +82,21 @@ def _change(facts: JointFacts) -> str:
     change, span = fit.reported[parameter], f"from wave {waves[0]} to wave {waves[-1]}"
     if change.estimate is None or change.se is None:
         return f"The data do not determine the mean change{who} {span}. {_differences(facts)}".strip()
-    verdict = facts.verdict_on(
-        parameter, "The change is real", "The change is in doubt", "There is no clear change"
-    )
-    top = sum(len(codes) - 1 for codes in fit.codebook.codes)
+    opening = facts.verdict_on(parameter, OF_CHANGE)
+    top, way = sum(len(codes) - 1 for codes in fit.codebook.codes), "rise" if change.estimate > 0 else "fall"
     size = (
-        f"changed by {stated(change, unit(fit))}, which is a {'rise' if change.estimate > 0 else 'fall'} of "
+        f"changed by {stated(change, unit(fit.model))}, which is a {way} of "
         f"about {_points(fit, 0, change.estimate):.1f} points on the sum score of 0 to {top}"
     )
     if fit.model.entry and (own := fit.population[f"entrant_change{len(waves)}"].estimate) is not None:
         admitted = f"the admitted persons' mean changed by {number(own)}"
         means = f"{span} {admitted}, and that of the population which was screened {size}"
         if who:
-            return f"{verdict}{who}, beyond regression to the mean: {means}. {_differences(facts)}".strip()
-        return f"{verdict}, beyond regression to the mean. {means[0].upper()}{means[1:]}."
+            return f"{opening}{who}, beyond regression to the mean: {means}. {_differences(facts)}".strip()
+        return f"{opening}, beyond regression to the mean. {means[0].upper()}{means[1:]}."
     if who:
-        return f"{verdict}{who}: {span} its mean {size}. {_differences(facts)}".strip()
-    return f"{verdict} {span}. The mean of all {fit.n_persons:,} persons {size}."
+        return f"{opening}{who}: {span} its mean {size}. {_differences(facts)}".strip()
+    return f"{opening} {span}. The mean of all {fit.n_persons:,} persons {size}."
 
 
 def _differences(facts: JointFacts) -> str:
@@ -102,14 +107,14 @@ def _differences(facts: JointFacts) -> str:
         difference = fit.reported[parameter]
         if difference.estimate is None or not difference.se:
             own = fit.reported[parameter._replace(kind=Kind.CHANGE)]
-            alone = f", though its own change is {stated(own, unit(fit))}" if own.se else ""
+            alone = f", though its own change is {stated(own, unit(fit.model))}" if own.se else ""
             clauses.append(f"group {group} cannot be compared{alone}")
             continue
         points = _points(fit, g, difference.estimate)
         clauses.append(
-            f"the change of group {group} differs by {stated(difference, unit(fit))}, "
+            f"the change of group {group} differs by {stated(difference, unit(fit.model))}, "
             f"or about {points:.1f} points {'higher' if difference.estimate > 0 else 'lower'}, which is "
-            f"{facts.verdict_on(parameter, 'a clear', 'a doubtful', 'no clear')} difference"
+            f"{facts.verdict_on(parameter, OF_DIFFERENCE)}"
         )
     return f"Against group {fit.codebook.groups[0]}, {'; '.join(clauses)}." if clauses else ""
 
@@ -163,7 +168,7 @@ def _drift(facts: JointFacts) -> str:
     fit, total = facts.final, len(facts.final.codebook.items)
     if len(facts.untested) == total:
         return "No item could be tested for drift."
-    text = flagged_items(facts.drifting, total, "drifts between waves", "drift between waves")
+    text = drifting_items(facts.drifting, total)
     if facts.drifting:
         text += " The change rests on the others."
     if len(fit.codebook.groups) > 1:
@@ -178,17 +183,4 @@ def _drift(facts: JointFacts) -> str:
             " The items disagree about the change, so its interval includes a linking error "
             f"with an SD of {number(facts.linking_error)}."
         )
-    return text
-
-
-def _correlation(facts: JointFacts) -> str:
-    waves = facts.final.codebook.waves
-    name = correlation_name(0, len(waves) - 1)
-    rho, naive = facts.final.population[name], facts.unsplit.population[name]
-    if rho.estimate is None:
-        return ""
-    where = "" if facts.final.model.trait.shared else in_reference(facts.final)
-    text = f"The latent correlation rho between waves {waves[0]} and {waves[-1]} is {stated(rho)}{where}."
-    if facts.verdict != "none" and naive.estimate is not None:
-        text += f" Ignoring the dependence gives {number(naive.estimate)}."
     return text

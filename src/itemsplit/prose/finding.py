@@ -6,13 +6,18 @@ from dataclasses import dataclass
 from itemsplit.data.names import listing
 from itemsplit.model.calibration import Calibration
 from itemsplit.model.estimates import Estimate
+from itemsplit.model.model import Model
 from itemsplit.model.names import correlation_name
+from itemsplit.model.parameters import Kind, Parameter
 
 ASSUMPTIONS = {
     "unsplit": "no item depends on its earlier answer or drifts",
     "least_dependent_anchors": "the items with the weakest signs of dependence or drift are sound anchors",
     "symmetric_shift": "an earlier answer pulls equally hard either way and split items do not drift",
 }
+# Words for a result that is clear, doubtful or unclear.
+OF_CHANGE = "The change is real", "The change is in doubt", "There is no clear change"
+OF_DIFFERENCE = "a clear difference", "a doubtful difference", "no clear difference"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,16 +32,34 @@ class Facts:
     shortage: str  # why they are too few
     assumption: str | None  # the alternative that scores persons
     persons: Mapping[str, int]  # by the models under which their change to the last wave is significant
+    with_entry: Calibration | None  # the final model with a cut-off that the data hint at
+    own_spreads: Calibration | None  # and with each group's own SDs and correlations
 
     @property
     def frees_items(self) -> bool:
         return bool(self.split or self.drift)
 
+    def verdict_on(self, parameter: Parameter, words: Sequence[str]) -> str:
+        return verdict(parameter, self.final, [self.with_entry, self.own_spreads], words)
+
+
+def verdict(
+    parameter: Parameter, fit: Calibration, rivals: Sequence[Calibration | None], words: Sequence[str]
+) -> str:
+    """A clear result is doubtful unless every rival model makes it clear too, and with the same sign."""
+    clear, doubtful, unclear = words
+    own, *others = (each.reported[parameter] for each in (fit, *rivals) if each)
+    if not own.excludes_zero:
+        return unclear
+    agree = (each.excludes_zero and (each.estimate or 0) * (own.estimate or 0) > 0 for each in others)
+    return clear if all(agree) else doubtful
+
 
 def finding(facts: Facts) -> list[str]:
     """Paragraphs on the change from the first wave to the last, the items, rho, and the persons."""
     change = _competing_changes(facts) if facts.assumption else _change(facts)
-    paragraphs = [change, _groups(facts.final), _items(facts), _correlation(facts), _persons(facts)]
+    rho = correlation(facts.final, facts.unsplit if facts.split else None, wave=1)
+    paragraphs = [change, _groups(facts), _items(facts), rho, _persons(facts)]
     if facts.assumption and facts.split:
         paragraphs.append(
             "A stable person-by-item effect would look the same as this dependence: a person may simply "
@@ -54,9 +77,10 @@ def _change(facts: Facts) -> str:
     if change.estimate is None or change.se is None:
         return "The data do not determine the mean change."
     who = f" of group {fit.codebook.groups[0]}" if fit.groups else ""
-    text = "The change is real" if change.excludes_zero else "There is no clear change"
+    text = facts.verdict_on(Parameter(Kind.MEAN, wave=len(waves) - 1), OF_CHANGE)
     text += ", with the flagged items allowed for. " if facts.frees_items else ". "
-    text += f"From wave {waves[0]} to wave {waves[-1]} the mean{who} moved by {stated(change, unit(fit))}."
+    text += f"From wave {waves[0]} to wave {waves[-1]} the mean{who} "
+    text += f"moved by {stated(change, unit(fit.model))}."
     if facts.frees_items and naive.estimate is not None:
         text += f" The unsplit model, which treats every item as an anchor, gives {stated(naive)}."
     return text
@@ -72,34 +96,62 @@ def _competing_changes(facts: Facts) -> str:
     return text + (f" These fits are flagged: {listing(flagged)}." if flagged else "")
 
 
-def _groups(fit: Calibration) -> str:
-    sentences = []
-    for group, estimates in fit.groups.items():
-        difference = estimates.get(f"difference{len(fit.codebook.waves)}")
-        if difference and difference.se:
-            clear = "a clear" if difference.excludes_zero else "no clear"
-            sentences.append(
-                f"The change of group {group} less that of group {fit.codebook.groups[0]} is "
-                f"{stated(difference)}, which is {clear} difference."
-            )
+def _groups(facts: Facts) -> str:
+    fit, sentences = facts.final, []
+    groups, last = fit.codebook.groups, len(fit.codebook.waves) - 1
+    differences = [Parameter(Kind.DIFFERENCE, wave=last, group=group) for group in groups[1:]]
+    for parameter in (each for each in differences if fit.reported[each].se):
+        sentences.append(
+            f"The change of group {parameter.group} less that of group {groups[0]} is "
+            f"{stated(fit.reported[parameter])}, which is {facts.verdict_on(parameter, OF_DIFFERENCE)}."
+        )
+    results = Parameter(Kind.MEAN, wave=last), *differences
+    rivals = [facts.own_spreads]
+    if rivals[0] and any(verdict(each, fit, rivals, OF_CHANGE) == OF_CHANGE[1] for each in results):
+        sentences.append(
+            "This procedure gives all groups the same SDs and correlations. With their own, as in the "
+            f"default analysis, {main_results(rivals[0])}."
+        )
     return " ".join(sentences)
+
+
+def main_results(fit: Calibration) -> str:
+    """The change and the groups' differences in it, as a clause."""
+    last = len(fit.codebook.waves)
+    results = {f"the change{in_reference(fit)} is": fit.population[f"mu{last}"]}
+    results |= {f"group {g} differs by": fit.groups[g][f"difference{last}"] for g in fit.codebook.groups[1:]}
+    known = [f"{subject} {stated(value)}" for subject, value in results.items() if value.se]
+    return ", and ".join(known) or "the change is not known"
+
+
+def in_reference(fit: Calibration) -> str:
+    return f" in group {fit.codebook.groups[0]}" if fit.codebook.groups else ""
 
 
 def _items(facts: Facts) -> str:
     total = len(facts.final.codebook.items)
     text = dependent_items(facts.split, total)
     if len(facts.split) < total:
-        text += " " + flagged_items(facts.drift, total, "drifts between waves", "drift between waves")
+        text += " " + drifting_items(facts.drift, total)
     return text
 
 
 def flagged_fit(flags: Sequence[str]) -> str:
-    troubles = ", ".join(flags).replace("_", " ")
-    return f"The final fit is flagged ({troubles}). Read its warnings before you quote it." if flags else ""
+    if not flags:
+        return ""
+    return f"The final fit is flagged ({in_words(flags)}). Read its warnings before you quote it."
+
+
+def in_words(flags: Sequence[str]) -> str:
+    return ", ".join(flags).replace("_", " ")
 
 
 def dependent_items(items: list[str], total: int) -> str:
     return flagged_items(items, total, "depends on its earlier answer", "depend on their earlier answer")
+
+
+def drifting_items(items: list[str], total: int) -> str:
+    return flagged_items(items, total, "drifts between waves", "drift between waves")
 
 
 def flagged_items(items: list[str], total: int, one: str, many: str) -> str:
@@ -110,14 +162,15 @@ def flagged_items(items: list[str], total: int, one: str, many: str) -> str:
     return f"{len(items)} of the {total} items {one if len(items) == 1 else many}: {listing(items)}."
 
 
-def _correlation(facts: Facts) -> str:
-    name, waves = correlation_name(0, 1), facts.unsplit.codebook.waves
-    rho, naive = facts.final.population[name], facts.unsplit.population[name]
-    if rho.estimate is None:
+def correlation(final: Calibration, unsplit: Calibration | None, wave: int) -> str:
+    """Between the first wave and this one. `unsplit` is given where there is dependence to ignore."""
+    name, waves = correlation_name(0, wave), final.codebook.waves
+    if (rho := final.population[name]).estimate is None:
         return ""
-    text = f"The latent correlation rho between waves {waves[0]} and {waves[1]} is {stated(rho)}."
-    if facts.split and naive.estimate is not None:
-        text += f" Ignoring the dependence gives {number(naive.estimate)}."
+    where = "" if final.model.trait.shared else in_reference(final)
+    text = f"The latent correlation rho between waves {waves[0]} and {waves[wave]} is {stated(rho)}{where}."
+    if unsplit and (naive := unsplit.population[name].estimate) is not None:
+        text += f" Ignoring the dependence gives {number(naive)}."
     return text
 
 
@@ -133,8 +186,7 @@ def _persons(facts: Facts) -> str:
     return text
 
 
-def unit(fit: Calibration) -> str:
-    model = fit.model
+def unit(model: Model) -> str:
     if not model.family.has_slopes:
         return "logits"
     if model.known:

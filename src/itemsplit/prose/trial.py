@@ -4,12 +4,11 @@ import shlex
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from itemsplit.data.entry import Entry
 from itemsplit.data.names import listing
 from itemsplit.model.calibration import Calibration
 from itemsplit.model.estimates import Estimate
 from itemsplit.model.parameters import Kind, Parameter
-from itemsplit.prose.finding import number, stated, unit
+from itemsplit.prose.finding import in_reference, main_results, number, stated, unit
 
 
 class Leavers(NamedTuple):
@@ -28,25 +27,21 @@ class Leavers(NamedTuple):
         return self.lowest > 0 or self.highest < 0
 
 
-def in_reference(fit: Calibration) -> str:
-    return f" in group {fit.codebook.groups[0]}" if fit.codebook.groups else ""
-
-
 class EntryFacts(NamedTuple):
     was_stated: bool
     ignoring: Calibration | None  # the same model without the cut-off
     other_family: Calibration | None  # and with it, but with other curves of ordered items
-    possible: Entry | None  # one that the model lacks
+    possible: Calibration | None  # a model that has none, with one that the data hint at
 
 
 def entry(fit: Calibration, facts: EntryFacts) -> str:
     waves, cutoff = fit.codebook.waves, fit.model.entry
     regression = "Persons who are chosen so move back towards the average by themselves"
-    if facts.possible:
+    if facts.possible and (hinted := facts.possible.model.entry):
         return (
-            f"Persons may have been admitted by a sum score of {facts.possible} at wave {waves[0]}, with "
+            f"Persons may have been admitted by a sum score of {hinted} at wave {waves[0]}, with "
             f"items scored from 0. {regression}, and the change above includes that. If there was such a "
-            f"cut-off, add --entry {facts.possible.option}."
+            f"cut-off, add --entry {hinted.option}: then {main_results(facts.possible)}."
         )
     if not cutoff:
         return ""
@@ -59,7 +54,7 @@ def entry(fit: Calibration, facts: EntryFacts) -> str:
     if facts.other_family and (other := facts.other_family.population[name]).se:
         sentences.append(f"With --model {facts.other_family.model.family.name} it is {stated(other)}.")
     if facts.ignoring and (naive := facts.ignoring.population[name]).se:
-        change = stated(naive, unit(facts.ignoring))
+        change = stated(naive, unit(facts.ignoring.model))
         sentences.append(f"A model that ignores the cut-off gives a change of {change}.")
     if fit.codebook.groups and not cutoff.groups:
         sentences.append("The groups are compared among the admitted persons.")
@@ -69,20 +64,13 @@ def entry(fit: Calibration, facts: EntryFacts) -> str:
     return " ".join(sentences)
 
 
-def unstated_clusters(column: str, count: int, clustered: Calibration) -> str:
-    last = len(clustered.codebook.waves)
-    change = clustered.population[f"mu{last}"]
-    results = [f"the change{in_reference(clustered)} is {stated(change) if change.se else 'not known'}"]
-    results += [
-        f"group {group} differs by {stated(own[f'difference{last}'])}, or adjusted for baseline by "
-        f"{stated(own[f'adjusted_difference{last}'])}"
-        for group, own in list(clustered.groups.items())[1:]
-        if own[f"difference{last}"].se
-    ]
+def unstated_clusters(column: str, count: int, ignoring: Calibration) -> str:
+    name = shlex.quote(column)
     return (
-        f"The column {column} puts the persons in {count} sets whose change clearly differs. If those are "
-        "classes, sites or the like, the other intervals here are too narrow: "
-        f"add --cluster {shlex.quote(column)}. With that, {'; '.join(results)}."
+        f"The column {column} puts the persons in {count} sets whose change clearly differs. They are taken "
+        f"for classes, sites or the like, so all intervals allow for them, as with --cluster {name}. If the "
+        f"persons were independent, {main_results(ignoring)}. If the sets are fixed kinds of person, such as "
+        f"diagnoses, say --covariates {name} instead."
     )
 
 
@@ -95,7 +83,7 @@ def arms(fit: Calibration, overall: Mapping[str, float], p_holm: Mapping[str, fl
     text = "If the groups were randomised, it is better to adjust for their chance gaps at baseline."
     if len(adjusted) == 1:
         ((group, difference),) = adjusted.items()
-        return f"{text} The change of group {group} then differs by {stated(difference, unit(fit))}."
+        return f"{text} The change of group {group} then differs by {stated(difference, unit(fit.model))}."
     p = overall[f"adjusted_difference{last}"]
     each = [f"{group} {stated(value)}, {_p(p_holm[group])}" for group, value in adjusted.items()]
     return (
@@ -143,12 +131,12 @@ def dropout(fit: Calibration, found: Sequence[Leavers], gone: int) -> str:
         )
         if each.is_clear:
             least = min(each.lowest, each.highest, key=abs)
-            needed = f"{number(abs(least))} {unit(fit)} {'higher' if least > 0 else 'lower'}"
+            needed = f"{number(abs(least))} {unit(fit.model)} {'higher' if least > 0 else 'lower'}"
             sentences.append(
                 f"{subject} would no longer be clear if {who} had ended {needed} than that, on average."
             )
         else:
-            needed = f"{number(-each.lowest)} {unit(fit)} lower or {number(each.highest)} higher"
+            needed = f"{number(-each.lowest)} {unit(fit.model)} lower or {number(each.highest)} higher"
             sentences.append(
                 f"{subject} would become clear if {who} had ended {needed} than that, on average."
             )

@@ -1,4 +1,4 @@
-"""Users' text, kept as text in LaTeX, Markdown and spreadsheets."""
+"""Users' text, kept as text in LaTeX, Markdown, spreadsheets and figures."""
 
 import re
 import unicodedata
@@ -77,6 +77,11 @@ def spreadsheet(text: str) -> str:
     """A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first."""
     is_number = re.fullmatch(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", text)
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) and not is_number else text
+
+
+def shortened(text: str, letters: int) -> str:
+    """For a label in a figure."""
+    return text if len(text) <= letters else f"{text[: letters - 1]}…"
 
 
 def _one_line(text: str) -> str:

@@ -11,6 +11,7 @@ from matplotlib.lines import Line2D
 
 from itemsplit.partition.nodes import Node
 from itemsplit.partition.tree import Tree
+from itemsplit.report.escape import shortened
 from itemsplit.report.figure import COLOURS, GREY, new_figure
 
 MOST_PANELS = 24
@@ -118,5 +119,5 @@ class _Diagram:
 def _wrapped(text: str, inches: float, lines: int) -> str:
     letters = int(inches / _LETTER) - 1
     if lines == 1:
-        return text if len(text) <= letters else f"{text[: letters - 1]}…"
+        return shortened(text, letters)
     return textwrap.fill(text, letters, max_lines=lines, placeholder=" …", break_on_hyphens=False)

@@ -15,9 +15,10 @@ from itemsplit.conditional.andersen import AndersenTest
 from itemsplit.conditional.solution import ConditionalFit
 from itemsplit.data.names import as_list, choose
 from itemsplit.errors import InputError
-from itemsplit.model.estimates import Estimate
+from itemsplit.model.estimates import Z95, Estimate
 from itemsplit.model.parameters import Kind, Parameter
 from itemsplit.partition.tree import Tree
+from itemsplit.report.escape import shortened
 from itemsplit.report.figure import COLOURS, GREY, MARKERS, new_figure, style
 from itemsplit.report.tree_diagram import Layout
 
@@ -28,6 +29,7 @@ ItemGroups = Mapping[str, str | Sequence[str]]
 
 _TALL, _LOW = 1.7, 1.1  # panels, in inches
 _PALE = "#b5b5b5"
+_LETTERS = 14  # of the name of a wave or an arm
 
 
 def item_styles(items: Sequence[str], groups: ItemGroups | None) -> dict[str, np.ndarray]:
@@ -113,9 +115,11 @@ def _with_items(
 
 def _with_means(tree: "ChangeTree", layout: Layout) -> Figure:
     """And below them what the tree tests: the changes, or their differences from the reference group's."""
-    waves, arms = [_short(wave) for wave in tree.data.waves], tree.data.groups or (None,)
+    waves, arms = [shortened(wave, _LETTERS) for wave in tree.data.waves], tree.data.groups or (None,)
     legend = [Line2D([], [], label=arm, **_look(g, "-")) for g, arm in enumerate(tree.data.groups)]
-    tested = f"Change, less\nthat of {_short(arms[0] or '')}" if tree.compares_groups else "Change"
+    tested = (
+        f"Change, less\nthat of {shortened(arms[0] or '', _LETTERS)}" if tree.compares_groups else "Change"
+    )
     upright = (max(map(len, waves)) + 1) * 0.075 * len(waves) > layout.pitch
     figure, rows = layout.draw({"Mean": _TALL, tested: _TALL}, legend, max(map(len, waves)) * upright)
     places = np.arange(len(waves))
@@ -138,10 +142,6 @@ def _with_means(tree: "ChangeTree", layout: Layout) -> Figure:
         axes.axhline(0, color=_PALE, linewidth=0.7, zorder=0)
         axes.set_xlabel("Wave", fontsize=8)
     return figure
-
-
-def _short(text: str) -> str:
-    return text if len(text) <= 14 else f"{text[:13]}…"
 
 
 def _arrays(estimates: Sequence[Estimate | None]) -> np.ndarray:
@@ -194,7 +194,7 @@ def plot_model_test(test: AndersenTest, item_groups: ItemGroups | None = None) -
     figure = new_figure(side * columns, side * rows + 0.3 * bool(item_groups))
     for place, (name, fit) in enumerate(others, start=1):
         axes = figure.add_subplot(rows, columns, place)
-        x, y, x_error, y_error = reference.difficulty, fit.difficulty, 1.96 * reference.se, 1.96 * fit.se
+        x, y, x_error, y_error = reference.difficulty, fit.difficulty, Z95 * reference.se, Z95 * fit.se
         axes.axline((0, 0), slope=1, color=_PALE, linewidth=0.8)
         handles: list = []
         for number, members in enumerate(groups.values()):

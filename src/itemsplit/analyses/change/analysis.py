@@ -1,31 +1,30 @@
 """Is the measured change real? By the joint model, or by the procedure of Olsbjerg and Christensen (2015)."""
 
 from dataclasses import asdict, dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import pandas as pd
 
+from itemsplit.analyses.change import threats
 from itemsplit.analyses.change.individuals import agreement, both_models, directions, summary
 from itemsplit.analyses.change.joint_model import Cause, JointModel
 from itemsplit.analyses.change.scale import ScaleCheck, judge_scale
 from itemsplit.analyses.change.selection import Selection, select, select_jointly
 from itemsplit.analyses.change.separate_waves import WaveComparison, compare_sample_waves, item_stability
-from itemsplit.analyses.change.threats import UnstatedClusters, leavers, unstated_clusters
-from itemsplit.data.entry import POSSIBLE, apparent_entry
 from itemsplit.data.responses import Responses
 from itemsplit.errors import require_choice
 from itemsplit.inference.comparison import LikelihoodRatio
 from itemsplit.inference.item_tests import ItemTest, by_name, one_wave_scan, without_splits
 from itemsplit.inference.persons import METHODS, quantities
 from itemsplit.inference.trait_structures import structure_tests
+from itemsplit.marginal.clusters import Clusters
 from itemsplit.marginal.design import Design
 from itemsplit.marginal.fitting import fit_design
-from itemsplit.marginal.follow_up import FollowUp
 from itemsplit.marginal.results import Fit
-from itemsplit.marginal.sample import Sample
 from itemsplit.model.estimates import Estimate
 from itemsplit.model.families import GPCM, GRM
+from itemsplit.model.model import Model
 from itemsplit.model.parameters import Kind
 from itemsplit.model.treatments import ANCHOR, DRIFT, SPLIT_FORMS
 from itemsplit.parallel import serial_blas
@@ -48,7 +47,8 @@ class Analysis:
     split_only: Fit | None  # the clearly dependent items split by a shift, and no stable effects
     ignoring_entry: Fit | None  # the final model without its entry cut-off, if it has one
     entry: EntryFacts
-    unstated_clusters: UnstatedClusters | None
+    unstated_clusters: threats.UnstatedClusters | None  # the fits allow for them, except `joint.fit`
+    own_spreads: Fit | None  # the paper's final model, with each group's own SDs and correlations
     leavers: list[Leavers]
     structures: dict[str, LikelihoodRatio]  # tests of simpler correlations against the free ones
     scale: ScaleCheck
@@ -82,8 +82,10 @@ class Analysis:
 
     @property
     def cause(self) -> Cause:
-        """The paper's procedure does not ask."""
-        return self.joint.cause if self.joint else Cause("undecided" if self.split else "none", Estimate())
+        if not self.joint:  # the paper's procedure does not ask
+            return Cause("undecided" if self.split else "none", Estimate())
+        verdict = self.joint.cause.verdict
+        return Cause(verdict, Estimate() if verdict == "none" else self.final.stable_share)
 
     @property
     def scoring_fit(self) -> Fit:
@@ -104,9 +106,10 @@ class Analysis:
     @cached_property
     def finding(self) -> list[str]:
         """The answer in plain words, as paragraphs."""
-        first, *rest = answer(self._joint_facts(self.joint)) if self.joint else self._papers_finding()
-        shortfalls = FollowUp(self.final.evidence.sample, self.final.calibration.model.trait).shortfalls()
-        return [first, *shortfalls, *rest, *self.scale.remarks]
+        if not self.joint:  # its groups share their spreads, so none is too thin
+            return [*self._papers_finding(), *self.scale.remarks]
+        first, *rest = answer(self._joint_facts(self.joint))
+        return [first, *self.joint.best.design.follow_up.shortfalls(), *rest, *self.scale.remarks]
 
     def _joint_facts(self, joint: JointModel) -> JointFacts:
         last, sample = len(self.data.waves), self.final.evidence.sample
@@ -124,11 +127,11 @@ class Analysis:
             linking_error=joint.linking_error,
             persons=at_last[["rose", "fell", "unclear"]].sum().to_dict(),
             entry=self.entry,
-            clusters=clusters and (clusters.column, clusters.n_clusters, clusters.fit.calibration),
+            clusters=clusters and (clusters.column, clusters.n_clusters, joint.fit.calibration),
             overall={name: test.p for name, test in tests.items()},
             p_holm=adjusted.p_holm if adjusted else {},
             leavers=self.leavers,
-            gone=int((self.data.answers[sample.rows, -1].max(axis=1) < 0).sum()),
+            gone=int(threats.have_left(sample).sum()),
         )
 
     def _papers_finding(self) -> list[str]:
@@ -141,6 +144,8 @@ class Analysis:
             shortage=self.selection.model.shortage,
             assumption=self.assumption,
             persons=self.agreement.iloc[-1].to_dict(),
+            with_entry=self.entry.possible,
+            own_spreads=self.own_spreads.calibration if self.own_spreads else None,
         )
         return [*finding(facts), *filter(None, [trial.entry(self.final.calibration, self.entry)])]
 
@@ -149,7 +154,10 @@ class Analysis:
 
     def to_dict(self) -> dict[str, Any]:
         """What `analysis.json` holds."""
-        selection, clusters = self.selection, self.unstated_clusters
+        selection, clusters = self.selection, None
+        if self.joint and (found := self.unstated_clusters):
+            clusters = {"column": found.column, "n_clusters": found.n_clusters, "p": found.p}
+            clusters["ignoring"] = self.joint.fit.to_dict()
         return {
             "format_version": 2,
             "finding": self.finding,
@@ -163,7 +171,7 @@ class Analysis:
             "final": self.final.to_dict(),
             "split_only": self.split_only and self.split_only.to_dict(),
             "ignoring_entry": self.ignoring_entry and self.ignoring_entry.to_dict(),
-            "unstated_clusters": clusters and clusters._asdict() | {"fit": clusters.fit.to_dict()},
+            "unstated_clusters": clusters,
             "leavers": [each._asdict() for each in self.leavers],
             "structure_tests": {name: test._asdict() for name, test in self.structures.items()},
             "scale": self.scale.to_dict(),
@@ -221,27 +229,37 @@ def analyze(
         selection = select(data, model, sizes=True, **options)
     else:
         joint, selection = select_jointly(data, model, **options)
-    final, alternatives = selection.final, selection.model.alternatives
-    data, sample = final.data, final.evidence.sample
+    data, sample = selection.final.data, selection.final.evidence.sample
     with serial_blas():
+        unstated = threats.unstated_clusters(joint) if joint else None
+        clusters = unstated.clusters if unstated else None
+        if joint and clusters:
+            selection = replace(selection, model=replace(selection.model, fit=joint.with_clusters(clusters)))
+        final, alternatives = selection.final, selection.model.alternatives
+        fit = partial(fit_design, clusters=clusters)
+
         anchored = final.calibration.model.treating(dict.fromkeys(range(len(data.items)), ANCHOR))
-        unsplit = alternatives.get("unsplit") or fit_design(Design(sample, anchored))
-        split_only = _split_only(sample, unsplit, joint) if joint else None
-        ignoring_entry, other_family = _beside_an_entry(joint) if joint and anchored.entry else (None, None)
-        clusters = unstated_clusters(joint) if joint else None
+        unsplit = alternatives.get("unsplit") or fit(Design(sample, anchored))
+        split_only = ignoring_entry = other_family = possible_entry = own_spreads = None
+        if joint:
+            flagged = _split_only(anchored, joint)
+            split_only = unsplit if flagged == anchored else fit(Design(sample, flagged))
+        elif not options.get("shared_covariance"):
+            own_spreads = threats.with_own_spreads(final)
+        if joint and anchored.entry:
+            ignoring_entry, other_family = _beside_an_entry(joint, clusters)
+        elif "entry" not in options:
+            linking, complete_cases = joint.linking if joint else None, options.get("complete_cases", False)
+            possible_entry = threats.with_possible_entry(final, complete_cases, linking, clusters)
+
         one_wave = selection.drift_tests
         if selection.procedure.drift_test != "one_wave":
             scan = one_wave_scan(sample, selection.procedure.seed)
             one_wave = by_name(data, scan.drift(without_splits(anchored)))
     waves = compare_sample_waves(sample, anchored.family, anchored.entry)
 
-    is_open = "entry" not in options and not anchored.entry
-    entry = EntryFacts(
-        was_stated="entry" in options,
-        ignoring=ignoring_entry.calibration if ignoring_entry else None,
-        other_family=other_family.calibration if other_family else None,
-        possible=apparent_entry(data.answers[:, 0], data.members, POSSIBLE) if is_open else None,
-    )
+    beside = (each.calibration if each else None for each in (ignoring_entry, other_family, possible_entry))
+    entry = EntryFacts("entry" in options, *beside)
 
     assumption = None
     if alternatives:  # the shift ties every split item to wave 1; without any, only anchors can
@@ -260,8 +278,9 @@ def analyze(
         split_only=split_only,
         ignoring_entry=ignoring_entry,
         entry=entry,
-        unstated_clusters=clusters,
-        leavers=leavers(sample, final.calibration) if joint else [],
+        unstated_clusters=unstated,
+        own_spreads=own_spreads,
+        leavers=threats.leavers(sample, final.calibration) if joint else [],
         structures=structure_tests(final.calibration),
         scale=judge_scale(waves, data.waves),
         assumption=assumption,
@@ -273,21 +292,21 @@ def analyze(
     )
 
 
-def _split_only(sample: Sample, unsplit: Fit, joint: JointModel) -> Fit:
+def _split_only(anchored: Model, joint: JointModel) -> Model:
     forms = dict.fromkeys(joint.anchoring.items(Kind.DRIFT), DRIFT)
     forms |= {i: SPLIT_FORMS["shifted" if i in forms else "symmetric"] for i in joint.dependent}
-    return fit_design(Design(sample, unsplit.calibration.model.treating(forms))) if forms else unsplit
+    return anchored.treating(forms)
 
 
-def _beside_an_entry(joint: JointModel) -> tuple[Fit, Fit | None]:
+def _beside_an_entry(joint: JointModel, clusters: Clusters | None) -> tuple[Fit, Fit | None]:
     """The final model without its cut-off. And with the other family, since the persons who were not seen
     follow from the items' curves."""
     sample, model = joint.best.design.sample, joint.best.design.model
-    ignoring = fit_design(Design(sample, replace(model, entry=None)))
+    ignoring = fit_design(Design(sample, replace(model, entry=None)), clusters=clusters)
     if not (model.family.has_slopes and (sample.data.categories > 2).any()):
         return ignoring, None
     other = replace(model, family=GPCM if model.family.cumulative else GRM)
-    return ignoring, fit_design(Design(sample, other), linking=joint.linking)
+    return ignoring, fit_design(Design(sample, other), linking=joint.linking, clusters=clusters)
 
 
 def _plain(tests: dict[str, ItemTest], with_size: bool) -> dict[str, dict]:

@@ -1,5 +1,6 @@
-"""What could overturn a change, and is no part of the model: clusters that were not stated, and drop-out."""
+"""What could overturn a change, and was not stated: clusters, an entry cut-off, and drop-out."""
 
+from dataclasses import replace
 from itertools import product
 from typing import NamedTuple
 
@@ -8,15 +9,21 @@ from scipy.special import fdtrc
 
 from itemsplit.analyses.change.joint_model import JointModel
 from itemsplit.data.columns import is_absent, is_numeric
+from itemsplit.data.entry import POSSIBLE, apparent_entry
 from itemsplit.errors import InputError
 from itemsplit.marginal.clusters import Clusters
+from itemsplit.marginal.design import Design
+from itemsplit.marginal.fitting import fit_design
+from itemsplit.marginal.follow_up import FEWEST_IN_A_GROUP
+from itemsplit.marginal.linking import Linking
 from itemsplit.marginal.results import Fit
 from itemsplit.marginal.sample import Sample
 from itemsplit.model.calibration import Calibration
 from itemsplit.model.parameters import Kind, Parameter
 from itemsplit.prose.trial import Leavers
 
-CLEAR_CLUSTERS = 0.01  # a level, shared out over the unused columns
+CLEAR_CLUSTERS = 0.05  # a level, shared out over the unused columns that can be tested
+CLEAR_TREND = 0.01
 FEWEST_CLUSTERS = 10
 A_SCORE = 0.7  # a column that explains this share of a wave's mean answer, or of its change, is a score
 MANY_GONE = 0.1
@@ -26,7 +33,7 @@ class UnstatedClusters(NamedTuple):
     column: str
     n_clusters: int
     p: float  # that their changes differ by chance alone
-    fit: Fit  # the final one, with standard errors that allow for them
+    clusters: Clusters
 
 
 def unstated_clusters(joint: JointModel) -> UnstatedClusters | None:
@@ -41,7 +48,8 @@ def unstated_clusters(joint: JointModel) -> UnstatedClusters | None:
     means = np.ma.masked_less(data.answers[rows][:, [0, -1]], 0).mean(axis=2).filled()
     for name, column in data.unused.items():
         given = ~is_absent(column[rows])
-        found.append((_differing(column[rows][given], influence[given], means[given]), name))
+        if (p := _differing(column[rows][given], influence[given], means[given])) is not None:
+            found.append((p, name))
     for p, name in sorted(found):
         if p > CLEAR_CLUSTERS / len(found):
             break
@@ -52,7 +60,7 @@ def unstated_clusters(joint: JointModel) -> UnstatedClusters | None:
             clusters.require_enough()
         except InputError:  # a whole group in one cluster
             continue
-        return UnstatedClusters(name, len(levels), p, joint.with_clusters(clusters))
+        return UnstatedClusters(name, len(levels), p, clusters)
     return None
 
 
@@ -69,22 +77,55 @@ def _influence(joint: JointModel) -> np.ndarray:
     return influence
 
 
-def _differing(column: np.ndarray, change: np.ndarray, means: np.ndarray) -> float:
-    """The p of an analysis of variance. A number may be a quantity, like age, so its trend is left out."""
+def _differing(column: np.ndarray, change: np.ndarray, means: np.ndarray) -> float | None:
+    """The p of an analysis of variance, unless the column is a score or a quantity, and so holds no clusters.
+
+    A number is a quantity, like age or dose, if the change clearly follows it. A weaker trend is left out.
+    """
     levels, level, sizes = np.unique(column, return_inverse=True, return_counts=True)
     if len(levels) < FEWEST_CLUSTERS or len(change) < 2 * len(levels):
-        return 1.0
+        return None
 
     def of_level(values: np.ndarray) -> np.ndarray:
         return (np.bincount(level, values) / sizes)[level]
 
     if any(of_level(values).var() > A_SCORE * values.var() for values in (*means.T, np.diff(means).ravel())):
-        return 1.0
+        return None
     degree, own = 3 * is_numeric(column), of_level(change)
     trend = np.polynomial.Polynomial.fit(level, change, degree)(level)
     between, within = len(levels) - degree - 1, len(change) - len(levels)
-    ratio = ((own - trend) ** 2).sum() / between / (((change - own) ** 2).sum() / within + 1e-300)
-    return float(fdtrc(between, within, ratio))
+    along, around, inside = (each.var() + 1e-300 for each in (trend, own - trend, change - own))
+    if degree and fdtrc(degree, between, along / degree / (around / between)) < CLEAR_TREND:
+        return None
+    return float(fdtrc(between, within, around / between / (inside / within)))
+
+
+def with_possible_entry(
+    final: Fit, complete_cases: bool, linking: Linking | None, clusters: Clusters | None
+) -> Fit | None:
+    """The final model with a cut-off that it lacks, if the first sums hint at one."""
+    data = final.data
+    if not (entry := apparent_entry(data.answers[:, 0], data.members, POSSIBLE)):
+        return None
+    design = Design(Sample(data, complete_cases, entry), replace(final.calibration.model, entry=entry))
+    return fit_design(design, linking=linking, clusters=clusters)
+
+
+def with_own_spreads(final: Fit) -> Fit | None:
+    """A model whose groups share their SDs and correlations, without that. Only a clear result needs it."""
+    sample, model = final.evidence.sample, final.calibration.model
+    results = [f"{name}{model.trait.waves}" for name in ("change", "difference")]
+    is_clear = any(
+        own[name].excludes_zero for own in final.groups.values() for name in results if name in own
+    )
+    if len(final.groups) < 2 or min(sample.group_sizes) < FEWEST_IN_A_GROUP or not is_clear:
+        return None
+    return fit_design(Design(sample, replace(model, trait=replace(model.trait, shared=False, sampled=True))))
+
+
+def have_left(sample: Sample) -> np.ndarray:
+    """For each of its rows: whether the person gave no answer at the last wave."""
+    return sample.data.answers[sample.rows, -1].max(axis=1) < 0
 
 
 def leavers(sample: Sample, fit: Calibration) -> list[Leavers]:
@@ -92,8 +133,7 @@ def leavers(sample: Sample, fit: Calibration) -> list[Leavers]:
 
     If a share f of a group ends d away from what their earlier answers predict, its mean moves by f d.
     """
-    data, last = sample.data, len(sample.data.waves) - 1
-    is_gone = data.answers[sample.rows, last].max(axis=1) < 0
+    data, last, is_gone = sample.data, len(sample.data.waves) - 1, have_left(sample)
     group = np.zeros(len(is_gone), int) if data.group is None else data.group[sample.rows]
     sizes = sample.group_sizes
     gone = np.bincount(group[is_gone], minlength=len(sizes)).tolist()

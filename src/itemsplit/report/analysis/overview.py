@@ -33,8 +33,8 @@ def waves_table(analysis: Analysis) -> Table:
     columns += [Column("Estimate", "Mean", 2), Column("95% interval", "Mean", 2), Column("Points", "Mean", 1)]
     columns += [Column(name, f"Persons since wave {data.waves[0]}") for name in ("Rose", "Fell", "Unclear")]
     notes = [
-        f"Means are in {unit(fit)}. Points are the average sum score that goes with that mean, with each "
-        "item scored from 0 and as it was at the first wave. A person rose or fell if their change is "
+        f"Means are in {unit(fit.model)}. Points are the average sum score that goes with that mean, with "
+        "each item scored from 0 and as it was at the first wave. A person rose or fell if their change is "
         "significant at 5%."
     ]
     if fit.model.entry:
@@ -57,7 +57,7 @@ def means_figure(analysis: Analysis) -> Figure:
         axes.plot(x, means, marker=marker, color=colour, label=f"Group {group}")
         axes.vlines(x, lower, upper, color=colour)
     axes.set_xticks(range(len(waves)), waves)
-    axes.set(xlabel="Wave", ylabel=f"Mean, in {unit(fit)}", xlim=(-0.3, len(waves) - 0.7))
+    axes.set(xlabel="Wave", ylabel=f"Mean, in {unit(fit.model)}", xlim=(-0.3, len(waves) - 0.7))
     if analysis.data.groups:
         figure.legend(loc="outside upper center", ncols=min(len(groups), 4))
     return figure

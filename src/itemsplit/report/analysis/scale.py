@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from itemsplit.analyses.change import scale
 from itemsplit.analyses.change.scale import ScaleCheck
 from itemsplit.prose.scale import NOTHING_SERIOUS, merge_option, not_judged
+from itemsplit.report.escape import shortened
 from itemsplit.report.figure import COLOURS, new_figure, style
 from itemsplit.report.table import Block, Cell, Column, Table, WithError
 
@@ -188,8 +189,9 @@ def targeting_figure(check: ScaleCheck) -> Figure | None:
         thresholds = check.thresholds["trait"][check.thresholds["wave"] == wave].to_numpy(float).clip(*ends)
         low = np.full(len(thresholds), -0.06)
         axes.plot(thresholds, low, "|", color=COLOURS[1], markersize=8, clip_on=False, label="Thresholds")
-        title = wave if len(wave) <= LONGEST_TITLE else f"{wave[:LONGEST_TITLE]}…"
-        axes.set(title=f"Wave {title}", xlim=ends, ylim=(-0.12, 1), yticks=[0, 0.5, 1])
+        axes.set(
+            title=f"Wave {shortened(wave, LONGEST_TITLE)}", xlim=ends, ylim=(-0.12, 1), yticks=[0, 0.5, 1]
+        )
     figure.supxlabel("Trait, in SDs from the wave's mean", fontsize=9)
     figure.supylabel("Reliability", fontsize=9)
     figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=3)

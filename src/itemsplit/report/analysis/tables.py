@@ -7,7 +7,7 @@ from itemsplit.marginal.results import Fit
 from itemsplit.model.estimates import Estimate
 from itemsplit.model.parameters import Kind, Parameter, Place
 from itemsplit.model.versions import Version
-from itemsplit.prose.finding import ASSUMPTIONS
+from itemsplit.prose.finding import ASSUMPTIONS, in_words
 from itemsplit.report.table import Block, Cell, Column, Interval, Table, WithError
 
 FITS = {
@@ -55,7 +55,7 @@ def table3(analysis: Analysis) -> Table:
     ]
     notes = ["A small p speaks for free slopes."]
     notes += [
-        f"At wave {wave.wave} the {free} fit is flagged ({_words(wave.two_pl.status)}), so p is rough."
+        f"At wave {wave.wave} the {free} fit is flagged ({in_words(wave.two_pl.flags)}), so p is rough."
         for wave in analysis.waves
         if wave.two_pl.flags
     ]
@@ -237,7 +237,7 @@ def population_table(caption: str, fits: dict[str, Fit], notes: list[str]) -> Ta
         )
     if first.groups:
         notes.append(f"The first rows are those of the reference group, {first.data.groups[0]}.")
-    notes += [f"{name}: flagged as {_words(fit.status)}." for name, fit in fits.items() if fit.flags]
+    notes += [f"{name}: flagged as {in_words(fit.flags)}." for name, fit in fits.items() if fit.flags]
     return Table(caption, columns, [*blocks, Block(totals)], notes)
 
 
@@ -286,7 +286,3 @@ def _with_se(value: Estimate) -> WithError:
 
 def _scoring_name(analysis: Analysis) -> str:
     return f"{FITS[analysis.assumption].lower()} model" if analysis.assumption else "final model"
-
-
-def _words(status: str) -> str:
-    return status.replace("_", " ").replace("+", ", ")

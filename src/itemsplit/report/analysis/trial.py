@@ -50,7 +50,7 @@ def _groups(analysis: Analysis) -> Table:
         blocks.append(Block([*rows.values(), *[overall] * (len(rows) > 1)]))
     notes = [
         f"Each group's change from wave {data.waves[0]}, less that of group {data.groups[0]}, "
-        f"in {unit(fit)}. Adjust for baseline only if the groups were randomised."
+        f"in {unit(fit.model)}. Adjust for baseline only if the groups were randomised."
     ]
     if len(data.groups) > 2:
         notes.append(
@@ -81,7 +81,9 @@ def _covariates(analysis: Analysis) -> Table:
         *_estimate_columns("", digits),
         Column("SE", digits=digits),
     ]
-    notes = [f"In {unit(fit)}, for one unit of a covariate or for a level against the most frequent one."]
+    notes = [
+        f"In {unit(fit.model)}, for one unit of a covariate or for a level against the most frequent one."
+    ]
     return Table(
         "The covariates' effects",
         columns,
@@ -110,7 +112,7 @@ def _dropout(analysis: Analysis) -> Table:
     columns += [Column("From", heading, 2), Column("To", heading, 2)]
     notes = [
         f"How far above what their earlier answers predict the leavers would have ended, in "
-        f"{unit(analysis.final.calibration)}. The model takes that to be 0."
+        f"{unit(analysis.final.calibration.model)}. The model takes that to be 0."
     ]
     return Table("What the leavers could overturn", columns, [Block(rows)], notes)
 
