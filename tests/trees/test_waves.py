@@ -44,10 +44,10 @@ def test_the_leaves_agree_with_a_fit_that_knows_the_groups(changing):
 
 
 @pytest.mark.parametrize("clusters", [False, True])
-def test_a_tree_without_a_split_is_the_joint_model(changing, clusters):
+def test_a_tree_without_a_split_is_the_final_model_of_an_analysis(changing, clusters):
     data = replace(changing.responses, cluster=np.arange(800) % 20 if clusters else None)
     tree = itemsplit.tree(data, pd.DataFrame(changing.covariates), over="change", max_depth=0)
-    ours, theirs = tree.to_dict()["nodes"][0]["population"], itemsplit.fit(data, joint=True).population["mu2"]
+    ours, theirs = tree.to_dict()["nodes"][0]["population"], itemsplit.analyze(data).final.population["mu2"]
     assert list(ours["change2"].values()) == pytest.approx(list(theirs), abs=0.005 if clusters else 0.001)
     assert ours["mu1"] == {"estimate": 0, "se": None, "lower": None, "upper": None}
 
@@ -56,6 +56,7 @@ def test_a_tree_without_a_split_is_the_joint_model(changing, clusters):
     ("over", "keys"),
     [
         ("change", {"impact": 1.5, "shift": 0.5, "difficulty": 1}),
+        ("change", {"focal_drift": 1.2, "n_affected": 1, "persons": 2000}),
         ("change", {"impact": 1, "effect": 0.4, "focal_change": 0.6, "trait_dependence": 0.8}),
         ("items", {"impact": 1.5, "focal_change": 0.7, "shift": 0.5}),
     ],
@@ -66,7 +67,8 @@ def test_other_differences_do_not_split(over, keys):
 
 
 def test_a_covariate_of_whole_clusters_splits_only_if_they_are_ignored():
-    cluster, found = np.arange(960) // 40, {True: 0, False: 0}
+    cluster, found = np.arange(960) // 40, {"stated": 0, "unused": 0, "absent": 0}
+    columns = {"stated": {"cluster": cluster}, "unused": {"unused": {"site": cluster * 1.0}}, "absent": {}}
     for seed in range(6):
         rng = np.random.default_rng(seed)
         parts = [
@@ -74,13 +76,23 @@ def test_a_covariate_of_whole_clusters_splits_only_if_they_are_ignored():
             for mu in rng.normal(0, 0.8, 24).tolist()
         ]
         data = replace(parts[0], answers=np.concatenate([part.answers for part in parts]))
-        for stated in found:
-            own = replace(data, cluster=cluster if stated else None)
-            found[stated] += bool(
+        for how in found:
+            own = replace(data, **columns[how])
+            found[how] += bool(
                 splits(itemsplit.tree(own, pd.DataFrame({"x": cluster % 4}), over="change", max_depth=1))
             )
-    assert found[True] <= 1
-    assert found[False] >= 4
+    assert found["stated"] == found["unused"] <= 1
+    assert found["absent"] >= 4
+
+
+def test_dif_on_one_side_neither_splits_nor_hides_a_difference_in_change():
+    other = np.linspace(-2, 2, 8) + 1.0 * (np.arange(8) % 4 == 2)
+    for mu in 0, 0.4:
+        sides = [{"mu": 0}, {"mu": mu, "thresholds": other.tolist()}]
+        parts = [itemsplit.simulate(persons=800, items=8, slopes=1.5, rho=0.7, **own) for own in sides]
+        data = replace(parts[0], answers=np.concatenate([part.answers for part in parts]))
+        tree = itemsplit.tree(data, pd.DataFrame({"x": np.arange(1600) < 800}), over="change")
+        assert splits(tree) == ["x"] * bool(mu)
 
 
 def test_for_whom_the_treatment_works_better():
@@ -196,9 +208,11 @@ def test_options_that_do_not_fit_are_refused(changing, tmp_path, capsys, options
     assert message in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("made", [lambda sums: sums, lambda sums: np.where(sums > 3, "severe", "mild")])
+@pytest.mark.parametrize(
+    "made", [lambda first: first.sum(1), lambda first: first.sum(1) > 3, lambda first: first[:, ::2].sum(1)]
+)
 def test_a_covariate_that_is_made_of_the_answers_is_refused(changing, made):
-    covariates = pd.DataFrame({"baseline": made(changing.responses.answers[:, 0].sum(axis=1))})
+    covariates = pd.DataFrame({"baseline": made(changing.responses.answers[:, 0])})
     with pytest.raises(itemsplit.InputError, match="'baseline' follows from the items' own sum"):
         itemsplit.tree(changing.responses, covariates, over="change")
 

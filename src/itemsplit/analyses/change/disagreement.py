@@ -56,8 +56,14 @@ def _link(anchoring: Anchoring, offset: Parameter, means: list[int]) -> Link | N
     noise = 1 / (1 / variance[is_anchor]).sum()
     # A freed item's variance has that of the model's estimate in it.
     variance = np.where(is_anchor, variance, np.maximum(variance - noise, variance / 2))
-    unit = x[design.trait.sds[0][0]]
-    errors, probabilities = posterior(distance / unit, variance / unit**2, NO_DRIFT[offset.kind])
+    return link_of(means, offset.kind, distance, variance, noise, unit=x[design.trait.sds[0][0]])
+
+
+def link_of(
+    means: list[int], kind: Kind, distance: np.ndarray, variance: np.ndarray, noise: float, unit: float
+) -> Link:
+    """From the items' distances from the estimate. `unit` is the baseline SD."""
+    errors, probabilities = posterior(distance / unit, variance / unit**2, NO_DRIFT[kind])
     return Link(means, unit * errors, probabilities, noise)
 
 

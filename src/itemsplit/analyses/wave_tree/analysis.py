@@ -1,6 +1,6 @@
 """From a file with waves to its tree."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import fields, replace
 from numbers import Real
 from typing import Any
@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from itemsplit.analyses.wave_tree.partitioned import WaveAnswers
-from itemsplit.analyses.wave_tree.questions import over_change, over_items
+from itemsplit.analyses.wave_tree.questions import Question, over_change, over_items
 from itemsplit.analyses.wave_tree.result import ChangeTree, ItemTree, WaveTree
 from itemsplit.data.names import as_list, choose
 from itemsplit.data.responses import Responses
@@ -25,7 +25,7 @@ from itemsplit.reading.reader import read_apart
 
 MOST_HELD_OUT = 0.9
 MOST_BANDS = 5
-PERSONS_PER_SUM = 3  # with fewer, any covariate would follow from the sums
+PERSONS_PER_TERM = 3  # with fewer, any covariate would follow from the answers
 _KINDS = {"change": (over_change, ChangeTree), "items": (over_items, ItemTree)}
 
 
@@ -52,14 +52,15 @@ def wave_tree(
     rows, warnings = rows_used(data, encoded, drop=settings.missing_covariates == "drop", keeps_blanks=False)
 
     ask, result = _KINDS[over]
-    sample, unsplit = FitOptions(**fitting).prepare(persons_of(data, rows), model, finds_entry=True)
+    kept = replace(persons_of(data, rows), unused={name: own[rows] for name, own in data.unused.items()})
+    sample, unsplit = FitOptions(**fitting).prepare(kept, model, finds_entry=True)
     if unsplit.entry:
         warnings.append(f"The model allows for entry by a first sum score of {unsplit.entry}.")
-    used = np.sort(sample.rows)
-    is_held = _held_out(sample.data, used, holdout, seed)
-    searched, held = used[~is_held], used[is_held]
     with serial_blas():
         question = ask(sample, replace(unsplit, trait=replace(unsplit.trait, sampled=True)))
+        used = np.sort(sample.rows)
+        is_held = _held_out(question, used, holdout, seed)
+        searched, held = used[~is_held], used[is_held]
         answers = WaveAnswers(question, searched)
         persons = Persons(answers, tuple(covariate.take(rows[searched]) for covariate in encoded))
         root, settings = grow(persons, replace(settings, min_size=settings.min_size or question.min_size))
@@ -89,7 +90,10 @@ def _load(
         frame = pd.DataFrame({name: data.covariates[name] for name in names})
     if len(data.waves) < 2:
         raise InputError("A tree with --over needs two waves, and the data have one. Leave out --over.")
-    return data, matched(covariates, source, data) if isinstance(covariates, pd.DataFrame) else frame
+    if isinstance(covariates, pd.DataFrame):
+        frame = matched(covariates, source, data)
+    # A column on which the tree may split is no set of clusters.
+    return replace(data, unused={name: data.unused[name] for name in data.unused if name not in frame}), frame
 
 
 def _refuse_own_sums(data: Responses, covariates: Sequence[Covariate]) -> None:
@@ -98,24 +102,32 @@ def _refuse_own_sums(data: Responses, covariates: Sequence[Covariate]) -> None:
         complete = (data.answers[:, t] >= 0).all(axis=1)
         for covariate in covariates:
             rows = complete & (covariate.codes >= 0)
-            sums, codes = data.answers[rows, t].sum(axis=1), covariate.codes[rows]
-            counts = np.bincount(sums)
-            if len(sums) <= PERSONS_PER_SUM * np.count_nonzero(counts):
-                continue
-            by_sum = np.bincount(sums, codes) / np.maximum(counts, 1)
+            answers, codes = data.answers[rows, t], covariate.codes[rows]
             # Real groups, such as patients and controls, can lie far apart. Bands do not overlap at all.
             allowed = 1 - A_SUM if len(covariate.levels) > MOST_BANDS else 1e-9
-            if (codes - by_sum[sums]).var() < allowed * codes.var():
+            if any(left.var() < allowed * codes.var() for left in _unexplained(codes, answers)):
                 raise InputError(
                     f"Covariate {covariate.name!r} follows from the items' own sum at wave {data.waves[t]}, "
-                    "or nearly so. Its leaves would seem to change by regression to the mean. Leave it out "
-                    "of --covariates, or use a measure from other questions."
+                    "or from that of some items, or nearly so. Its leaves would seem to change by regression "
+                    "to the mean. Leave it out of --covariates, or use a measure from other questions."
                 )
 
 
-def _held_out(data: Responses, rows: np.ndarray, share: float, seed: int) -> np.ndarray:
+def _unexplained(codes: np.ndarray, answers: np.ndarray) -> Iterator[np.ndarray]:
+    """What is left by any function of the whole sum, and by any weighted sum, such as a subscale's."""
+    sums = answers.sum(axis=1)
+    counts = np.bincount(sums)
+    if len(sums) > PERSONS_PER_TERM * np.count_nonzero(counts):
+        yield codes - (np.bincount(sums, codes) / np.maximum(counts, 1))[sums]
+    terms = np.c_[np.ones(len(answers)), answers]
+    if len(sums) > PERSONS_PER_TERM * terms.shape[1]:
+        yield codes - terms @ np.linalg.lstsq(terms.T @ terms, codes @ terms, rcond=None)[0]
+
+
+def _held_out(question: Question, rows: np.ndarray, share: float, seed: int) -> np.ndarray:
     """That share of each group. Clusters are held out whole, or the two parts would not be independent."""
-    unit = np.unique(rows if data.cluster is None else data.cluster[rows], return_inverse=True)[1]
+    data, cluster = question.design.sample.data, question.cluster
+    unit = np.unique(rows if cluster is None else cluster[rows], return_inverse=True)[1]
     group = np.zeros(unit.max() + 1, int)
     group[unit] = 0 if data.group is None else data.group[rows]
     order = np.lexsort((np.random.default_rng(seed).random(len(group)), group))

@@ -13,6 +13,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.special import chdtri, fdtrc
 
+from itemsplit.analyses.wave_tree.linking import linking_variance, own_changes
 from itemsplit.analyses.wave_tree.questions import Question, is_known
 from itemsplit.marginal.clusters import Clusters
 from itemsplit.marginal.likelihood import PersonTerms, Point, Result
@@ -142,16 +143,28 @@ class WaveNode:
         weights = self.contrasts[
             [all(is_known(side.design, row) for _, side in sides) for row in self.contrasts]
         ]
-        gap = sum(sign * weights @ side.point.x for sign, side in sides)
+        gap = weights @ (sides[1][1].point.x - sides[0][1].point.x)
         covariance, of_clusters, df = _spread(sides, weights)
         if len(weights) == 0 or df == 0:
             return 0.0
+        covariance = covariance + np.diag(self._linking_variances(sides[0][1], sides[1][1], weights, gap))
         precision, k = np.linalg.pinv(covariance, hermitian=True), len(weights)
         statistic = float(gap @ precision @ gap)
         if df is None:
             return statistic
         design_effect = max(1 + float((precision * of_clusters).sum()) / k, 1e-6)
         return float(chdtri(k, max(fdtrc(k, k * df, statistic / k / design_effect), 1e-300)))
+
+    def _linking_variances(
+        self, left: Self, right: Self, weights: np.ndarray, gaps: np.ndarray
+    ) -> list[float]:
+        """Of the gap in each contrast. Drift on one side cancels in a difference between arms."""
+        question, trait = self.question, self.design.trait
+        if question.tested_kind is not Kind.CHANGE:
+            return [0.0] * len(weights)
+        waves, unit = weights[:, trait.means[0]].argmax(axis=1).tolist(), question.x.item(trait.sds[0][0])
+        by_side = (own_changes(question, side.design, side.point, waves) for side in (left, right))
+        return [linking_variance(*each, unit) for each in zip(*by_side, gaps.tolist(), strict=True)]
 
     def negligible(self, left: np.ndarray) -> str:
         return ""
@@ -174,7 +187,7 @@ def _spread(nodes: Sequence[tuple[int, WaveNode]], weights: np.ndarray) -> _Spre
         together = by_scores @ question.covariance @ by_items.T
         covariance = own + by_items @ question.covariance @ by_items.T + together + together.T
     data = question.design.sample.data
-    if data.cluster is None:
+    if question.cluster is None:
         return _Spread(covariance)
 
     # For the clusters' leverage and degrees of freedom, each group of each node is a group of its own.
@@ -182,7 +195,7 @@ def _spread(nodes: Sequence[tuple[int, WaveNode]], weights: np.ndarray) -> _Spre
     side = np.repeat(np.arange(len(nodes)), [len(node.rows) for _, node in nodes])
     cell = np.unique(side * arms + (0 if data.group is None else data.group[rows]), return_inverse=True)[1]
     persons = replace(persons_of(data, rows), groups=tuple(map(str, range(cell.max() + 1))), group=cell)
-    clusters = Clusters(Sample(persons), data.cluster[rows])
+    clusters = Clusters(Sample(persons), question.cluster[rows])
     if np.count_nonzero(clusters.sizes, axis=0).min() < FEWEST_CLUSTERS:
         return _Spread(covariance, np.nan, 0)
     influence = _Influence(np.concatenate([sign * node.influence(weights) for sign, node in nodes]))

@@ -11,9 +11,11 @@ import numpy as np
 from scipy.linalg import helmert
 
 from itemsplit.analyses.change.joint_model import joint_model, require_two_answers
+from itemsplit.analyses.change.threats import unstated_clusters
 from itemsplit.errors import InputError
 from itemsplit.marginal.box import BOUNDS, LEAST_SD, Box
 from itemsplit.marginal.design import Design
+from itemsplit.marginal.linking import Linking
 from itemsplit.marginal.maximise import maximise
 from itemsplit.marginal.penalties import Belief, NormalPrior, Penalised
 from itemsplit.marginal.sample import Sample
@@ -42,7 +44,10 @@ class Question:
     prior: NormalPrior
     reported: dict[Parameter, np.ndarray]  # each as weights on x
     tested: np.ndarray  # by contrast and position in x
+    tested_kind: Kind
     min_size: int
+    cluster: np.ndarray | None  # by row of the data: as stated, or as found in an unused column
+    linking: Linking  # the error that unseen drift gives the means of all nodes alike
 
 
 def over_change(sample: Sample, unsplit: Model) -> Question:
@@ -69,6 +74,14 @@ def over_change(sample: Sample, unsplit: Model) -> Question:
     for fault, how in (Kind.DRIFT, "between waves"), (Kind.GROUP_DRIFT, "otherwise in some group"):
         if drifting := [design.structure.items[i] for i in whole.anchoring.items(fault)]:
             warnings.append(f"These items drift {how}, which all leaves allow for: {', '.join(drifting)}.")
+    cluster = sample.data.cluster
+    if found := unstated_clusters(whole):
+        cluster = found.clusters.of_row
+        warnings.append(
+            f"The column {found.column} puts the persons in {found.n_clusters} sets whose change clearly "
+            "differs, so splits and intervals allow for them as clusters. To split on it, name it in "
+            "--covariates."
+        )
     return Question(
         design=design,
         x=point.x,
@@ -78,7 +91,10 @@ def over_change(sample: Sample, unsplit: Model) -> Question:
         prior=_around(point.x, _of_the_trait(design)),
         reported=reported,
         tested=np.array(tested),
+        tested_kind=kind,
         min_size=max(FEWEST_FOR_CHANGE, PER_GROUP * len(means)),
+        cluster=cluster,
+        linking=whole.linking,
     )
 
 
@@ -125,7 +141,10 @@ def over_items(sample: Sample, unsplit: Model) -> Question:
         prior=_around(x, beliefs),
         reported=reported,
         tested=tested,
+        tested_kind=Kind.DRIFT,
         min_size=max(FEWEST_FOR_ITEMS, PER_TESTED * len(tested)),
+        cluster=sample.data.cluster,
+        linking=Linking(),
     )
 
 

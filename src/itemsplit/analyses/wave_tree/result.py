@@ -18,6 +18,7 @@ from itemsplit.model.families import family_named
 from itemsplit.model.parameters import Kind, Parameter
 from itemsplit.partition.nodes import Node
 from itemsplit.partition.tree import Tree
+from itemsplit.prose.finding import unit
 
 FEWEST_HELD_OUT = 10  # in a node, for estimates
 WORDS = {"drift": "drift", "strength": "dependence"}  # for an item's parameters
@@ -134,17 +135,25 @@ class ChangeTree(WaveTree):
 
     @property
     def tested_kind(self) -> Kind:
-        return Kind.DIFFERENCE if self.compares_groups else Kind.CHANGE
+        return self.question.tested_kind
 
     @property
     def unit(self) -> str:
-        if not family_named(self.model).has_slopes:
-            return "logits"
-        return "baseline SDs" + (f" of group {self.data.groups[0]}" if self.compares_groups else "")
+        name = unit(self.question.design.model)
+        is_a_groups = self.compares_groups and family_named(self.model).has_slopes
+        return f"{name} of group {self.data.groups[0]}" if is_a_groups else name
 
     @property
     def compares_groups(self) -> bool:
         return len(self.data.groups) > 1
+
+    def _estimates(self, fit: WaveFit) -> Estimates:
+        found, question = super()._estimates(fit), self.question
+        for parameter, value in found.items():
+            weights = question.reported[parameter]
+            gradient = [(p, weights.item(p)) for p in np.flatnonzero(weights).tolist()]
+            found[parameter] = question.linking.widened(value, gradient, fit.df)
+        return found
 
     def _values(self, node: Node[WaveFit]) -> dict[str, Any]:
         by_group: dict[str | None, dict[str, Any]] = {}
@@ -244,5 +253,5 @@ class ItemTree(WaveTree):
 def _text(value: Estimate) -> str:
     if value.estimate is None:
         return "not known"
-    interval = "" if value.se is None else f" ({value.lower:.2f} to {value.upper:.2f})"
-    return f"{value.estimate:.2f}{interval}"
+    interval = "" if value.se is None else f" ({value.lower:z.2f} to {value.upper:z.2f})"
+    return f"{value.estimate:z.2f}{interval}"
