@@ -167,13 +167,15 @@ def test_classes_in_an_unused_column_count_as_if_they_were_stated():
     )
 
 
-def test_a_number_that_the_change_follows_holds_no_clusters():
+def test_a_number_that_the_change_follows_or_that_most_persons_share_holds_no_clusters():
     parts = [itemsplit.simulate(persons=900, items=6, slopes=2, mu=mu).to_frame() for mu in (0, 1.5)]
     age = 20 + np.arange(1800) // 60
     frame = pd.concat(parts).assign(age=age)
     assert itemsplit.analyze(itemsplit.read(frame), "rasch").unstated_clusters is None
     shuffled = frame.assign(age=np.random.default_rng(0).permutation(30)[age - 20])
     assert itemsplit.analyze(itemsplit.read(shuffled), "rasch").unstated_clusters.n_clusters == 30
+    lopsided = shuffled.assign(age=np.where(age < 40, 0, shuffled["age"]))
+    assert itemsplit.analyze(itemsplit.read(lopsided), "rasch").unstated_clusters is None
 
 
 def test_the_papers_procedure_doubts_an_effect_that_only_its_shared_spreads_give():

@@ -158,9 +158,10 @@ def _dependence(facts: JointFacts) -> str:
     name = f"mu{len(facts.final.codebook.waves)}"
     if (naive := facts.unsplit.population[name]).estimate is None:
         return text
+    also = ", and the drift below," if facts.drifting or facts.final.group_drift else ""
     return (
         f"{text} The answer above allows for memory and stable effects on every item. "
-        f"A model that ignores them gives a change of {stated(naive)}{in_reference(facts.final)}."
+        f"A model that ignores them{also} gives a change of {stated(naive)}{in_reference(facts.final)}."
     )
 
 

@@ -80,7 +80,12 @@ def _leaves(tree: Tree) -> Table:
         Column("Log-likelihood", digits=1),
     ]
     notes = ["The persons are those of the search. Others, who were held out, give the estimates."]
-    return Table("The groups", columns, [Block(rows)], notes * bool(len(getattr(tree, "held_out", ()))))
+    return Table(
+        "The leaves" if tree.over else "The groups",
+        columns,
+        [Block(rows)],
+        notes * bool(len(getattr(tree, "held_out", ()))),
+    )
 
 
 def _tests(tree: Tree) -> Table:

@@ -11,7 +11,7 @@ from itemsplit.analyses.change.joint_model import JointModel
 from itemsplit.data.columns import is_absent, is_numeric
 from itemsplit.data.entry import POSSIBLE, apparent_entry
 from itemsplit.errors import InputError
-from itemsplit.marginal.clusters import Clusters
+from itemsplit.marginal.clusters import FEWEST, Clusters
 from itemsplit.marginal.design import Design
 from itemsplit.marginal.fitting import fit_design
 from itemsplit.marginal.follow_up import FEWEST_IN_A_GROUP
@@ -78,12 +78,14 @@ def _influence(joint: JointModel) -> np.ndarray:
 
 
 def _differing(column: np.ndarray, change: np.ndarray, means: np.ndarray) -> float | None:
-    """The p of an analysis of variance, unless the column is a score or a quantity, and so holds no clusters.
+    """The p of an analysis of variance, or None for a column that holds no clusters, such as a score.
 
     A number is a quantity, like age or dose, if the change clearly follows it. A weaker trend is left out.
     """
     levels, level, sizes = np.unique(column, return_inverse=True, return_counts=True)
     if len(levels) < FEWEST_CLUSTERS or len(change) < 2 * len(levels):
+        return None
+    if len(change) ** 2 < FEWEST * sizes @ sizes:  # as with a language: in effect there are too few sets
         return None
 
     def of_level(values: np.ndarray) -> np.ndarray:

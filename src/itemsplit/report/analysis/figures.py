@@ -15,6 +15,7 @@ from itemsplit.report.figure import COLOURS, GREY, MARKERS, new_figure, style
 LABELLED = 10  # the items farthest from the diagonal; more names would hide each other
 CURVES_PER_FIGURE = 24
 DASHES = ("-", "--", ":", "-.")
+ALIKE = "joint", "symmetric"  # the forms whose curves are the same at every later wave
 
 
 @style()
@@ -62,7 +63,8 @@ def curve_figures(fit: Fit, items: list[str]) -> list[Figure]:
         binary = all(len(fit.data.codes[fit.data.items.index(item)]) == 2 for item in page)
         figure.supxlabel("Trait", fontsize=9)
         figure.supylabel("Probability of score 1" if binary else "Expected score", fontsize=9)
-        figure.legend(legend.values(), legend, loc="outside upper center", ncols=2 * min(len(page), 3))
+        columns = max(1, int(figure.get_figwidth() / (0.7 + 0.07 * max(map(len, legend)))))
+        figure.legend(legend.values(), legend, loc="outside upper center", ncols=columns)
         figures.append(figure)
     return figures
 
@@ -70,15 +72,18 @@ def curve_figures(fit: Fit, items: list[str]) -> list[Figure]:
 def _draw_curves(axes: Axes, fit: Fit, item: str) -> dict[str, Line2D]:
     sd = fit.population["sigma1"].estimate or 1.0
     theta, lines = np.linspace(-3.5 * sd, 3.5 * sd, 71), {}
+    is_by_wave = len(fit.data.waves) > 2 and (item in fit.drift or fit.split_forms.get(item) not in ALIKE)
     for version in (version for version in fit.versions.values() if version.item == item):
         if version.wave is None or version.previous is None:
             label, colour, dash = "First wave", "black", "-"
         else:
             label = f"After score {version.previous}"
-            colour, dash = COLOURS[version.previous % 6], DASHES[(version.wave - 2) % len(DASHES)]
-            if len(fit.data.waves) > 2:
+            colour, dash = COLOURS[version.previous % 6], "-"
+            if is_by_wave:
+                dash = DASHES[(version.wave - 2) % len(DASHES)]
                 label += f", wave {_short(fit.data.waves[version.wave - 1])}"
-        lines[label] = axes.plot(theta, version.expected_score(theta), dash, color=colour)[0]
+        if label not in lines:
+            lines[label] = axes.plot(theta, version.expected_score(theta), dash, color=colour)[0]
     highest = len(fit.data.codes[fit.data.items.index(item)]) - 1
     axes.set(title=_short(item), ylim=(-0.03 * highest, 1.03 * highest))
     axes.xaxis.set_major_locator(MaxNLocator(4, integer=True))

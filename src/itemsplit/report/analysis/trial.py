@@ -93,7 +93,7 @@ def _covariates(analysis: Analysis) -> Table:
 
 
 def _dropout(analysis: Analysis) -> Table:
-    groups, heading = analysis.data.groups or ["All"], "It is unclear if they ended"
+    groups, heading = analysis.data.groups or ["All"], "Not clear if they deviated"
     kinds = "Difference", "Adjusted difference"
     rows: list[list[Cell]] = [
         [
@@ -111,8 +111,8 @@ def _dropout(analysis: Analysis) -> Table:
     ]
     columns += [Column("From", heading, 2), Column("To", heading, 2)]
     notes = [
-        f"How far above what their earlier answers predict the leavers would have ended, in "
-        f"{unit(analysis.final.calibration.model)}. The model takes that to be 0."
+        "The leavers' deviation is how far they ended above what their earlier answers predict, in "
+        f"{unit(analysis.final.calibration.model)}. The model takes it to be 0."
     ]
     return Table("What the leavers could overturn", columns, [Block(rows)], notes)
 
