@@ -49,7 +49,7 @@ def test_a_tree_over_the_effect_of_a_treatment(tmp_path):
     assert printed[6] == "Change less that of group control, from wave t1, in logits (95% interval):"
     assert printed[9] == CAVEAT
     assert page.paragraphs[0] == (
-        "The groups' differences in change are not the same for everyone. They vary over 2 leaves, "
+        "The treatment works differently in 2 leaves, "
         f"defined by {NAME}. The tree was grown on 1,600 persons, with 8 items at 2 waves. {CAVEAT}"
     )
     assert NAME not in page.html

@@ -27,6 +27,19 @@ def splits(tree):
     return [node.split.variable for node in tree.nodes if node.split]
 
 
+def halves(*sides, **shared):
+    """The tree over change of two populations."""
+    parts = [itemsplit.simulate(**{"slopes": 1.5, "rho": 0.7, "mu": 0} | shared | own) for own in sides]
+    data = replace(parts[0], answers=np.concatenate([part.answers for part in parts]))
+    second = np.repeat([False, True], shared["persons"])
+    return itemsplit.tree(data, pd.DataFrame({"second": second}), over="change", max_depth=1)
+
+
+def sampling_errors(tree):
+    """Of the leaves' changes, without the linking error, which a stated fit lacks too."""
+    return [tree.fit_of(leaf).covariance[-1, -1] ** 0.5 for leaf in tree.leaves]
+
+
 @pytest.fixture(scope="module")
 def changing():
     return drawn(focal_change=0.7, shift=0.3)
@@ -39,7 +52,7 @@ def test_the_leaves_agree_with_a_fit_that_knows_the_groups(changing):
     known = replace(changing.responses, groups=("a", "b"), group=changing.true_group)
     theirs = [group["change2"] for group in itemsplit.fit(known, "rasch", joint=True).groups.values()]
     assert tree.coef().change2.tolist() == pytest.approx([each.estimate for each in theirs], abs=0.02)
-    assert tree.se().change2.tolist() == pytest.approx([each.se for each in theirs], rel=0.15)
+    assert sampling_errors(tree) == pytest.approx([each.se for each in theirs], rel=0.15)
     assert tree.coef().change2.tolist() == pytest.approx([1.5 * 0.3, 1.5 * 1.0], abs=0.2)
 
 
@@ -88,11 +101,20 @@ def test_a_covariate_of_whole_clusters_splits_only_if_they_are_ignored():
 def test_dif_on_one_side_neither_splits_nor_hides_a_difference_in_change():
     other = np.linspace(-2, 2, 8) + 1.0 * (np.arange(8) % 4 == 2)
     for mu in 0, 0.4:
-        sides = [{"mu": 0}, {"mu": mu, "thresholds": other.tolist()}]
-        parts = [itemsplit.simulate(persons=800, items=8, slopes=1.5, rho=0.7, **own) for own in sides]
-        data = replace(parts[0], answers=np.concatenate([part.answers for part in parts]))
-        tree = itemsplit.tree(data, pd.DataFrame({"x": np.arange(1600) < 800}), over="change")
-        assert splits(tree) == ["x"] * bool(mu)
+        tree = halves({}, {"mu": mu, "thresholds": other.tolist()}, persons=800, items=8)
+        assert splits(tree) == ["second"] * bool(mu)
+
+
+def test_the_interval_of_a_leaf_allows_for_items_that_drift_there_only():
+    """The drift moves each estimate by over three of its sampling errors."""
+    rng, covered = np.random.default_rng(0), 0
+    for _ in range(5):
+        tree = halves({}, {"mu": 1, "drifting": [5, 6], "drift": 0.8}, rng=rng, persons=2000, items=10)
+        changes = [node["population"]["change2"] for node in tree.to_dict()["nodes"][1:]]
+        covered += sum(
+            own["lower"] < truth < own["upper"] for own, truth in zip(changes, (0, 1), strict=True)
+        )
+    assert covered >= 8  # of 10
 
 
 def test_for_whom_the_treatment_works_better():
@@ -152,7 +174,7 @@ def test_those_held_out_give_the_estimates_and_have_no_say_in_the_tree(changing)
     )
     changes = [group["change2"] for group in itemsplit.fit(theirs, "rasch", joint=True).groups.values()]
     assert tree.coef().change2.tolist() == pytest.approx([each.estimate for each in changes], abs=0.06)
-    assert tree.se().change2.tolist() == pytest.approx([each.se for each in changes], rel=0.15)
+    assert sampling_errors(tree) == pytest.approx([each.se for each in changes], rel=0.15)
 
 
 def test_the_order_of_rows_changes_nothing_and_stability_finds_the_split(changing):

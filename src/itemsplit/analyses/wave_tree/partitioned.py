@@ -13,10 +13,11 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.special import chdtri, fdtrc
 
-from itemsplit.analyses.wave_tree.linking import linking_variance, own_changes
+from itemsplit.analyses.wave_tree.linking import Disagreement, disagreements
 from itemsplit.analyses.wave_tree.questions import Question, is_known
 from itemsplit.marginal.clusters import Clusters
 from itemsplit.marginal.likelihood import PersonTerms, Point, Result
+from itemsplit.marginal.linking import Linking
 from itemsplit.marginal.maximise import maximise
 from itemsplit.marginal.penalties import Penalised
 from itemsplit.marginal.sample import Sample
@@ -42,6 +43,7 @@ class WaveFit:
     values: np.ndarray
     covariance: np.ndarray  # NaN where there are too few clusters
     df: float | None  # of the covariance, with clusters
+    linking: Linking
     warnings: tuple[str, ...]
 
 
@@ -87,9 +89,12 @@ class WaveNode:
             if is_known(self.design, row) and self.design.follow_up.suffices(p)
         }
         weights = np.array(list(reported.values())).reshape(-1, self.design.size)
-        if len(self.rows) == self.question.design.sample.n_persons:  # their first mean is the origin
+        is_whole = len(self.rows) == self.question.design.sample.n_persons
+        if is_whole:  # their first mean is the origin
             weights[[p.kind is Kind.MEAN for p in reported], self.design.trait.means[0][0]] -= 1
         spread = _spread([(1, self)], weights)
+        apart = {} if is_whole else self._apart
+        links = [own.beyond(self.question.apart[p]).link(p, self._unit) for p, own in apart.items()]
         faults = {
             "The fit did not converge.": not self.solution.converged,
             "The finest rule of integration failed its check.": not self.solution.accurate,
@@ -104,6 +109,7 @@ class WaveNode:
             values=weights @ self.point.x,
             covariance=spread.covariance + spread.of_clusters,
             df=spread.df,
+            linking=Linking([*self.question.linking.links, *links]),
             warnings=tuple(text for text, holds in faults.items() if holds),
         )
 
@@ -111,6 +117,15 @@ class WaveNode:
     def contrasts(self) -> np.ndarray:
         """Those of the question that these persons can tell."""
         return self.question.tested[[is_known(self.design, weights) for weights in self.question.tested]]
+
+    @cached_property
+    def _apart(self) -> dict[int, Disagreement]:
+        question = self.question
+        return disagreements(self.design, self.point, question.box, question.prior) if question.apart else {}
+
+    @property
+    def _unit(self) -> float:
+        return self.question.x.item(self.design.trait.sds[0][0])
 
     def influence(self, weights: np.ndarray) -> np.ndarray:
         """How far each person moves the estimates of some contrasts."""
@@ -139,32 +154,24 @@ class WaveNode:
 
     def second_look(self, left: np.ndarray, right: np.ndarray) -> float:
         """Wald's statistic. With clusters it is Rao and Scott's F, as the chi-square of the same p-value."""
-        sides = [(-1, self.refit(left)), (1, self.refit(right))]
+        first, second = self.refit(left), self.refit(right)
+        sides = [(-1, first), (1, second)]
         weights = self.contrasts[
             [all(is_known(side.design, row) for _, side in sides) for row in self.contrasts]
         ]
-        gap = weights @ (sides[1][1].point.x - sides[0][1].point.x)
+        gap = weights @ (second.point.x - first.point.x)
         covariance, of_clusters, df = _spread(sides, weights)
         if len(weights) == 0 or df == 0:
             return 0.0
-        covariance = covariance + np.diag(self._linking_variances(sides[0][1], sides[1][1], weights, gap))
+        apart = [(p, own.less(first._apart[p])) for p, own in second._apart.items()]
+        linking = Linking([own.link(p, self._unit) for p, own in apart])
+        covariance = covariance + np.diag([linking.variance(list(enumerate(row))) for row in weights])
         precision, k = np.linalg.pinv(covariance, hermitian=True), len(weights)
         statistic = float(gap @ precision @ gap)
         if df is None:
             return statistic
         design_effect = max(1 + float((precision * of_clusters).sum()) / k, 1e-6)
         return float(chdtri(k, max(fdtrc(k, k * df, statistic / k / design_effect), 1e-300)))
-
-    def _linking_variances(
-        self, left: Self, right: Self, weights: np.ndarray, gaps: np.ndarray
-    ) -> list[float]:
-        """Of the gap in each contrast. Drift on one side cancels in a difference between arms."""
-        question, trait = self.question, self.design.trait
-        if question.tested_kind is not Kind.CHANGE:
-            return [0.0] * len(weights)
-        waves, unit = weights[:, trait.means[0]].argmax(axis=1).tolist(), question.x.item(trait.sds[0][0])
-        by_side = (own_changes(question, side.design, side.point, waves) for side in (left, right))
-        return [linking_variance(*each, unit) for each in zip(*by_side, gaps.tolist(), strict=True)]
 
     def negligible(self, left: np.ndarray) -> str:
         return ""

@@ -12,6 +12,7 @@ from scipy.linalg import helmert
 
 from itemsplit.analyses.change.joint_model import joint_model, require_two_answers
 from itemsplit.analyses.change.threats import unstated_clusters
+from itemsplit.analyses.wave_tree.linking import LOGITS, Disagreement, disagreements
 from itemsplit.errors import InputError
 from itemsplit.marginal.box import BOUNDS, LEAST_SD, Box
 from itemsplit.marginal.design import Design
@@ -26,7 +27,7 @@ from itemsplit.model.parameters import Kind, Parameter
 from itemsplit.model.treatments import JOINT
 
 # The SDs of weak normal priors around the estimates of all persons. They keep a small node's finite.
-MEANS, SLOPES, LOGITS = 5.0, 0.5, 2.0
+MEANS, SLOPES = 5.0, 0.5
 PINNED = 0.01  # of an average that only fixes a scale
 
 # The default size of the smallest node.
@@ -47,7 +48,8 @@ class Question:
     tested_kind: Kind
     min_size: int
     cluster: np.ndarray | None  # by row of the data: as stated, or as found in an unused column
-    linking: Linking  # the error that unseen drift gives the means of all nodes alike
+    linking: Linking  # the error that unseen drift gives the means of all persons
+    apart: dict[int, Disagreement]  # their items', if a node's own drift could pass for what is tested
 
 
 def over_change(sample: Sample, unsplit: Model) -> Question:
@@ -82,19 +84,22 @@ def over_change(sample: Sample, unsplit: Model) -> Question:
             "differs, so splits and intervals allow for them as clusters. To split on it, name it in "
             "--covariates."
         )
+    box, prior = _box(design, point.x, own=[]), _around(point.x, _of_the_trait(design))
     return Question(
         design=design,
         x=point.x,
         covariance=inverse,
         warnings=tuple(warnings),
-        box=_box(design, point.x, own=[]),
-        prior=_around(point.x, _of_the_trait(design)),
+        box=box,
+        prior=prior,
         reported=reported,
         tested=np.array(tested),
         tested_kind=kind,
         min_size=max(FEWEST_FOR_CHANGE, PER_GROUP * len(means)),
         cluster=cluster,
         linking=whole.linking,
+        # Drift that a node's arms share cancels in their difference.
+        apart=disagreements(design, point, box, prior) if kind is Kind.CHANGE else {},
     )
 
 
@@ -145,6 +150,7 @@ def over_items(sample: Sample, unsplit: Model) -> Question:
         min_size=max(FEWEST_FOR_ITEMS, PER_TESTED * len(tested)),
         cluster=sample.data.cluster,
         linking=Linking(),
+        apart={},
     )
 
 

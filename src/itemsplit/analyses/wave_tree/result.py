@@ -148,11 +148,10 @@ class ChangeTree(WaveTree):
         return len(self.data.groups) > 1
 
     def _estimates(self, fit: WaveFit) -> Estimates:
-        found, question = super()._estimates(fit), self.question
+        found = super()._estimates(fit)
         for parameter, value in found.items():
-            weights = question.reported[parameter]
-            gradient = [(p, weights.item(p)) for p in np.flatnonzero(weights).tolist()]
-            found[parameter] = question.linking.widened(value, gradient, fit.df)
+            gradient = list(enumerate(self.question.reported[parameter].tolist()))
+            found[parameter] = fit.linking.widened(value, gradient, fit.df)
         return found
 
     def _values(self, node: Node[WaveFit]) -> dict[str, Any]:
