@@ -27,6 +27,19 @@ def splits(tree):
     return [node.split.variable for node in tree.nodes if node.split]
 
 
+def halves(*sides, **shared):
+    """The tree over change of two populations."""
+    parts = [itemsplit.simulate(**{"slopes": 1.5, "rho": 0.7, "mu": 0} | shared | own) for own in sides]
+    data = replace(parts[0], answers=np.concatenate([part.answers for part in parts]))
+    second = np.repeat([False, True], shared["persons"])
+    return itemsplit.tree(data, pd.DataFrame({"second": second}), over="change", max_depth=1)
+
+
+def sampling_errors(tree):
+    """Of the leaves' changes, without the linking error, which a stated fit lacks too."""
+    return [tree.fit_of(leaf).covariance[-1, -1] ** 0.5 for leaf in tree.leaves]
+
+
 @pytest.fixture(scope="module")
 def changing():
     return drawn(focal_change=0.7, shift=0.3)
@@ -39,15 +52,15 @@ def test_the_leaves_agree_with_a_fit_that_knows_the_groups(changing):
     known = replace(changing.responses, groups=("a", "b"), group=changing.true_group)
     theirs = [group["change2"] for group in itemsplit.fit(known, "rasch", joint=True).groups.values()]
     assert tree.coef().change2.tolist() == pytest.approx([each.estimate for each in theirs], abs=0.02)
-    assert tree.se().change2.tolist() == pytest.approx([each.se for each in theirs], rel=0.15)
+    assert sampling_errors(tree) == pytest.approx([each.se for each in theirs], rel=0.15)
     assert tree.coef().change2.tolist() == pytest.approx([1.5 * 0.3, 1.5 * 1.0], abs=0.2)
 
 
 @pytest.mark.parametrize("clusters", [False, True])
-def test_a_tree_without_a_split_is_the_joint_model(changing, clusters):
+def test_a_tree_without_a_split_is_the_final_model_of_an_analysis(changing, clusters):
     data = replace(changing.responses, cluster=np.arange(800) % 20 if clusters else None)
     tree = itemsplit.tree(data, pd.DataFrame(changing.covariates), over="change", max_depth=0)
-    ours, theirs = tree.to_dict()["nodes"][0]["population"], itemsplit.fit(data, joint=True).population["mu2"]
+    ours, theirs = tree.to_dict()["nodes"][0]["population"], itemsplit.analyze(data).final.population["mu2"]
     assert list(ours["change2"].values()) == pytest.approx(list(theirs), abs=0.005 if clusters else 0.001)
     assert ours["mu1"] == {"estimate": 0, "se": None, "lower": None, "upper": None}
 
@@ -56,6 +69,7 @@ def test_a_tree_without_a_split_is_the_joint_model(changing, clusters):
     ("over", "keys"),
     [
         ("change", {"impact": 1.5, "shift": 0.5, "difficulty": 1}),
+        ("change", {"focal_drift": 1.2, "n_affected": 1, "persons": 2000}),
         ("change", {"impact": 1, "effect": 0.4, "focal_change": 0.6, "trait_dependence": 0.8}),
         ("items", {"impact": 1.5, "focal_change": 0.7, "shift": 0.5}),
     ],
@@ -66,7 +80,8 @@ def test_other_differences_do_not_split(over, keys):
 
 
 def test_a_covariate_of_whole_clusters_splits_only_if_they_are_ignored():
-    cluster, found = np.arange(960) // 40, {True: 0, False: 0}
+    cluster, found = np.arange(960) // 40, {"stated": 0, "unused": 0, "absent": 0}
+    columns = {"stated": {"cluster": cluster}, "unused": {"unused": {"site": cluster * 1.0}}, "absent": {}}
     for seed in range(6):
         rng = np.random.default_rng(seed)
         parts = [
@@ -74,13 +89,32 @@ def test_a_covariate_of_whole_clusters_splits_only_if_they_are_ignored():
             for mu in rng.normal(0, 0.8, 24).tolist()
         ]
         data = replace(parts[0], answers=np.concatenate([part.answers for part in parts]))
-        for stated in found:
-            own = replace(data, cluster=cluster if stated else None)
-            found[stated] += bool(
+        for how in found:
+            own = replace(data, **columns[how])
+            found[how] += bool(
                 splits(itemsplit.tree(own, pd.DataFrame({"x": cluster % 4}), over="change", max_depth=1))
             )
-    assert found[True] <= 1
-    assert found[False] >= 4
+    assert found["stated"] == found["unused"] <= 1
+    assert found["absent"] >= 4
+
+
+def test_dif_on_one_side_neither_splits_nor_hides_a_difference_in_change():
+    other = np.linspace(-2, 2, 8) + 1.0 * (np.arange(8) % 4 == 2)
+    for mu in 0, 0.4:
+        tree = halves({}, {"mu": mu, "thresholds": other.tolist()}, persons=800, items=8)
+        assert splits(tree) == ["second"] * bool(mu)
+
+
+def test_the_interval_of_a_leaf_allows_for_items_that_drift_there_only():
+    """The drift moves each estimate by over three of its sampling errors."""
+    rng, covered = np.random.default_rng(0), 0
+    for _ in range(5):
+        tree = halves({}, {"mu": 1, "drifting": [5, 6], "drift": 0.8}, rng=rng, persons=2000, items=10)
+        changes = [node["population"]["change2"] for node in tree.to_dict()["nodes"][1:]]
+        covered += sum(
+            own["lower"] < truth < own["upper"] for own, truth in zip(changes, (0, 1), strict=True)
+        )
+    assert covered >= 8  # of 10
 
 
 def test_for_whom_the_treatment_works_better():
@@ -140,7 +174,7 @@ def test_those_held_out_give_the_estimates_and_have_no_say_in_the_tree(changing)
     )
     changes = [group["change2"] for group in itemsplit.fit(theirs, "rasch", joint=True).groups.values()]
     assert tree.coef().change2.tolist() == pytest.approx([each.estimate for each in changes], abs=0.06)
-    assert tree.se().change2.tolist() == pytest.approx([each.se for each in changes], rel=0.15)
+    assert sampling_errors(tree) == pytest.approx([each.se for each in changes], rel=0.15)
 
 
 def test_the_order_of_rows_changes_nothing_and_stability_finds_the_split(changing):
@@ -196,9 +230,11 @@ def test_options_that_do_not_fit_are_refused(changing, tmp_path, capsys, options
     assert message in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("made", [lambda sums: sums, lambda sums: np.where(sums > 3, "severe", "mild")])
+@pytest.mark.parametrize(
+    "made", [lambda first: first.sum(1), lambda first: first.sum(1) > 3, lambda first: first[:, ::2].sum(1)]
+)
 def test_a_covariate_that_is_made_of_the_answers_is_refused(changing, made):
-    covariates = pd.DataFrame({"baseline": made(changing.responses.answers[:, 0].sum(axis=1))})
+    covariates = pd.DataFrame({"baseline": made(changing.responses.answers[:, 0])})
     with pytest.raises(itemsplit.InputError, match="'baseline' follows from the items' own sum"):
         itemsplit.tree(changing.responses, covariates, over="change")
 

@@ -11,9 +11,12 @@ import numpy as np
 from scipy.linalg import helmert
 
 from itemsplit.analyses.change.joint_model import joint_model, require_two_answers
+from itemsplit.analyses.change.threats import unstated_clusters
+from itemsplit.analyses.wave_tree.linking import LOGITS, Disagreement, disagreements
 from itemsplit.errors import InputError
 from itemsplit.marginal.box import BOUNDS, LEAST_SD, Box
 from itemsplit.marginal.design import Design
+from itemsplit.marginal.linking import Linking
 from itemsplit.marginal.maximise import maximise
 from itemsplit.marginal.penalties import Belief, NormalPrior, Penalised
 from itemsplit.marginal.sample import Sample
@@ -24,7 +27,7 @@ from itemsplit.model.parameters import Kind, Parameter
 from itemsplit.model.treatments import JOINT
 
 # The SDs of weak normal priors around the estimates of all persons. They keep a small node's finite.
-MEANS, SLOPES, LOGITS = 5.0, 0.5, 2.0
+MEANS, SLOPES = 5.0, 0.5
 PINNED = 0.01  # of an average that only fixes a scale
 
 # The default size of the smallest node.
@@ -42,7 +45,11 @@ class Question:
     prior: NormalPrior
     reported: dict[Parameter, np.ndarray]  # each as weights on x
     tested: np.ndarray  # by contrast and position in x
+    tested_kind: Kind
     min_size: int
+    cluster: np.ndarray | None  # by row of the data: as stated, or as found in an unused column
+    linking: Linking  # the error that unseen drift gives the means of all persons
+    apart: dict[int, Disagreement]  # their items', if a node's own drift could pass for what is tested
 
 
 def over_change(sample: Sample, unsplit: Model) -> Question:
@@ -69,16 +76,30 @@ def over_change(sample: Sample, unsplit: Model) -> Question:
     for fault, how in (Kind.DRIFT, "between waves"), (Kind.GROUP_DRIFT, "otherwise in some group"):
         if drifting := [design.structure.items[i] for i in whole.anchoring.items(fault)]:
             warnings.append(f"These items drift {how}, which all leaves allow for: {', '.join(drifting)}.")
+    cluster = sample.data.cluster
+    if found := unstated_clusters(whole):
+        cluster = found.clusters.of_row
+        warnings.append(
+            f"The column {found.column} puts the persons in {found.n_clusters} sets whose change clearly "
+            "differs, so splits and intervals allow for them as clusters. To split on it, name it in "
+            "--covariates."
+        )
+    box, prior = _box(design, point.x, own=[]), _around(point.x, _of_the_trait(design))
     return Question(
         design=design,
         x=point.x,
         covariance=inverse,
         warnings=tuple(warnings),
-        box=_box(design, point.x, own=[]),
-        prior=_around(point.x, _of_the_trait(design)),
+        box=box,
+        prior=prior,
         reported=reported,
         tested=np.array(tested),
+        tested_kind=kind,
         min_size=max(FEWEST_FOR_CHANGE, PER_GROUP * len(means)),
+        cluster=cluster,
+        linking=whole.linking,
+        # Drift that a node's arms share cancels in their difference.
+        apart=disagreements(design, point, box, prior) if kind is Kind.CHANGE else {},
     )
 
 
@@ -125,7 +146,11 @@ def over_items(sample: Sample, unsplit: Model) -> Question:
         prior=_around(x, beliefs),
         reported=reported,
         tested=tested,
+        tested_kind=Kind.DRIFT,
         min_size=max(FEWEST_FOR_ITEMS, PER_TESTED * len(tested)),
+        cluster=sample.data.cluster,
+        linking=Linking(),
+        apart={},
     )
 
 
