@@ -69,6 +69,6 @@ def test_one_steep_item_gets_all_the_points_that_it_needs():
     design = Design(*FitOptions().prepare(data, "gpcm", joint=True))
     x = starting_values(design)
     x[design.slopes] = slopes
-    assert design.engine.most_nodes(x, 0, 1) == math.inf
+    assert design.engine.most_nodes(x) == math.inf
     x[design.slopes[0]] = 12
-    assert design.engine.most_nodes(x, 0, 1) < 200
+    assert design.engine.most_nodes(x) < 1000

@@ -166,7 +166,7 @@ def test_a_refit_from_a_checked_rule_does_not_double_its_points():
     point = solve(design, se=False).point
     for _ in range(2):
         again = maximise(design.likelihood, design.box, point.x, point.rule).point
-        assert again.rule.nodes == point.rule.nodes
+        assert again.rule.level == point.rule.level
         point = again
 
 

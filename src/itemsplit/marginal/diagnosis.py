@@ -104,7 +104,7 @@ def _bounds(design: Design, x: np.ndarray) -> Iterator[Finding]:
                 yield (
                     "boundary",
                     f"{correlation_name(s, t)} is at its bound of {matrix[s, t]:.0f}{where}, between "
-                    f"{_wave(design, s)} and {_wave(design, t)}. It has no standard error, and its "
+                    f"{_wave(design, s)} and {_wave(design, t)}. It has no standard error, and any "
                     "interval is from the profile likelihood. "
                     f"Items that repeat their earlier answer can cause this.{remedy}",
                 )

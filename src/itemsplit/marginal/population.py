@@ -75,7 +75,9 @@ class Population:
         return found
 
     def _at_bound(self, bound: float, g: int, s: int, t: int) -> Estimate:
-        if self.uncertainty.covariance is None:  # no interval was asked for
+        # With slopes that ran away and fewer persons than parameters, a likelihood ratio is not chi-square.
+        is_hopeless = self.uncertainty.runaways and self.design.sample.n_persons < self.design.n_parameters
+        if self.uncertainty.covariance is None or is_hopeless:
             return Estimate(bound)
         limit = profile_limit(self.design, self.point, g, (s, t))
         return Estimate(bound, None, min(limit, bound), max(limit, bound))

@@ -83,7 +83,7 @@ def find_anchors(sample: Sample, base: Model, alpha: float) -> Anchoring:
     extension, level, ratios = Extension(best.design, best.solution.point, larger), alpha / len(items), {}
     for fault in freed:
         ratios[fault] = best.wald(extension.null_inverse, fault)
-        if ratios[fault].p > level:  # it loses its power where an offset is vast
+        if ratios[fault].p > level and best.solution.accurate:  # it loses its power where an offset is vast
             ratios[fault] = best.against(freeing(set(freed) - {fault}))
     if (clear := [fault for fault in freed if ratios[fault].p <= level]) != freed:
         freed, best = clear, Best.of(freeing(clear), best)

@@ -101,7 +101,7 @@ def _dependence(best: Best, alpha: float) -> dict[int, ItemTest]:
         sizes[i] = Estimate() if p is None else delta_method(point.x.item(p), [(p, 1.0)], inverse)
         value, se = sizes[i].estimate, sizes[i].se
         tests[i] = chi_square((value / se) ** 2 / 2, 1) if value and se else chi_square(0, 0)
-        if (value or 0) > STRONG and tests[i].p > alpha / len(items):
+        if (value or 0) > STRONG and tests[i].p > alpha / len(items) and best.solution.accurate:
             independent = design.model.treatments[i]._replace(shift=False, stable=False, joint=False)
             tests[i] = best.against(Design(design.sample, design.model.treating({i: independent})))
     return {i: test._replace(size=sizes[i]) for i, test in adjusted(tests).items()}

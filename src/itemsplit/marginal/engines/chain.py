@@ -5,19 +5,21 @@ Each wave's likelihood f_t then depends on z_t alone, and a person's likelihood 
 
 import math
 from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import replace
 from functools import cache, reduce
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
+from itemsplit.marginal.engines.budget import SUSPECT
 from itemsplit.marginal.engines.chain_scores import locate_block
 from itemsplit.marginal.engines.engine import Locations, OverBudget
 from itemsplit.marginal.engines.grid import Grid, grid_for
 from itemsplit.marginal.engines.weights import weights_of
 from itemsplit.marginal.kernels.information import Curves, score_expansion
 from itemsplit.marginal.kernels.items import complete_information, item_tables, row_values
-from itemsplit.marginal.kernels.layout import LANES, Layout
+from itemsplit.marginal.kernels.layout import LANES, SLOPE, TRAIT, Layout
 from itemsplit.marginal.kernels.posterior import BLOCK, Expectation, expectation, person_logliks
 from itemsplit.marginal.kernels.products import add_square
 from itemsplit.marginal.likelihood import Check, PersonTerms, Point, Precision, Result
@@ -35,7 +37,9 @@ GRID_ERROR = 2e-3  # a grid that is off by less leaves the finer one off by a te
 TOO_COARSE = 0.8  # a step gets a new grid if it needs a spacing below this share: about one level finer
 # Where no finer grid fits in memory, one with fewer nodes is tried. That overstates the error.
 FEWER_NODES, OVERSTATED = 4, 5
-NODES_PER_PERSON = 12  # at most. A handful of persons ask for more only where their slopes have run away
+GONE = (
+    14  # a slope so near its bound stays there, so the grid may shrink to its budget without going to and fro
+)
 
 # The degree of the polynomials in `kernels/information.py`. These are not derived: the tests hold the
 # standard errors that follow to within 0.2% of those from finite differences, on 19 kinds of model.
@@ -73,12 +77,12 @@ class ChainEngine:
 
     roughness = 1.0
     may_blur = True
-    budget = math.inf  # of nodes
+    worthwhile = math.inf  # the nodes beyond which another engine is cheaper
 
     def __init__(self, structure: Structure, sample: Sample, layout: Layout) -> None:
         self.trait, self.sample, self.layout = structure.model.trait, sample, layout
         self.weights, self.n_slots = weights_of(self.trait), len(structure.fitted)
-        self.max_nodes = min(self.weights.max_nodes, NODES_PER_PERSON * max(sample.n_persons, 4))
+        self.max_nodes = self.weights.max_nodes
         self.parts = [
             Part(group, start, min(start + PART, last), leads=start == first)
             for group, (first, last) in enumerate(pairwise(sample.first_person.tolist()))
@@ -97,7 +101,7 @@ class ChainEngine:
         return self.layout
 
     def _of_owners(self, x: np.ndarray, rule: Grid, owners: Collection[int]) -> Point:
-        if rule.size > self.budget:
+        if rule.size > self.worthwhile:
             raise OverBudget
         layout, z, initial = self._layout(x), rule.z, rule.normal
         weighted = {g: self.weights.at(x[self.trait.angles[g]], rule) for g in owners}
@@ -154,14 +158,30 @@ class ChainEngine:
         needed = self._needed_grid(trial.x, items.wave_information, items.slot_information)
         if grid.blurred and not math.isfinite(trial.loglik):
             needed = grid.finer().finer()
-        coarse = needed.spacing < TOO_COARSE * grid.spacing and grid.size < self.max_nodes
-        return grid.meeting(needed) if coarse or (needed.blurred and not grid.blurred) else None
+        most, steepest = (
+            self._most_nodes(trial.x) if items.slot_information > SUSPECT**2 / 4 else (self.max_nodes, 0)
+        )
+        if grid.size * TOO_COARSE > most and steepest > GONE:
+            return grid.at_most(most)
+        coarse = needed.spacing < TOO_COARSE * grid.spacing and grid.size < TOO_COARSE * most
+        if coarse or (needed.blurred and not grid.blurred):
+            return grid.meeting(needed).at_most(max(most, grid.size))
+        return None
+
+    def _most_nodes(self, x: np.ndarray) -> tuple[int, float]:
+        """And the steepest slope, per SD of the trait."""
+        links = self.layout.links[:, self.layout.first_row[:-1]]
+        steepness = np.abs(x[links[..., SLOPE]] * x[links[..., TRAIT]]).max(axis=0)
+        most = min(self.max_nodes, self.weights.budget.nodes(steepness, self.sample.n_persons))
+        return int(most) // 4 * 4, steepness.max()
 
     def check(self, x: np.ndarray, rule: Grid, expected: float) -> Check:
-        if rule.size < self.max_nodes:
-            finer = self.at(x, rule.finer().at_most(self.max_nodes))
+        if rule.size < (most := self._most_nodes(x)[0]):
+            finer = self.at(x, rule.finer().at_most(most))
             if math.isfinite(finer.loglik):
-                return Check(finer, settled=abs(finer.loglik - expected) < GRID_ERROR, accurate=True)
+                if settled := abs(finer.loglik - expected) < GRID_ERROR:
+                    finer.rule = replace(finer.rule, checked=rule)
+                return Check(finer, settled, accurate=True)
         coarser = self.at(x, rule.at_most(rule.size - FEWER_NODES))
         return Check(None, settled=True, accurate=abs(coarser.loglik - expected) < OVERSTATED * GRID_ERROR)
 
@@ -180,6 +200,9 @@ class ChainEngine:
 
     def information(self, point: Point, precision: Precision = Precision.FULL) -> np.ndarray:
         """By Louis's formula: the information if z were observed, less what is missing since it is not."""
+        # The grid that passed the check is fine enough unless it has a filter, and as a tensor far cheaper.
+        if point.rule.checked and not (self.trait.markov or point.rule.blurred):
+            point = self.at(point.x, point.rule.checked)
         x, grid = point.x, point.rule
         information = np.zeros((x.size, x.size))
         for group, own in point.state.groups.items():

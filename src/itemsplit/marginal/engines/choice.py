@@ -14,8 +14,8 @@ if TYPE_CHECKING:
     from itemsplit.marginal.engines.points import PointsEngine
 
 MOST_EXACT_WAVES = 4  # with free correlations, whose grid has a dimension for each wave
-TENSOR_BUDGET = 40  # nodes for each of those. More take many times as long as points do
-HANDFUL, HANDFUL_BUDGET = 20, 24  # persons, whose points cost next to nothing; and the nodes for them
+TENSOR_NODES = 40  # nodes for each of those. More take many times as long as points do
+HANDFUL, HANDFUL_NODES = 20, 24  # persons, whose points cost next to nothing; and the nodes for them
 MOST_TABLE_VALUES = 50_000_000
 
 
@@ -33,7 +33,7 @@ def engine_for(structure: Structure, sample: Sample, layout: Layout) -> Engine:
 def put_on_a_budget(engine: Engine) -> None:
     """It may then raise `OverBudget`, and the model is to be fitted on points."""
     if isinstance(engine, ChainEngine) and engine.trait.waves == MOST_EXACT_WAVES and not engine.trait.markov:
-        engine.budget = TENSOR_BUDGET if engine.sample.n_persons > HANDFUL else HANDFUL_BUDGET
+        engine.worthwhile = TENSOR_NODES if engine.sample.n_persons > HANDFUL else HANDFUL_NODES
 
 
 def scorer_for(structure: Structure, sample: Sample, layout: Layout) -> Scorer:

@@ -6,7 +6,7 @@ is *blurred*: a small variance is added to the trait, and a filter takes it out 
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, cached_property
 
 import numpy as np
@@ -35,6 +35,7 @@ class Grid:
     spacing: float
     reach: float
     blurred: bool
+    checked: "Grid | None" = field(default=None, compare=False)  # a coarser one that agreed with it
 
     @cached_property
     def size(self) -> int:

@@ -7,10 +7,11 @@ from functools import cache, lru_cache
 import numpy as np
 
 from itemsplit.marginal.kernels.cells import REACH, SCORES, Links, Values
+from itemsplit.marginal.kernels.lanes import WIDTH
 from itemsplit.model.parameters import ONE, ZERO
 from itemsplit.model.structure import Structure
 
-LEAST_VARIANCE = 1e-8  # added, since the derivative by a variance divides that by the SD by twice the SD
+LEAST_VARIANCE = 1e-6  # added, since the derivative by a variance divides that by the SD by twice the SD
 # An item's *steepness* is tau times the SD that its summed scores may have. Up to these, so many
 # Gauss-Hermite values give a cell's probability to about 1e-6. Beyond, equal spacing suits the steep curve.
 GAUSS_HERMITE = {3: 0.12, 5: 0.33, 7: 0.52, 9: 0.7}
@@ -60,8 +61,8 @@ class Items:
 
         n_rows = max(map(len, rows))
         # Unsigned, so that kernels need not look for a negative index.
-        positions = top, variance_row, self.wave, *by_role, intercept_row
-        self.links = Links._make([n_rows, *(each.astype(np.uint32) for each in positions), shift_weight])
+        indices = top, variance_row, self.wave, *by_role, intercept_row
+        self.links = Links._make([n_rows, *(each.astype(np.uint32) for each in indices), shift_weight])
         item, number, *positions = np.array(sums).T
         self.places, self.common, self.by_group = item * n_rows + number, positions[0], positions[1:]
         self.waves = (self.table >= 0).any(axis=(2, 3, 4)).sum(axis=1)  # at which each item is asked
@@ -128,7 +129,7 @@ class Items:
 
 @lru_cache(maxsize=64)
 def _effects(counts: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
-    values, weights = np.zeros((2, len(counts), max(counts)))
+    values, weights = np.zeros((2, len(counts), math.ceil(max(counts) / WIDTH) * WIDTH))
     for i, count in enumerate(counts):
         values[i, :count], weights[i, :count] = _standard_normal(count)
     return values, weights

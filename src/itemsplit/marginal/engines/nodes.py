@@ -4,7 +4,6 @@ They serve where the chain does not: a stable effect ties an item's answers acro
 dimension for each of many waves is too large. An engine only has to say where the nodes are.
 """
 
-import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 from functools import reduce
@@ -14,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from itemsplit.marginal.box import VAST
+from itemsplit.marginal.engines.budget import Budget
 from itemsplit.marginal.engines.engine import Locations
 from itemsplit.marginal.engines.items import Items
 from itemsplit.marginal.engines.modes import is_seen, modes
@@ -27,13 +26,13 @@ from itemsplit.parallel import thread_map
 from itemsplit.progress import track
 
 STEP = 1e-6  # of a finite difference
-STEEP = 6.0  # a slope, per SD of the trait. One such item may be sound, but not half a test of them
 BLOCK_VALUES = 2_000_000  # about the most that one array holds for a block of persons
 
 
 class NodeEngine(ABC):
     """With what its subclass adds, it implements `Engine` and `Scorer`. A rule has `effects`."""
 
+    budget: Budget
     persons_per_parameter: int  # with fewer, Louis's formula steers: the scores' outer product is too rough
 
     def __init__(self, structure: Structure, sample: Sample) -> None:
@@ -80,13 +79,8 @@ class NodeEngine(ABC):
         """Each slot's slope, per SD of the trait."""
         return np.abs(x[self.items.slope] * x[self.trait.sds].max(axis=0)[self.items.wave])
 
-    def most_nodes(self, x: np.ndarray, fewest: int, per_person: float) -> float:
-        """No rule resolves a slope that runs away. One is worth trying as far as there are persons and
-        other items to gain by it."""
-        steepness = self.steepness(x)
-        if (tame := (steepness < STEEP).mean()) > 0.5 and steepness.max() < VAST:
-            return math.inf
-        return fewest + per_person * len(self.rows) * tame**2
+    def most_nodes(self, x: np.ndarray) -> float:
+        return self.budget.nodes(self.steepness(x), len(self.rows))
 
     def blocks(self, values_per_person: int, most: int = 1024, group: int | None = None) -> list[slice]:
         """Of persons of one group and span. They do not depend on the threads, so neither does any sum."""

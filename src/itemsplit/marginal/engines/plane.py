@@ -16,6 +16,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from itemsplit.marginal.engines.budget import Budget
 from itemsplit.marginal.engines.nodes import NodeEngine, in_whole_lanes, moments
 from itemsplit.marginal.kernels.cells import Values, cell_tables, summed_derivatives
 from itemsplit.marginal.kernels.node_sums import Terms, expected_counts, on_shared_nodes
@@ -36,7 +37,6 @@ PROBE = np.linspace(-3, 3, 13)  # the z at which the items' information is looke
 ERROR = 0.01  # in the log-likelihood. A rule that is off by less leaves the finer one off by a tenth of it
 JOINT_ERROR = 0.05  # or in SEs of any estimate, for the joint model, whose likelihood serves no ratio test
 MOST_REFINEMENTS, FINEST = 5, 0.06
-RUNAWAY_NODES = 2000, 60  # at most, and for each person
 SCORING_LEVEL, SCORING_REACH = 2, 6.0
 PART = 4096  # persons per task
 
@@ -94,7 +94,7 @@ class Tables(NamedTuple):
 
 
 class PlaneEngine(NodeEngine):
-    roughness, persons_per_parameter = 1.0, 1
+    roughness, persons_per_parameter, budget = 1.0, 1, Budget(1500, 60)
 
     def __init__(self, structure: Structure, sample: Sample) -> None:
         super().__init__(structure, sample)
@@ -200,11 +200,11 @@ class PlaneEngine(NodeEngine):
         ):
             return None
         finer = self._needed(trial.x, rule.level, rule.reach).meeting(rule)
-        return finer if finer.nodes < self.most_nodes(trial.x, *RUNAWAY_NODES) else None
+        return finer if finer.nodes < self.most_nodes(trial.x) else None
 
     def check(self, x: np.ndarray, rule: Lattice, expected: float) -> Check:
         finer = self._needed(x, rule.level + 1, rule.reach + WIDER).meeting(rule, FINER)
-        if finer.nodes > self.most_nodes(x, *RUNAWAY_NODES):
+        if finer.nodes > self.most_nodes(x):
             return Check(None, settled=True, accurate=False)
         point = self.at(x, replace(finer, checked=rule))
         # Real traits have heavy tails, above all in their change. Those need a wider lattice only.

@@ -18,6 +18,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from itemsplit.marginal.engines.budget import Budget
 from itemsplit.marginal.engines.nodes import NodeEngine, moments
 from itemsplit.marginal.engines.point_sets import LEVELS, n_points, point_sets, set_of_each
 from itemsplit.marginal.engines.sites import outer, site_at_mode, times, transposed
@@ -29,7 +30,6 @@ from itemsplit.model.structure import Structure
 from itemsplit.parallel import thread_map
 
 MOST_POINTS = 4096
-RUNAWAY_POINTS = 64, 4  # at most, and for each person
 ERROR = 0.1  # the most that the next level of points may move any estimate, in its standard errors
 SCORING_LEVEL = 4
 FINENESS, FINER = 0.3, 1.2  # of the values of u. It rises with the level, so one check covers both
@@ -61,7 +61,7 @@ class Placed(NamedTuple):
 
 class PointsEngine(NodeEngine):
     roughness = 400.0  # the search ends within 0.015 standard errors, and checks from 0.2 on
-    persons_per_parameter = 3
+    persons_per_parameter, budget = 3, Budget(64, 4)
 
     def __init__(self, structure: Structure, sample: Sample) -> None:
         super().__init__(structure, sample)
@@ -241,7 +241,7 @@ class PointsEngine(NodeEngine):
         if rule.level == 0:
             return Check(self.at(x, self.fitted(x, 1)), settled=False, accurate=False)
         level = min(rule.level + 1, len(LEVELS) - 1)
-        most = min(MOST_POINTS, self.most_nodes(x, *RUNAWAY_POINTS))
+        most = min(MOST_POINTS, self.most_nodes(x))
         finer = self.at(x, replace(self.fitted(x, level), checks=True))
         return Check(finer, level == len(LEVELS) - 1 or self._nodes(level) >= most, False, within=ERROR)
 

@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from itemsplit.marginal.engines.budget import Budget
 from itemsplit.marginal.engines.grid import Grid, sharpening
 from itemsplit.marginal.kernels.posterior import transitions
 from itemsplit.model.correlations import Correlation
@@ -14,6 +15,7 @@ BLUR = 0.9  # the variance that a blurred grid adds to a difference of two waves
 # The most nodes a wave, which memory sets: a matrix for each step of a chain, or nodes^waves in a tensor.
 CHAIN_NODES = 1024
 TENSOR_NODES = {3: 160, 4: 64}
+CHAIN_BUDGET, TENSOR_BUDGETS = Budget(64, 12), {3: Budget(32, 0.3), 4: Budget(20, 0.1)}
 LEAST_EXPONENT = -300  # keeps products of weights clear of the slow subnormal numbers
 
 Pullback = Callable[[np.ndarray], np.ndarray]  # a gradient in the weights -> the gradient in the angles
@@ -22,7 +24,7 @@ Pullback = Callable[[np.ndarray], np.ndarray]  # a gradient in the weights -> th
 class ChainWeights:
     """A Markov trait: a matrix for each step from one wave to the next."""
 
-    max_nodes = CHAIN_NODES
+    max_nodes, budget = CHAIN_NODES, CHAIN_BUDGET
 
     def __init__(self, waves: int) -> None:
         self.pooled_waves = max(waves - 1, 1)  # how many waves' likelihoods the filter meets as one product
@@ -41,7 +43,7 @@ class TensorWeights:
 
     def __init__(self, correlation: Correlation) -> None:
         self.correlation, self.waves = correlation, correlation.waves
-        self.max_nodes = TENSOR_NODES[self.waves]
+        self.max_nodes, self.budget = TENSOR_NODES[self.waves], TENSOR_BUDGETS[self.waves]
 
     def at(self, angles: np.ndarray, grid: Grid) -> tuple[np.ndarray, Pullback]:
         blur = BLUR / 2 * grid.spacing**2 if grid.blurred else 0.0

@@ -81,7 +81,7 @@ def work_for(values: Values) -> Work:
 
 @inlined
 def _next_item(item: np.ndarray, codes: np.ndarray, start: int, work: Work) -> tuple[int, int]:
-    """Give places to the slots of the item whose cells begin at `start`. Returns their end, and the places'."""
+    """Place the slots of the item whose cells begin at `start`. Returns their end, and the places used."""
     stop, used = start, 0
     while stop < item.size and item[stop] == item[start]:
         for m in range(codes.shape[1]):
@@ -167,7 +167,7 @@ def _take_expected(
     work: Work,
     rows: Lanes,
 ) -> None:
-    """Subtract the statistics that are expected at place p, where `scale` times `mass` persons have each u."""
+    """Subtract the statistics expected at place p, where `scale` times `mass` persons have each u."""
     power, inverse, spare = in_lanes(work.power)[p], in_lanes(work.inverse)[p], in_lanes(work.spare)
     effects, effect = values.n_effects[i], values.effect[i]
     for j in range(effects):
@@ -233,7 +233,7 @@ def cell_tables(
 def summed_derivatives(
     links: Links, values: Values, item: np.ndarray, codes: np.ndarray, nodes: np.ndarray, counts: np.ndarray
 ) -> np.ndarray:
-    """By item, row and node, where so many persons are expected by cell and node. Each slot is visited once."""
+    """By item, row and node, for so many persons by cell and node. Each slot is visited once."""
     derivatives = np.zeros((links.top.size, links.n_rows + len(nodes), nodes.shape[1]))
     theta, count, rows, work = in_lanes(nodes), in_lanes(counts), in_lanes(derivatives), work_for(values)
     joint, mass, start = in_lanes(work.joint), in_lanes(work.mass), np.int64(0)

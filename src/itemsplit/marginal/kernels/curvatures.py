@@ -1,11 +1,11 @@
 """Derivatives of a person's likelihood at one theta, with stable effects integrated out as in `cells.py`."""
 
-import math
-
 import numpy as np
 
 from itemsplit.compiled import kernel
 from itemsplit.marginal.kernels.cells import REACH, SCORES, TINY, Links, Values
+from itemsplit.marginal.kernels.elementary import exp
+from itemsplit.marginal.kernels.lanes import WIDTH, everywhere, in_lanes, summed
 
 
 @kernel
@@ -16,64 +16,62 @@ def curvatures(
 
     That information is for a known u, averaged over u. It comes with its first two derivatives.
     """
-    (persons, waves), items = theta.shape, codes.shape[1]
+    (persons, waves), room = theta.shape, values.effect.shape[1]
     gradient, curvature = np.zeros((persons, waves)), np.zeros((persons, waves, waves))
     information = np.zeros((3, persons, waves))
-    effects = values.effect.shape[1]
-    joint, p = np.empty(effects), np.empty(values.weight.shape[1])
-    residual, variance, mean_residual = (
-        np.empty((waves, effects)),
-        np.empty((waves, effects)),
-        np.empty(waves),
-    )
+    # The values of u come in lanes, which j counts.
+    prior, pull = in_lanes(values.effect_weight), in_lanes(values.pull)
+    p, by_effect = in_lanes(np.empty(pull.shape[1] * WIDTH)), in_lanes(np.empty((2 * waves + 1, room)))
+    residual, variance, joint = by_effect[:waves], by_effect[waves:-1], by_effect[-1]
     for n in range(persons):
-        for i in range(items):
-            top, effects = links.top[i], values.n_effects[i]
+        for i in range(codes.shape[1]):
+            top, effects = links.top[i], (values.n_effects[i] + WIDTH - 1) // WIDTH
             for j in range(effects):
-                joint[j] = values.effect_weight[i, j]
-            residual[:], variance[:] = 0.0, 0.0
-            for m in range(codes.shape[2]):
-                if codes[n, i, m] < 0:
+                joint[j] = prior[i, j]
+                for t in range(waves):
+                    residual[t, j] = variance[t, j] = everywhere(0.0)
+            for code in codes[n, i]:
+                if code < 0:
                     continue
-                t, s, given = m * waves // codes.shape[2], codes[n, i, m] // SCORES, codes[n, i, m] % SCORES
-                a = values.slope[s]
-                r = math.exp(min(max(a * theta[n, t], -REACH / top), REACH / top))
+                s, given = code // SCORES, code % SCORES
+                t, a = links.wave[s], values.slope[s]
+                r = exp(min(max(a * theta[n, t], -REACH / top), REACH / top))
                 for j in range(effects):
-                    power, total, mean, second, third, fourth = 1.0, 0.0, 0.0, 0.0, 0.0, 0.0
+                    power, total = 1.0, everywhere(0.0)
+                    mean = second = third = fourth = total
                     for y in range(top + 1):
-                        p[y] = values.weight[s, y] * values.pull[i, y, j] * power
+                        p[y] = values.weight[s, y] * power * pull[i, y, j]
                         power, total, mean = power * r, total + p[y], mean + y * p[y]
                     share = 1 / total
                     mean *= share
                     for y in range(top + 1):
-                        square = p[y] * share * (y - mean) ** 2
+                        gap = y - mean
+                        square = p[y] * share * gap * gap
                         second, third, fourth = (
                             second + square,
-                            third + square * (y - mean),
-                            fourth + square * (y - mean) ** 2,
+                            third + square * gap,
+                            fourth + square * gap * gap,
                         )
                     joint[j] *= p[given] * share
                     residual[t, j] += a * (given - mean)
                     variance[t, j] += a * a * second
-                    weight = values.effect_weight[i, j] * a * a
-                    information[0, n, t] += weight * second
-                    information[1, n, t] += weight * a * third
-                    information[2, n, t] += weight * a * a * (fourth - 3 * second * second)
-            total = TINY
+                    weight = a * a * prior[i, j]
+                    information[0, n, t] += summed(weight * second)
+                    information[1, n, t] += a * summed(weight * third)
+                    information[2, n, t] += a * a * summed(weight * (fourth - 3 * second * second))
+            f = TINY
             for j in range(effects):
-                total += joint[j]
-            mean_residual[:] = 0.0
-            for j in range(effects):
-                joint[j] /= total
-                for t in range(waves):
-                    mean_residual[t] += joint[j] * residual[t, j]
+                f += summed(joint[j])
             for t in range(waves):
-                gradient[n, t] += mean_residual[t]
+                slope = 0.0
                 for j in range(effects):
-                    curvature[n, t, t] += joint[j] * variance[t, j]
+                    slope += summed(joint[j] * residual[t, j]) / f
+                gradient[n, t] += slope
+                for j in range(effects):
+                    curvature[n, t, t] += summed(joint[j] * variance[t, j]) / f
                     for other in range(waves):
                         curvature[n, t, other] -= (
-                            joint[j] * (residual[t, j] - mean_residual[t]) * residual[other, j]
+                            summed(joint[j] * (residual[t, j] - slope) * residual[other, j]) / f
                         )
     return gradient, curvature, information
 
@@ -94,7 +92,7 @@ def graded_information(values: Values, codes: np.ndarray, theta: np.ndarray, ste
                     continue
                 first, end = steps[code // SCORES]
                 a = values.slope[first]
-                r = math.exp(min(max(a * theta[n, t], -REACH), REACH))
+                r = exp(min(max(a * theta[n, t], -REACH), REACH))
                 for j in range(values.n_effects[i]):
                     weight, at_least = values.effect_weight[i, j] * a * a, 1.0
                     for s in range(first, end + 1):

@@ -16,7 +16,7 @@ _SQRT_HALF_BITS = int(np.float64(math.sqrt(0.5)).view(np.int64))
 
 @inlined
 def exp(x: float) -> float:
-    """exp(max(x, FLOOR)) for x <= 700, also in lanes: a power of two, times a Taylor series on the remainder."""
+    """exp(max(x, FLOOR)) for x <= 700, also in lanes: a power of two, times a Taylor series."""
     x = max(x, FLOOR)
     power, scale = split_power(x * (1 / LN2) + 0.5)
     remainder = x - power * LN2

@@ -9,13 +9,15 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 from numba.np.arrayobj import populate_array
 
 WIDTH = 8
 Lanes = Any  # for annotations. A number beside lanes stands for itself in each
+
+intrinsic: Callable[[Any], Any] = extending.intrinsic  # its callers leave out the first argument
 
 _VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
 
@@ -58,7 +60,7 @@ _define(min, lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b
 @intrinsic
 def everywhere(_: Any, number: types.Type) -> tuple:
     """The same number in every lane."""
-    return _LANES(number), lambda context, builder, _, values: _as_lanes(context, builder, *values, number)
+    return _LANES(number), lambda context, builder, _, values: _as_lanes(context, builder, values[0], number)
 
 
 @intrinsic

@@ -1,4 +1,4 @@
-"""Each person's posterior over nodes of the whole trait, and the sums under it, from the tables of `cells.py`."""
+"""Each person's posterior over nodes of the whole trait, and sums under it, from `cells.py`'s tables."""
 
 import math
 from typing import NamedTuple
@@ -65,23 +65,28 @@ def _posterior(
 @kernel
 def expected_counts(cells: np.ndarray, logf: np.ndarray, log_weight: np.ndarray) -> tuple[float, np.ndarray]:
     """Of persons who share their nodes: the log-likelihood, and the posteriors summed by cell."""
-    loglik, counts, found = 0.0, np.zeros(logf.shape), np.empty(log_weight.size)
+    loglik, counts, found = 0.0, np.zeros((len(logf) + 1, logf.shape[1])), np.empty(log_weight.size)
     by_cell, posterior, room = in_lanes(counts), in_lanes(found), np.empty(found.size // WIDTH, np.uint32)
     for n in range(len(cells)):
         own, count = _posterior(cells[n], logf, log_weight, found, room)
         loglik += own
-        for k in room[:count]:
-            weight = posterior[k]
-            for i in range(cells.shape[1]):
-                by_cell[cells[n, i], k] += weight
-    return loglik, counts
+        for i in range(0, cells.shape[1], 2):  # two at a time, of which the last may be the spare row
+            one, other = (
+                by_cell[cells[n, i]],
+                by_cell[cells[n, i + 1] if i + 1 < cells.shape[1] else len(logf)],
+            )
+            for k in room[:count]:
+                weight = posterior[k]
+                one[k] += weight
+                other[k] += weight
+    return loglik, counts[:-1]
 
 
 @kernel
 def _empty_terms(
     links: Links, persons: int, waves: int, nodes: int, with_missing: bool
 ) -> tuple[Terms, np.ndarray, np.ndarray]:
-    """Also room for the scores' deviations, whose square is the missing information, and for a list of nodes."""
+    """Also room for the scores' deviations, whose square is the missing information, and for nodes."""
     items = links.top.size
     size = items * (links.n_rows - 1) if with_missing else 0
     terms = Terms(
