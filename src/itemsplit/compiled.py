@@ -9,20 +9,17 @@ from pathlib import Path
 from typing import Any
 
 import numba
-import numpy as np
 from llvmlite import binding as llvm
 from numba.core import event
 from numba.core.codegen import get_host_cpu_features
 from platformdirs import user_cache_path
 
-from itemsplit import caches
+from itemsplit import caches, memory
 
 # Sums may be reordered, so that they vectorise. NaN and infinity keep their meaning.
 _FASTMATH = {"reassoc", "contract", "nsz", "arcp"}
 
-# glibc hands large blocks back to the system, so that each of a kernel's arrays would cost its page faults
-# anew. It keeps blocks up to the size of the largest that it has freed.
-np.empty(24 << 20, np.int8)
+memory.keep_large_blocks()
 
 
 def inner_kernel(function: Callable[..., Any]) -> Callable[..., Any]:

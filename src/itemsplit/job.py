@@ -21,7 +21,7 @@ from typing import Any
 from itemsplit import atomic, interrupts, memory
 from itemsplit.errors import InputError, WorkError, did_you_mean
 from itemsplit.outputs.folder import Files, Folder
-from itemsplit.planning.orders import Orders, Watch
+from itemsplit.planning.orders import COMMAND, Orders, Watch
 from itemsplit.study.design import catalogue
 from itemsplit.study.running import store, supervision
 
@@ -200,8 +200,7 @@ def in_this_process(orders: Path, log: str, rule: str, part: str = "") -> None:
     with _one_at_a_time, open(log, "w", encoding="utf-8") as file, redirect_stderr(file):
         job = Job(orders, rule, part, cpu_before=time.process_time())
         if rule == "summarise" and job.study.settings.measures:
-            command = [sys.executable, "-P", "-m", "itemsplit.job", str(orders), rule]
-            status = subprocess.run(command, stdout=file, stderr=file).returncode
+            status = subprocess.run([*COMMAND, orders, rule], stdout=file, stderr=file).returncode
         else:
             status = job.explained(job.run)
     if status:

@@ -72,3 +72,16 @@ def test_one_steep_item_gets_all_the_points_that_it_needs():
     assert design.engine.most_nodes(x) == math.inf
     x[design.slopes[0]] = 12
     assert design.engine.most_nodes(x) < 1000
+
+
+def test_three_waves_whose_slopes_run_away_get_a_small_grid():
+    data = itemsplit.simulate(persons=100, items=8, waves=3)
+    fit = itemsplit.fit(data.with_answers(data.theta[:, :, None] > np.linspace(-2, 2, 8)))
+    assert "runaway" in fit.flags
+    assert fit.evidence.point.rule.size < 50
+
+
+def test_five_persons_get_no_profile_interval():
+    fit = itemsplit.fit(itemsplit.simulate(persons=5, items=6, n_dependent=2, mu=0.2, seed=1))
+    assert {"boundary", "runaway"} <= set(fit.flags)
+    assert fit.population["rho12"][1:] == (None, None, None)

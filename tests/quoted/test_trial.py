@@ -159,6 +159,7 @@ def test_classes_in_an_unused_column_count_as_if_they_were_stated():
         assert ours[key]["population"] == theirs[key]["population"]
     assert "puts the persons in 12 sets" in analysis.finding[1]
     assert "as with --cluster class." in analysis.finding[1]
+    assert ours["cause"] == theirs["cause"]
     independent = ignoring.final.to_dict()["population"]
     assert ours["unstated_clusters"]["ignoring"]["population"] == independent
     assert (

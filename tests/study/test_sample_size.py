@@ -9,8 +9,9 @@ import pytest
 from scipy import optimize, stats
 from study.runs import Project
 
+import itemsplit
 from itemsplit.cli import main
-from itemsplit.cli.size import _usual_estimand
+from itemsplit.cli.size import _of_saved_model, _usual_estimand
 from itemsplit.study.design import config
 from itemsplit.study.design.reporting import Goal
 from itemsplit.study.summary import sample_size
@@ -135,3 +136,9 @@ def test_a_search_that_cannot_succeed_does_not_start(tmp_path, monkeypatch, caps
 )
 def test_arms_are_sized_for_their_difference(setup, estimand):
     assert _usual_estimand(config.describe({"setups": setup})) == estimand
+
+
+@pytest.mark.parametrize(("joint", "method"), [(False, "as_pilot"), (True, "joint")])
+def test_a_joint_pilot_is_planned_with_the_linking_error_that_its_analysis_will_have(tmp_path, joint, method):
+    itemsplit.fit(itemsplit.simulate(persons=200, items=6), joint=joint).save(tmp_path / "pilot.json")
+    assert [each.function for each in _of_saved_model(tmp_path / "pilot.json", {}).methods] == [method]

@@ -98,11 +98,23 @@ def size(
 
 
 def _of_saved_model(path: Path, values: dict[str, Any]) -> "Study":
-    """A study that draws from the model, and fits as it was fitted."""
+    """A study that draws from the model, and fits as it was fitted.
+
+    A joint model is that of `analyze`, whose intervals have a linking error and so need more persons.
+    """
     from itemsplit.study.design import config
 
     written = {"name": path.stem, "setups": {"pilot": path.name, **values}, "methods": ["as_pilot"]}
-    return config.opened(written, path.absolute().parent)
+    study = config.opened(written, path.absolute().parent)
+    options = dict(study.conditions[0].setup.saved.options)  # type: ignore[union-attr]
+    if not options.get("joint"):
+        return study
+    stated = {
+        name: options[name] for name in ("trait", "shared_covariance") if options[name] not in ("free", False)
+    }
+    return config.opened(
+        written | {"methods": [{"joint": stated} if stated else "joint"]}, path.absolute().parent
+    )
 
 
 def _only(names: list[str], option: str) -> str:

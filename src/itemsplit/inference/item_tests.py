@@ -73,11 +73,19 @@ class Base:
     def __init__(self, design: Design) -> None:
         point = maximise(design.likelihood, design.box, starting_values(design)).point
         self.model, self.refit = design.model, Refit.at(design, point)
-        self.items, self.is_plain = [each.item for each in design.structure.index], is_plain(design, point.x)
-        information = design.likelihood.information(point, Precision.STEERING)
-        self.inverse = steering_inverse(information, design.box.interior(point.x))
+        self.items, self.inverse = [each.item for each in design.structure.index], None
+        if is_plain(design, point.x):  # else there may be several maxima, and long flat ridges
+            information = design.likelihood.information(point, Precision.STEERING)
+            self.inverse = steering_inverse(information, design.box.interior(point.x))
 
-    def steering(self, design: Design, item: str) -> Steering | None:
+    def maximum_of(self, design: Design, item: str, near: Refit) -> Point:
+        search = partial(maximise, design.likelihood, design.box, starting_values(design, near.values))
+        if self.inverse is None:
+            return search().point
+        # So near its maximum, a log-likelihood is off by less than the grid makes it.
+        return search(steering=self._steering(design, item, self.inverse), converged=NEAR).point
+
+    def _steering(self, design: Design, item: str, of_base: np.ndarray) -> Steering | None:
         """The item steers by its own information, and all else as in the base."""
         is_own = np.array([each.item == item for each in design.structure.index])
         kept = np.flatnonzero([each != item for each in self.items])
@@ -86,7 +94,7 @@ class Base:
             own, others = np.ix_(is_own, is_own), np.ix_(~is_own, ~is_own)
             found = design.likelihood.information(point, Precision.COMPLETE)
             block = steering_inverse(found[own], moving[is_own])
-            found[:], found[own], found[others] = 0, block, self.inverse[np.ix_(kept, kept)]
+            found[:], found[own], found[others] = 0, block, of_base[np.ix_(kept, kept)]
             return found * np.outer(moving, moving)
 
         return inverse if is_own.any() else None
@@ -120,7 +128,7 @@ class Scan:
             if (p := design.structure.index.get(shift)) is None:
                 return Estimate()
             # Little of a shift's information is missing, so the first rule and less precision give its SE.
-            x = self._refit(start, i, DEPENDENCE["shift"], start.refit).x
+            x = self._refit(start, i, DEPENDENCE["shift"], start.refit, design).x
             information = design.likelihood.information(design.likelihood.begin(x), Precision.ONE_ITEM)
             se = math.sqrt(invert(information, design.box.interior(x))[0][p, p])
             # If no answer ever changes in one direction, the shift is infinite.
@@ -149,15 +157,12 @@ class Scan:
             self.refits.setdefault(model, self._base.refit)
         return self._base
 
-    def _refit(self, base: Base, i: int, treatment: Treatment, near: Refit) -> Refit:
+    def _refit(
+        self, base: Base, i: int, treatment: Treatment, near: Refit, design: Design | None = None
+    ) -> Refit:
         if (model := base.model.treating({i: treatment})) not in self.refits:
-            design = Design(self.sample, model)
-            search = partial(maximise, design.likelihood, design.box, starting_values(design, near.values))
-            if base.is_plain:  # so near its maximum, a log-likelihood is off by less than the grid makes it
-                found = search(steering=base.steering(design, self.sample.data.items[i]), converged=NEAR)
-            else:  # there may be several maxima, and long flat ridges
-                found = search()
-            self.refits[model] = Refit.at(design, found.point)
+            design = design or Design(self.sample, model)
+            self.refits[model] = Refit.at(design, base.maximum_of(design, self.sample.data.items[i], near))
         return self.refits[model]
 
     def _map(self, function: Any, items: Sequence[int], task: str) -> list:

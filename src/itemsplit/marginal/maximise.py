@@ -109,7 +109,7 @@ def _largest_move(inverse: np.ndarray, here: Point) -> float:
 
 def _wants_to_leave(box: Box, here: Point, inverse: np.ndarray) -> bool:
     """Whether the gradient draws a parameter from the bound at which it is held."""
-    return bool((_moving(box, here) & (inverse.diagonal() == 0)).any())
+    return bool(np.count_nonzero(_moving(box, here) & (inverse.diagonal() == 0)))
 
 
 def _moving(box: Box, here: Point) -> np.ndarray:
@@ -126,7 +126,12 @@ def steering_inverse(information: np.ndarray, moving: np.ndarray) -> np.ndarray:
         root, failed = dpotrf(information.T, lower=True)
         if not failed:
             break
-    root = dtrtri(root, lower=True, overwrite_c=True)[0] * moving
+    return inverse_from(root, moving)
+
+
+def inverse_from(factor: np.ndarray, scale: np.ndarray) -> np.ndarray:
+    """Of the matrix with this Cholesky factor, with its rows and columns scaled. LAPACK's own is slower."""
+    root = dtrtri(factor, lower=True, overwrite_c=True)[0] * scale
     return root.T @ root
 
 

@@ -4,12 +4,12 @@ The constants here are conventions, not measurements. docs/methods.md states tho
 """
 
 import numpy as np
-from scipy.linalg.lapack import dpotrf, dpotri
+from scipy.linalg.lapack import dpotrf
 
 from itemsplit.marginal.box import VAST
 from itemsplit.marginal.design import Design
 from itemsplit.marginal.likelihood import Rule
-from itemsplit.marginal.maximise import Solution, maximise
+from itemsplit.marginal.maximise import Solution, inverse_from, maximise
 from itemsplit.marginal.start import Values, off_the_bound, starting_values
 from itemsplit.model.correlations import SINGULAR
 from itemsplit.model.parameters import Kind
@@ -107,12 +107,8 @@ def invert(information: np.ndarray, moving: np.ndarray) -> tuple[np.ndarray, boo
     scale = moving / np.sqrt(np.abs(information.diagonal()) + NO_CURVATURE)
     scaled = information * scale * scale[:, None]
     np.fill_diagonal(scaled, scaled.diagonal() + (~moving + FLAT))
-    root, failed = dpotrf(scaled, lower=True)
-    if failed:
-        values, vectors = np.linalg.eigh(scaled)
-        inverse = (vectors / np.maximum(np.abs(values), FLAT)) @ vectors.T
-    else:
-        inverse = dpotri(root, lower=True)[0]
-        inverse += inverse.T  # it was lower triangular
-        np.fill_diagonal(inverse, inverse.diagonal() / 2)
-    return inverse * scale * scale[:, None], not failed
+    factor, failed = dpotrf(scaled.T, lower=True)
+    if not failed:
+        return inverse_from(factor, scale), True
+    values, vectors = np.linalg.eigh(scaled)
+    return (vectors / np.maximum(np.abs(values), FLAT)) @ vectors.T * scale * scale[:, None], False

@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 from base64 import b64decode, b64encode
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
@@ -13,6 +14,7 @@ from itemsplit.errors import WorkError
 from itemsplit.study.design import config, sources
 from itemsplit.study.design.config import Study
 
+COMMAND = sys.executable, "-P", "-m", "itemsplit.job"  # which the orders and a rule follow
 Task = tuple[int, int, int]  # a setup's index, and the first and last replication of a block
 
 

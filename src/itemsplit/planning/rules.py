@@ -21,7 +21,7 @@ from itemsplit.errors import InputError, WorkError
 from itemsplit.outputs.folder import Folder
 from itemsplit.planning import lock, slurm, tidy
 from itemsplit.planning.keys import Keys
-from itemsplit.planning.orders import Orders
+from itemsplit.planning.orders import COMMAND, Orders
 from itemsplit.planning.plan import Plan, require_free
 from itemsplit.report.analysis.files import STEP as ANALYSIS
 from itemsplit.report.study import contents
@@ -64,7 +64,7 @@ class Rules:
         with self._refusing():
             self._read_config()
         self.folder = self.study.folder
-        self.job = f"{shlex.quote(sys.executable)} -P -m itemsplit.job {shlex.quote(str(self.orders))}"
+        self.job = shlex.join([*COMMAND, str(self.orders)])
 
     def _read_config(self) -> None:
         """A `--configfile` replaces the paper's; the two never merge."""

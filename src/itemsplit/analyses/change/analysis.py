@@ -47,7 +47,7 @@ class Analysis:
     split_only: Fit | None  # the clearly dependent items split by a shift, and no stable effects
     ignoring_entry: Fit | None  # the final model without its entry cut-off, if it has one
     entry: EntryFacts
-    unstated_clusters: threats.UnstatedClusters | None  # the fits allow for them, except `joint.fit`
+    unstated_clusters: threats.UnstatedClusters | None  # the fits allow for them
     own_spreads: Fit | None  # the paper's final model, with each group's own SDs and correlations
     leavers: list[Leavers]
     structures: dict[str, LikelihoodRatio]  # tests of simpler correlations against the free ones
@@ -84,8 +84,7 @@ class Analysis:
     def cause(self) -> Cause:
         if not self.joint:  # the paper's procedure does not ask
             return Cause("undecided" if self.split else "none", Estimate())
-        verdict = self.joint.cause.verdict
-        return Cause(verdict, Estimate() if verdict == "none" else self.final.stable_share)
+        return self.joint.cause
 
     @property
     def scoring_fit(self) -> Fit:
@@ -127,7 +126,7 @@ class Analysis:
             linking_error=joint.linking_error,
             persons=at_last[["rose", "fell", "unclear"]].sum().to_dict(),
             entry=self.entry,
-            clusters=clusters and (clusters.column, clusters.n_clusters, joint.fit.calibration),
+            clusters=clusters and (clusters.column, clusters.n_clusters, joint.independent.calibration),
             overall={name: test.p for name, test in tests.items()},
             p_holm=adjusted.p_holm if adjusted else {},
             leavers=self.leavers,
@@ -157,7 +156,7 @@ class Analysis:
         selection, clusters = self.selection, None
         if self.joint and (found := self.unstated_clusters):
             clusters = {"column": found.column, "n_clusters": found.n_clusters, "p": found.p}
-            clusters["ignoring"] = self.joint.fit.to_dict()
+            clusters["ignoring"] = self.joint.independent.to_dict()
         return {
             "format_version": 2,
             "finding": self.finding,
@@ -234,7 +233,8 @@ def analyze(
         unstated = threats.unstated_clusters(joint) if joint else None
         clusters = unstated.clusters if unstated else None
         if joint and clusters:
-            selection = replace(selection, model=replace(selection.model, fit=joint.with_clusters(clusters)))
+            joint = joint.with_clusters(clusters)
+            selection = replace(selection, model=replace(selection.model, fit=joint.fit))
         final, alternatives = selection.final, selection.model.alternatives
         fit = partial(fit_design, clusters=clusters)
 

@@ -1,7 +1,8 @@
 """The final model of an analysis: memory and a stable effect on every item, and drift where it is clear."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +25,7 @@ from itemsplit.model.estimates import Z95, Estimate, delta_method, standard_erro
 from itemsplit.model.model import Model
 from itemsplit.model.parameters import Kind, Parameter
 from itemsplit.model.treatments import JOINT
+from itemsplit.parallel import serial_blas
 
 WELL_KNOWN, BORDER = 0.07, (1.0, 4.0)  # an SE of the share; and the range of z in which Wald's test may err
 STRONG = 1.5  # beyond this a strength's likelihood can be flat, so that Wald's test loses its power
@@ -38,10 +40,9 @@ class Cause(NamedTuple):
 @dataclass(frozen=True, kw_only=True)
 class JointModel:
     fit: Fit
-    cause: Cause
+    independent: Fit  # the same, but without any clusters that were found and not stated
     dependence: dict[int, ItemTest]  # by item
     dependent: list[int]  # clearly so; the model allows for it in every item
-    alternating: list[int]  # those of them whose strength is negative
     anchoring: Anchoring
     best: Best  # with the inverse of its information
     linking: Linking
@@ -51,8 +52,20 @@ class JointModel:
         """The part of the SE of the reference group's last change that is due to unseen drift."""
         return math.sqrt(self.linking.variance([(self.best.design.trait.means[0][-1], 1.0)]))
 
-    def with_clusters(self, clusters: Clusters) -> Fit:
-        return fit_design(self.best.design, "observed", self.best.solution, self.linking, clusters)
+    @property
+    def alternating(self) -> list[int]:
+        """The dependent items whose strength is negative."""
+        return [i for i in self.dependent if (self.dependence[i].size.estimate or 0) < 0]
+
+    @cached_property
+    def cause(self) -> Cause:
+        verdict = _cause(self)
+        return Cause(verdict, Estimate() if verdict == "none" else self.fit.stable_share)
+
+    def with_clusters(self, clusters: Clusters) -> "JointModel":
+        return replace(
+            self, fit=fit_design(self.best.design, "observed", self.best.solution, self.linking, clusters)
+        )
 
 
 def joint_model(sample: Sample, unsplit: Model, alpha: float = 0.05) -> JointModel:
@@ -66,15 +79,11 @@ def joint_model(sample: Sample, unsplit: Model, alpha: float = 0.05) -> JointMod
     best = Best(design, concluded(design, anchoring.best.solution, anchoring.extension.null_information))
     fit = fit_design(design, "observed", best.solution, linking)
     dependence = _dependence(best, alpha)
-    dependent = [i for i, test in dependence.items() if test.p_adjusted <= alpha]
-    alternating = [i for i in dependent if (dependence[i].size.estimate or 0) < 0]
-    verdict = _cause(best, anchoring.extension.null_information, any_item=dependent != alternating)
     return JointModel(
         fit=fit,
-        cause=Cause(verdict, Estimate() if verdict == "none" else fit.stable_share),
+        independent=fit,
         dependence=dependence,
-        dependent=dependent,
-        alternating=alternating,
+        dependent=[i for i, test in dependence.items() if test.p_adjusted <= alpha],
         anchoring=anchoring,
         best=best,
         linking=linking,
@@ -107,19 +116,24 @@ def _dependence(best: Best, alpha: float) -> dict[int, ItemTest]:
     return {i: test._replace(size=sizes[i]) for i, test in adjusted(tests).items()}
 
 
-def _cause(best: Best, information: np.ndarray, any_item: bool) -> str:
+def _cause(joint: JointModel) -> str:
     """Why answers are repeated. That may be clear in no one item, and still in all together."""
+    best, information = joint.best, joint.anchoring.extension.null_information
     causes, (point, _, _, inverse) = best.design.causes, best.solution
     if causes is None or inverse is None:
         return "undecided"
     weights = 1 / np.maximum(inverse.diagonal()[causes.strengths], 1e-12)
     pooled_se = standard_error(list(zip(causes.strengths, weights.tolist(), strict=True)), inverse)
-    if not any_item and weights @ point.x[causes.strengths] < Z95 * pooled_se:
+    if joint.dependent == joint.alternating and weights @ point.x[causes.strengths] < Z95 * pooled_se:
         return "none"
     share, se = point.x[causes.share], standard_error([(causes.share, 1.0)], inverse)
 
+    @serial_blas()
     def is_clear(end: float, distance: float) -> bool:
         """A poorly known share's SE depends on the share, and only a likelihood ratio keeps its level."""
+        # A likelihood ratio would ignore clusters, so their interval must agree.
+        if joint.fit.se == "cluster" and end in joint.fit.stable_share[2:]:
+            return False
         if se < WELL_KNOWN or not BORDER[0] < distance / se < BORDER[1]:
             return distance > Z95 * se
         likelihood, box = best.design.likelihood, best.design.box.fixing(causes.share, end)

@@ -48,7 +48,7 @@ SHORT_TEST = 100  # over the number of slots. More of a short test's information
 MAX_DEGREE = 16
 ONE_ITEM_SAVING, CAREFUL_DEGREE = 2, 3
 
-BLOCK_VALUES = 2600  # about how many values of an expansion are held for each lane, to stay in the cache
+BLOCK_VALUES = 3000  # about how many values of an expansion are held for each lane, to stay in the cache
 FEWEST_LANES, MOST_LANES = 2, 8
 NOTHING = np.empty(0)
 

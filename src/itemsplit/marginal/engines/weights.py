@@ -33,7 +33,7 @@ class ChainWeights:
         weights, derivative = transitions(angles, grid.z, BLUR * grid.spacing**2 if grid.blurred else 0.0)
         if grid.blurred:
             weights, derivative = (part @ sharpening(grid.size, BLUR) for part in (weights, derivative))
-        return weights, lambda gradient: (gradient * derivative).sum(axis=(1, 2))
+        return weights, lambda gradient: np.einsum("tij,tij->t", gradient, derivative)
 
 
 class TensorWeights:

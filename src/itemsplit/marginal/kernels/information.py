@@ -75,7 +75,7 @@ def covariance_root(
     for s in range(waves - 1):
         for d in range(degree):
             multiply(f[s], phi[s, d + 1], tilted[s])
-            b = cavities(tilted, initial, weights)[0]
+            b = cavities(tilted, initial, weights, s + 1)[0]
             for t in range(s + 1, waves):
                 multiply(b[t], f[t], joint)
                 for e in range(degree):
@@ -175,7 +175,7 @@ def score_expansion(
     then one for each wave's tilt.
     """
     f, _ = wave_likelihoods(curves.value, curves.log_norm, layout, block_masks(layout, start, stop), start, z)
-    posterior = cavities(f, initial, weights)[0]
+    posterior = cavities(f, initial, weights, np.int64(0))[0]
     scale, _ = normalise(f, posterior, layout.weight[start:stop])
     phi = polynomials(posterior, z, degree)
 

@@ -35,7 +35,7 @@ def posterior_moments(
     """The posterior mean, SD and correlation with wave 1, by wave and person; and `scaled_likelihoods`."""
     log_norm = item_tables(value, layout, z).log_norm
     f, _ = wave_likelihoods(value, log_norm, layout, block_masks(layout, start, stop), start, z)
-    posterior = cavities(f, initial, weights)[0]
+    posterior = cavities(f, initial, weights, np.int64(0))[0]
     scaled = scaled_likelihoods(f, posterior)
     scale, _ = normalise(f, posterior, layout.weight[start:stop])
     root = covariance_root(f, polynomials(posterior, z, np.int64(1)), scale, initial, weights)

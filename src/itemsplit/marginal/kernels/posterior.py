@@ -106,7 +106,9 @@ def multiply(a: np.ndarray, b: np.ndarray, out: np.ndarray) -> None:
 
 
 @kernel
-def chain_cavities(f: np.ndarray, initial: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, ...]:
+def chain_cavities(
+    f: np.ndarray, initial: np.ndarray, weights: np.ndarray, first: int
+) -> tuple[np.ndarray, ...]:
     """Forward and backward passes along a Markov trait."""
     waves, nodes, persons = f.shape
     b, backward = np.empty(f.shape), np.empty((nodes, persons))
@@ -117,7 +119,7 @@ def chain_cavities(f: np.ndarray, initial: np.ndarray, weights: np.ndarray) -> t
     for t in range(waves - 1):
         multiply(f[t], b[t], before[t])
         np.dot(weights[t].T, before[t], b[t + 1])
-    for t in range(waves - 2, -1, -1):
+    for t in range(waves - 2, first - 1, -1):
         multiply(f[t + 1], backward, after[t])
         np.dot(weights[t], after[t], backward)
         for q in range(nodes):
@@ -152,16 +154,17 @@ def add_margins(joint: np.ndarray, f: np.ndarray, b: np.ndarray) -> None:
 
 
 @kernel
-def cavities(f: np.ndarray, initial: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, ...]:
-    """b, and for each matrix of weights the two factors that it joins: likelihood = before' W after.
+def cavities(f: np.ndarray, initial: np.ndarray, weights: np.ndarray, first: int) -> tuple[np.ndarray, ...]:
+    """b from wave `first` on, and the two factors that each matrix of weights joins: before' W after.
 
     A Markov trait has a matrix per step. A free one has one, the earlier waves against the last two.
     """
     if len(weights) == len(f) - 1:
-        return chain_cavities(f, initial, weights)
+        return chain_cavities(f, initial, weights, first)
     cut = len(f) - 2
     b, before, after = np.zeros(f.shape), joint_likelihood(f[:cut]), joint_likelihood(f[cut:])
-    add_margins(np.dot(weights[0], after[0]), f[:cut], b[:cut])
+    if first < cut:
+        add_margins(np.dot(weights[0], after[0]), f[:cut], b[:cut])
     add_margins(np.dot(weights[0].T, before[0]), f[cut:], b[cut:])
     return b, before, after
 
@@ -219,7 +222,7 @@ def expectation(
         end = min(begin + BLOCK, stop)
         masks = block_masks(layout, begin, end)
         f, log_scale = wave_likelihoods(value, log_norm, layout, masks, begin, z)
-        posterior, before, after = cavities(f, initial, weights)
+        posterior, before, after = cavities(f, initial, weights, np.int64(0))
         scale, log_sum = normalise(f, posterior, layout.weight[begin:end])
         loglik += log_scale.sum() + log_sum
         for k in range(len(weights)):
@@ -286,7 +289,7 @@ def person_logliks(
     for begin in range(start, stop, BLOCK):
         end = min(begin + BLOCK, stop)
         f, log_scale = wave_likelihoods(value, log_norm, layout, block_masks(layout, begin, end), begin, z)
-        scaled = scaled_likelihoods(f, cavities(f, initial, weights)[0])
+        scaled = scaled_likelihoods(f, cavities(f, initial, weights, np.int64(0))[0])
         for n in range(end - begin):
             loglik[begin - start + n] = log_scale[n] + log(scaled[n]) if scaled[n] > LOST else -np.inf
     for s in range(len(layout.scores)):  # the factors exp(C_y), which f lacks
