@@ -1,6 +1,6 @@
 """Every feature on small and large inputs.
 
-    python benchmarks/features.py [sizes] [growth] [tree_sizes] [formats] [commands]
+    python benchmarks/features.py [sizes] [growth] [degenerate] [tree_sizes] [formats] [commands]
 
 Each row has a process of its own, whose peak memory includes the interpreter and the data.
 """
@@ -16,6 +16,7 @@ from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 
+import numpy as np
 from inputs import INPUTS, study_data, warm_up
 from timing import Seconds, publish, seconds
 from tree_data import covariates_of, four_leaves, partial_credit
@@ -39,6 +40,7 @@ ENGINES = {
     "Joint model, two waves": (5000, {}, {"joint": True}),
     "Joint model, three waves": (500, {"waves": 3}, {"joint": True}),
 }
+WAVES = {"Two waves": 2, "Three waves": 3, "Four waves": 4}
 COMMANDS = {
     "`fit`": "fit answers.csv --split item10,item11",
     "`analyze`": "analyze answers.csv --out analysis",
@@ -85,6 +87,20 @@ def growth(name, folder):
         "Ratio": times[1] / times[0],
         "Further MB": peaks[1] - peaks[0],
     }
+
+
+def degenerate(name, folder):
+    warm_up()
+    simulate = partial(itemsplit.simulate, waves=WAVES[name], n_dependent=2, mu=0.2, seed=77)
+    sound = simulate(persons=200)
+    steps = sound.with_answers(sound.theta[:, :, None] > np.linspace(-2, 2, len(sound.items)))
+    row = {}
+    for call in itemsplit.fit, itemsplit.analyze:
+        usual, *others = (seconds(partial(call, data)) for data in (sound, simulate(persons=5), steps))
+        row[f"`{call.__name__}`, sound data"] = usual
+        for case, own in zip(("5 persons", "steps"), others, strict=True):
+            row[f"`{call.__name__}`, {case}"] = own / usual
+    return row
 
 
 def tree_sizes(name, folder):
@@ -140,6 +156,7 @@ def commands(name, folder):
 TABLES = {
     sizes: ("Two waves of the paper's design, with one thing changed", INPUTS),
     growth: ("A fit with SEs, as the persons grow", ENGINES),
+    degenerate: ("Degenerate data, as multiples of the time for sound data", WAVES),
     tree_sizes: ("Rasch trees", TREES),
     formats: ("Reading and checking the answers", ["500 × 24", "10,000 × 30", "100,000 × 30"]),
     commands: ("Commands with their start-up and report, in wall time", COMMANDS),

@@ -15,6 +15,10 @@ INPUTS = {
     "ρ = 0.99": {"rho": 0.99},
     "7 categories": {"categories": 7, "shift": 0.3},
     "4 waves": {"waves": 4, "mu": 0.2},
+    "3,000 × 20, 4 waves, 4 categories, drop-out": {
+        **{"persons": 3000, "items": 20, "waves": 4, "mu": 0.2},
+        **{"categories": 4, "shift": 0.3, "dropout": 0.3},
+    },
 }
 
 

@@ -85,3 +85,10 @@ def test_five_persons_get_no_profile_interval():
     fit = itemsplit.fit(itemsplit.simulate(persons=5, items=6, n_dependent=2, mu=0.2, seed=1))
     assert {"boundary", "runaway"} <= set(fit.flags)
     assert fit.population["rho12"][1:] == (None, None, None)
+
+
+def test_a_test_whose_items_are_all_steep_gets_all_the_nodes_that_it_needs():
+    data = itemsplit.simulate(persons=1000, items=20, categories=5, slopes=7, mu=0.3)
+    fit = itemsplit.fit(data)
+    assert fit.status == "ok"
+    assert abs(fit.population["mu2"].estimate - 0.3) < 3 * fit.population["mu2"].se < 0.12

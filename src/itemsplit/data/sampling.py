@@ -95,9 +95,8 @@ def _residuals(answers: np.ndarray, group: np.ndarray, covariates: np.ndarray, s
     values, given = last - first, (first != MISSING) & (last != MISSING)
     if answers.shape[1] == 1 or not (given.sum(axis=1) > 1).any():
         values, given = first, first != MISSING
-    elif (
-        screened
-    ):  # a cut-off makes the first answers' errors correlate, but spares what follows given their sum
+    elif screened:
+        # A cut-off makes the first answers' errors correlate, but spares what follows given their sum.
         values, covariates = last, np.c_[covariates, levels.sum(axis=1)]
     residuals, seen = _centred(values, given, group), given.any(axis=1)
     design = _centred(covariates[seen], np.ones(covariates[seen].shape, bool), group[seen])

@@ -104,6 +104,6 @@ class Keys:
         analysis = self.study.analyses[label]
         named = [analysis.file, *(value for value in analysis.options.values() if isinstance(value, str))]
         files = [path for name in named if name and (path := self.study.path(name)).is_file()]
-        files += [TEMPLATES / f"{name}.html.j2" for name in ("base", "analysis")]
+        files += [TEMPLATES / f"{name}.html.j2" for name in ("base", "analysis", "scale")]
         seed = None if analysis.file else self.study.settings.seed
         return _causes([MODULES["analyse"]], files, analysis.model_dump(), seed, __version__)

@@ -1,5 +1,6 @@
 """What could overturn a change, and was not stated: clusters, an entry cut-off, and drop-out."""
 
+import re
 from dataclasses import replace
 from itertools import product
 from typing import NamedTuple
@@ -80,7 +81,8 @@ def _influence(joint: JointModel) -> np.ndarray:
 def _differing(column: np.ndarray, change: np.ndarray, means: np.ndarray) -> float | None:
     """The p of an analysis of variance, or None for a column that holds no clusters, such as a score.
 
-    A number is a quantity, like age or dose, if the change clearly follows it. A weaker trend is left out.
+    A column is a quantity, like age or dose, if the change clearly follows the order of its values. Text can
+    be one too, as bands of age are. A weaker trend is left out.
     """
     levels, level, sizes = np.unique(column, return_inverse=True, return_counts=True)
     if len(levels) < FEWEST_CLUSTERS or len(change) < 2 * len(levels):
@@ -93,13 +95,21 @@ def _differing(column: np.ndarray, change: np.ndarray, means: np.ndarray) -> flo
 
     if any(of_level(values).var() > A_SCORE * values.var() for values in (*means.T, np.diff(means).ravel())):
         return None
-    degree, own = 3 * is_numeric(column), of_level(change)
-    trend = np.polynomial.Polynomial.fit(level, change, degree)(level)
+    degree, own, rank = 3, of_level(change), _ranks(levels)[level]
+    trend = np.polynomial.Polynomial.fit(rank, change, degree)(rank)
     between, within = len(levels) - degree - 1, len(change) - len(levels)
     along, around, inside = (each.var() + 1e-300 for each in (trend, own - trend, change - own))
-    if degree and fdtrc(degree, between, along / degree / (around / between)) < CLEAR_TREND:
+    if fdtrc(degree, between, along / degree / (around / between)) < CLEAR_TREND:
         return None
     return float(fdtrc(between, within, around / between / (inside / within)))
+
+
+def _ranks(levels: np.ndarray) -> np.ndarray:
+    """Of sorted values. Text goes by its numbers, so that <5, 5-9 and 10-14 are in order."""
+    if is_numeric(levels):
+        return np.arange(len(levels))
+    numbers = [[*map(float, re.findall(r"\d+(?:\.\d+)?", str(text)))] for text in levels]
+    return np.argsort(sorted(range(len(levels)), key=numbers.__getitem__))
 
 
 def with_possible_entry(

@@ -7,7 +7,7 @@ import numpy as np
 
 from itemsplit.marginal.box import VAST
 
-SUSPECT = 6.0  # a slope, per SD of the trait. One such item may be sound, but not half a test of them
+TOO_FEW = 10  # persons. Their slopes look steep only on their way to run away
 
 
 class Budget(NamedTuple):
@@ -16,8 +16,12 @@ class Budget(NamedTuple):
     fewest: int
     per_person: float
 
-    def nodes(self, steepness: np.ndarray, persons: int) -> float:
-        """At most. `steepness` has each slot's slope, per SD of the trait."""
-        if (tame := (steepness < SUSPECT).mean()) > 0.5 and steepness.max() < VAST:
+    def nodes(self, sizes: np.ndarray, persons: int) -> float:
+        """At most. `sizes` has the larger of each slot's slope and its wave's SD.
+
+        Items that are only steep are sound, and get all the nodes that they need.
+        """
+        tame = np.count_nonzero(sizes <= VAST) / sizes.size
+        if tame == 1 and persons > TOO_FEW:
             return math.inf
         return self.fewest + self.per_person * persons * tame**2

@@ -12,7 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from itemsplit.marginal.engines.budget import SUSPECT
+from itemsplit.marginal.box import VAST
+from itemsplit.marginal.engines.budget import TOO_FEW
 from itemsplit.marginal.engines.chain_scores import locate_block
 from itemsplit.marginal.engines.engine import Locations, OverBudget
 from itemsplit.marginal.engines.grid import Grid, grid_for
@@ -37,9 +38,7 @@ GRID_ERROR = 2e-3  # a grid that is off by less leaves the finer one off by a te
 TOO_COARSE = 0.8  # a step gets a new grid if it needs a spacing below this share: about one level finer
 # Where no finer grid fits in memory, one with fewer nodes is tried. That overstates the error.
 FEWER_NODES, OVERSTATED = 4, 5
-GONE = (
-    14  # a slope so near its bound stays there, so the grid may shrink to its budget without going to and fro
-)
+GONE = 14  # a slope or SD so near its bound stays there, so the grid may shrink to its budget for good
 
 # The degree of the polynomials in `kernels/information.py`. These are not derived: the tests hold the
 # standard errors that follow to within 0.2% of those from finite differences, on 19 kinds of model.
@@ -158,9 +157,8 @@ class ChainEngine:
         needed = self._needed_grid(trial.x, items.wave_information, items.slot_information)
         if grid.blurred and not math.isfinite(trial.loglik):
             needed = grid.finer().finer()
-        most, steepest = (
-            self._most_nodes(trial.x) if items.slot_information > SUSPECT**2 / 4 else (self.max_nodes, 0)
-        )
+        is_tame = items.slot_information < VAST**2 / 4 and self.sample.n_persons > TOO_FEW  # a quick look
+        most, steepest = (self.max_nodes, 0.0) if is_tame else self._most_nodes(trial.x)
         if grid.size * TOO_COARSE > most and steepest > GONE:
             return grid.at_most(most)
         coarse = needed.spacing < TOO_COARSE * grid.spacing and grid.size < TOO_COARSE * most
@@ -169,14 +167,14 @@ class ChainEngine:
         return None
 
     def _most_nodes(self, x: np.ndarray) -> tuple[int, float]:
-        """And the steepest slope, per SD of the trait."""
+        """And the largest slope or SD."""
         links = self.layout.links[:, self.layout.first_row[:-1]]
-        steepness = np.abs(x[links[..., SLOPE]] * x[links[..., TRAIT]]).max(axis=0)
-        most = min(self.max_nodes, self.weights.budget.nodes(steepness, self.sample.n_persons))
-        return int(most) // 4 * 4, steepness.max()
+        sizes = np.abs(x[links[..., [SLOPE, TRAIT]]]).max(axis=(0, 2))
+        most = min(self.max_nodes, self.weights.budget.nodes(sizes, self.sample.n_persons))
+        return int(most) // 4 * 4, sizes.max()
 
     def check(self, x: np.ndarray, rule: Grid, expected: float) -> Check:
-        if rule.size < (most := self._most_nodes(x)[0]):
+        if rule.size + FEWER_NODES <= (most := self._most_nodes(x)[0]):
             finer = self.at(x, rule.finer().at_most(most))
             if math.isfinite(finer.loglik):
                 if settled := abs(finer.loglik - expected) < GRID_ERROR:

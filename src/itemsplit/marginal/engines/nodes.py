@@ -80,7 +80,8 @@ class NodeEngine(ABC):
         return np.abs(x[self.items.slope] * x[self.trait.sds].max(axis=0)[self.items.wave])
 
     def most_nodes(self, x: np.ndarray) -> float:
-        return self.budget.nodes(self.steepness(x), len(self.rows))
+        sds = x[self.trait.sds].max(axis=0)[self.items.wave]
+        return self.budget.nodes(np.maximum(np.abs(x[self.items.slope]), sds), len(self.rows))
 
     def blocks(self, values_per_person: int, most: int = 1024, group: int | None = None) -> list[slice]:
         """Of persons of one group and span. They do not depend on the threads, so neither does any sum."""

@@ -94,7 +94,7 @@ class Tables(NamedTuple):
 
 
 class PlaneEngine(NodeEngine):
-    roughness, persons_per_parameter, budget = 1.0, 1, Budget(1500, 60)
+    roughness, persons_per_parameter, budget = 1.0, 1, Budget(2000, 60)
 
     def __init__(self, structure: Structure, sample: Sample) -> None:
         super().__init__(structure, sample)
