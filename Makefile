@@ -74,10 +74,10 @@ benchmarks: $(ENV)
 	$(BIN)/python docs/paste.py
 
 # For maintainers, after a change to the dependencies in pyproject.toml. Needs uv.
-COMPILE := uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
+COMPILE := uv pip compile --quiet --universal --python-version 3.15 --no-header --no-annotate \
 	--group dev pyproject.toml
 pins:
-	$(COMPILE) --output-file requirements.txt
+	$(COMPILE) --upgrade --output-file requirements.txt
 	$(COMPILE) --extra slurm --constraint requirements.txt \
 		| grep --invert-match --line-regexp --fixed-strings --file requirements.txt \
 		> workflow/profiles/slurm/requirements.txt
