@@ -21,7 +21,7 @@ from itemsplit.job import in_this_process
 from itemsplit.planning.rules import Rules
 from itemsplit.report.study.contents import TABLES
 
-min_version("9.20")
+min_version("9.27")
 
 plan = Rules(workflow)
 

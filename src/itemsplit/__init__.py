@@ -1,53 +1,61 @@
 """Longitudinal item response models with item splitting, and Rasch trees."""
 
-from importlib import import_module
-from typing import Any
+# Names load on first use, so that `itemsplit --help` and the Snakefile import no numerical library.
+lazy from itemsplit.analyses.change.analysis import analyze
+lazy from itemsplit.analyses.change.scale import check_scale
+lazy from itemsplit.analyses.change.selection import select
+lazy from itemsplit.analyses.change.separate_waves import compare_waves, item_stability
+lazy from itemsplit.analyses.rasch_tree.analysis import andersen_test, conditional_fit
+lazy from itemsplit.analyses.scoring import score, score_table
+lazy from itemsplit.analyses.trees import tree
+lazy from itemsplit.data.responses import Responses
+lazy from itemsplit.errors import InputError
+lazy from itemsplit.inference.comparison import compare_traits, likelihood_ratio
+lazy from itemsplit.inference.item_tests import dependence_tests, drift_tests
+lazy from itemsplit.inference.persons import person_scores
+lazy from itemsplit.marginal.fitting import fit
+lazy from itemsplit.model.saving import load
+lazy from itemsplit.reading.reader import codebook, read
+lazy from itemsplit.report.analysis.page import write_analysis
+lazy from itemsplit.report.study.results import load_results
+lazy from itemsplit.report.tree import write_tree_report
+lazy from itemsplit.report.tree_figures import plot_model_test, plot_tree
+lazy from itemsplit.study.generators.datasets import DataSet
+lazy from itemsplit.study.generators.longitudinal import simulate
+lazy from itemsplit.study.methods.outcomes import Outcome
+lazy from itemsplit.study.running.replay import replay
 
 __version__ = "0.2.0"
 
-# Names load on first use, so that `itemsplit --help` and the Snakefile import no numerical library.
-_HOMES = {
-    "DataSet": "study.generators.datasets",
-    "InputError": "errors",
-    "Outcome": "study.methods.outcomes",
-    "Responses": "data.responses",
-    "andersen_test": "analyses.rasch_tree.analysis",
-    "conditional_fit": "analyses.rasch_tree.analysis",
-    "tree": "analyses.trees",
-    "plot_model_test": "report.tree_figures",
-    "plot_tree": "report.tree_figures",
-    "write_tree_report": "report.tree",
-    "analyze": "analyses.change.analysis",
-    "check_scale": "analyses.change.scale",
-    "compare_traits": "inference.comparison",
-    "compare_waves": "analyses.change.separate_waves",
-    "dependence_tests": "inference.item_tests",
-    "drift_tests": "inference.item_tests",
-    "item_stability": "analyses.change.separate_waves",
-    "person_scores": "inference.persons",
-    "select": "analyses.change.selection",
-    "write_analysis": "report.analysis.page",
-    "fit": "marginal.fitting",
-    "likelihood_ratio": "inference.comparison",
-    "load": "model.saving",
-    "load_results": "report.study.results",
-    "score": "analyses.scoring",
-    "score_table": "analyses.scoring",
-    "codebook": "reading.reader",
-    "read": "reading.reader",
-    "replay": "study.running.replay",
-    "simulate": "study.generators.longitudinal",
-}
-
-__all__ = sorted(_HOMES)
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'itemsplit' has no attribute {name!r}")
-    globals()[name] = getattr(import_module(f"itemsplit.{_HOMES[name]}"), name)
-    return globals()[name]
-
-
-def __dir__() -> list[str]:
-    return __all__
+__all__ = [
+    "DataSet",
+    "InputError",
+    "Outcome",
+    "Responses",
+    "analyze",
+    "andersen_test",
+    "check_scale",
+    "codebook",
+    "compare_traits",
+    "compare_waves",
+    "conditional_fit",
+    "dependence_tests",
+    "drift_tests",
+    "fit",
+    "item_stability",
+    "likelihood_ratio",
+    "load",
+    "load_results",
+    "person_scores",
+    "plot_model_test",
+    "plot_tree",
+    "read",
+    "replay",
+    "score",
+    "score_table",
+    "select",
+    "simulate",
+    "tree",
+    "write_analysis",
+    "write_tree_report",
+]

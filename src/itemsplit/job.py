@@ -24,6 +24,12 @@ from itemsplit.outputs.folder import Files, Folder
 from itemsplit.planning.orders import COMMAND, Orders, Watch
 from itemsplit.study.design import catalogue
 from itemsplit.study.running import store, supervision
+lazy from itemsplit.cli import listed
+lazy from itemsplit.planning import tidy
+lazy from itemsplit.report.study import contents, figures, manuscript, page, summary, tables
+lazy from itemsplit.study.running.calls import our_module
+lazy from itemsplit.study.running.work import Worker
+lazy from itemsplit.study.summary.precision import refine
 
 PROGRESS_SECONDS = 0.5
 _one_at_a_time = threading.Lock()  # Matplotlib's settings, and standard error, are the whole process's
@@ -57,9 +63,6 @@ class Job:
         self.stopped = self.scratch / f"{self.name.replace('/', ' ')}.stopped"
 
     def fit(self) -> None:
-        from itemsplit.study.running.work import Worker
-        from itemsplit.study.summary.precision import refine
-
         layout, batch = store.layout(self.study, self.orders.shelves), self.orders.batches[int(self.part) - 1]
         tasks = [(layout[index], range(first, last + 1)) for index, first, last in batch]
         self._discard_what_is_forced(tasks)
@@ -86,8 +89,6 @@ class Job:
 
     def _compile(self, methods: list[catalogue.Function]) -> None:
         """The first job compiles the kernels, or finds them compiled. The others wait for it."""
-        from itemsplit.study.running.calls import our_module
-
         for file in dict.fromkeys(method.file for method in methods if method.family and method.fits_model):
             module, done = our_module(file), self.scratch / f"{file.stem}.compiled"
             with atomic.turn(self.scratch / "compile.lock"):
@@ -96,8 +97,6 @@ class Job:
                     done.touch()
 
     def summarise(self) -> None:
-        from itemsplit.report.study import summary
-
         steps = summary.from_store(
             self.study, store.layout(self.study, self.orders.shelves), self.orders.code
         )
@@ -105,31 +104,21 @@ class Job:
         summary.publish(self.folder, steps, self.orders.keys[self.step])
 
     def tables(self) -> None:
-        from itemsplit.report.study import tables
-
         self._draw(tables.files)
 
     def figures(self) -> None:
-        from itemsplit.report.study import figures
-
         self._draw(figures.files)
 
     def report(self) -> None:
-        from itemsplit.report.study import page
-
         self._draw(
             lambda findings, _: page.files(findings, lambda name: (self.folder.path / name).read_bytes())
         )
 
     def manuscript(self) -> None:
-        from itemsplit.report.study import contents, manuscript
-
         pdf = manuscript.compiled(self.study.path(self.study.settings.manuscript or ""), self.folder.path)
         self._publish(self.folder, self.rule, {contents.MANUSCRIPT: pdf})
 
     def _draw(self, draw: Callable[[Any, str], Files]) -> None:
-        from itemsplit.report.study import contents
-
         findings = contents.read_findings(self.folder.path)
         if self.part and self.part not in (known := contents.of(findings)[self.rule]):
             raise InputError(
@@ -138,8 +127,6 @@ class Job:
         self._publish(self.folder, contents.step(self.rule, self.part), draw(findings, self.part))
 
     def analyse(self) -> None:
-        from itemsplit.cli import listed
-
         self._publish(
             Folder(self.study.analysis_folder(self.part)), listed.STEP, listed.files(self.study, self.part)
         )
@@ -154,13 +141,9 @@ class Job:
             raise InputError(f"the analysis has no {self.part}, since its results do not call for it.")
 
     def tidy(self) -> None:
-        from itemsplit.planning import tidy
-
         tidy.remove_obsolete(self.study)
 
     def check(self) -> None:
-        from itemsplit.report.study import contents
-
         raise WorkError(contents.read_findings(self.folder.path).failure)
 
     def run(self) -> int:

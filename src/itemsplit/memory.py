@@ -3,7 +3,7 @@
 import atexit
 import gc
 
-NEW_OBJECTS = 100_000  # between collections. With Python's 700 it searches the libraries often as they load
+NEW_OBJECTS = 100_000  # between collections. By default it searches the libraries often as they load
 
 
 def keep_large_blocks() -> None:

@@ -6,14 +6,11 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
 from itemsplit import interrupts
-
-Task = TypeVar("Task")
-Result = TypeVar("Result")
 
 _this_thread = threading.local()
 _limit_lock = threading.Lock()
@@ -27,7 +24,7 @@ def thread_count() -> int:
     return max(1, min([cores, *(int(limit) for limit in limits if limit.isdigit())]))
 
 
-def thread_map(function: Callable[[Task], Result], tasks: Iterable[Task]) -> Iterator[Result]:
+def thread_map[Task, Result](function: Callable[[Task], Result], tasks: Iterable[Task]) -> Iterator[Result]:
     """Results in the order of the tasks. Within a task, a further `thread_map` stays on its thread."""
     tasks = list(tasks)
     threads = 1 if len(tasks) < 2 or hasattr(_this_thread, "works") else min(len(tasks), thread_count())

@@ -4,15 +4,13 @@ import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from typing import IO, TYPE_CHECKING, TypeVar
+from typing import IO
 
-if TYPE_CHECKING:
-    from rich.progress import Progress
-
-Step = TypeVar("Step")
+lazy from rich.console import Console
+lazy from rich.progress import BarColumn, Progress, TimeElapsedColumn, TimeRemainingColumn
 
 PATIENCE = 1.0  # seconds before anything is shown
-_displays: list["Progress"] = []  # the one that is open, if any
+_displays: list[Progress] = []  # the one that is open, if any
 
 
 @contextmanager
@@ -32,10 +30,7 @@ def working(description: str, total: int | None = None) -> Iterator[Callable[[],
 
 
 @contextmanager
-def _display() -> Iterator["Progress"]:
-    from rich.console import Console
-    from rich.progress import BarColumn, Progress, TimeElapsedColumn
-
+def _display() -> Iterator[Progress]:
     columns = "{task.description}", BarColumn(), TimeElapsedColumn()
     _displays.append(Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False))
     timer = threading.Timer(PATIENCE, show, _displays[:1])
@@ -48,11 +43,8 @@ def _display() -> Iterator["Progress"]:
         _displays.pop().live.stop()
 
 
-def counter(terminal: IO[str]) -> "Progress":
+def counter(terminal: IO[str]) -> Progress:
     """A started display with the time left, for work that other processes do."""
-    from rich.console import Console
-    from rich.progress import BarColumn, Progress, TimeRemainingColumn
-
     columns = "{task.description}", BarColumn(), TimeRemainingColumn(), "left"
     display = Progress(
         *columns,
@@ -66,12 +58,12 @@ def counter(terminal: IO[str]) -> "Progress":
     return display
 
 
-def show(display: "Progress") -> None:
+def show(display: Progress) -> None:
     display.start()
     display.console.show_cursor()  # Ctrl-C leaves no time to bring it back
 
 
-def track(steps: Iterable[Step], description: str, total: int) -> Iterator[Step]:
+def track[Step](steps: Iterable[Step], description: str, total: int) -> Iterator[Step]:
     """The steps, with a bar that follows them."""
     with working(description, total) as advance:
         for step in steps:

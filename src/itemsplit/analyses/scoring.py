@@ -2,7 +2,7 @@
 
 import os
 from dataclasses import replace
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -22,7 +22,7 @@ from itemsplit.progress import working
 from itemsplit.reading.apply import recode
 from itemsplit.reading.reader import read_with
 
-Fitted: TypeAlias = Calibration | Fit | str | os.PathLike[str]
+type Fitted = Calibration | Fit | str | os.PathLike[str]
 
 
 @working("Scoring")

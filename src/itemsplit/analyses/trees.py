@@ -11,6 +11,7 @@ from itemsplit.partition.covariates import Ordered
 from itemsplit.partition.nodes import GrowthSettings
 from itemsplit.partition.tree import Tree
 from itemsplit.progress import working
+lazy from itemsplit.analyses.wave_tree.analysis import wave_tree
 
 
 @working("Finding groups")
@@ -73,6 +74,4 @@ def tree(
         raise InputError(
             f"--{'stop' if stop else 'statistic'} is for a Rasch tree. Leave it out with --over."
         )
-    from itemsplit.analyses.wave_tree.analysis import wave_tree  # a Rasch tree needs none of its engines
-
     return wave_tree(data, covariates, kinds, settings, over, model, holdout, seed, options)

@@ -5,6 +5,7 @@ import io
 import sys
 
 from itemsplit import interrupts, memory
+lazy from itemsplit.cli.commands import dispatch  # its imports take long enough to be interrupted
 
 _IN_ASCII = {"≤": "<=", "≥": ">=", "ρ": "rho", "σ": "sigma", "±": "+-"}
 
@@ -24,6 +25,4 @@ def main(arguments: list[str] | None = None) -> int:
     codecs.register_error("spelled_out", _spelled_out)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="spelled_out")
-    from itemsplit.cli.commands import dispatch  # only now, since imports take long enough to be interrupted
-
     return dispatch(sys.argv[1:] if arguments is None else arguments)

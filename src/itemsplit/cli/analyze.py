@@ -2,7 +2,7 @@
 
 import textwrap
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from itemsplit.cli.arguments import Flag
 from itemsplit.cli.options import ModelOptions, ReadOptions, sources
@@ -10,6 +10,7 @@ from itemsplit.errors import InputError
 from itemsplit.outputs.file import OutputFile
 from itemsplit.outputs.folder import Folder
 from itemsplit.report.analysis.files import FILES, STEP
+lazy import itemsplit
 
 
 def analyze(
@@ -56,8 +57,6 @@ def analyze(
     title
         The report's title.
     """
-    import itemsplit
-
     reading = reading or ReadOptions()
     inputs = [file, *more, *reading.files()]
     Folder(out).require_free(FILES, inputs, STEP)
@@ -67,8 +66,9 @@ def analyze(
         if save.expanduser().resolve() in written:
             raise InputError(f"--save: the report needs the name {save}. Choose another.")
     data = itemsplit.read(sources(file, more), **reading.keywords())
-    procedure = {"test": test, "drift_test": drift_test, "one_pass": one_pass, "alpha": alpha, "seed": seed}
-    result = itemsplit.analyze(data, scores=scores, **procedure, **(fitting or ModelOptions()).keywords())
+    procedure: dict[str, Any] = {"test": test, "drift_test": drift_test, "one_pass": one_pass, "alpha": alpha}
+    options = (fitting or ModelOptions()).keywords()
+    result = itemsplit.analyze(data, scores=scores, seed=seed, **procedure, **options)
     report = itemsplit.write_analysis(result, out, title)
     if save is not None:
         result.scoring_fit.save(save)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from itemsplit.cli.options import ReadOptions, sources
 from itemsplit.errors import InputError
+lazy from itemsplit.reading import reader
 
 
 def codebook(file: Path, /, *more: Path, out: Path | None = None, reading: ReadOptions | None = None) -> None:
@@ -19,8 +20,6 @@ def codebook(file: Path, /, *more: Path, out: Path | None = None, reading: ReadO
     out
         A new file to write it to. Default: standard output.
     """
-    from itemsplit.reading import reader
-
     if out is not None and out.expanduser().exists():
         raise InputError(f"--out: {out} exists, and a codebook may hold your edits. Choose another name.")
     found = reader.codebook(sources(file, more), **(reading or ReadOptions()).keywords())

@@ -9,6 +9,7 @@ from cyclopts import Parameter
 from itemsplit.cli.arguments import Flag, Names
 from itemsplit.cli.options import ModelOptions, ReadOptions, sources, split_list
 from itemsplit.outputs.file import OutputFile
+lazy import itemsplit
 
 
 def fit(
@@ -58,8 +59,6 @@ def fit(
     as_json
         Print the result as JSON.
     """
-    import itemsplit
-
     reading = reading or ReadOptions()
     if save is not None:
         OutputFile(save, "model").require_free(

@@ -17,6 +17,8 @@ from itemsplit.outputs.folder import Folder
 from itemsplit.report.analysis.files import STEP
 from itemsplit.report.study.contents import SIMULATED
 from itemsplit.study.design.config import Study
+lazy from itemsplit.study.generators.longitudinal import simulate
+lazy from itemsplit.study.running.replay import as_frame
 
 __all__ = ["STEP", "files", "keywords"]
 
@@ -82,9 +84,6 @@ def files(study: Study, label: str) -> dict[str, Content]:
     with TemporaryDirectory() as scratch, redirect_stdout(io.StringIO()):
         file, out = study.path(entry.file) if entry.file else Path(scratch, SIMULATED), Path(scratch, "out")
         if not entry.file:
-            from itemsplit.study.generators.longitudinal import simulate
-            from itemsplit.study.running.replay import as_frame
-
             data = simulate(seed=study.settings.seed, **entry.simulate or {})
             made[SIMULATED] = text = as_frame(data, {}).to_csv(index=False)
             file.write_text(text)

@@ -7,6 +7,10 @@ from pathlib import Path
 
 from itemsplit.cli.run import find_config
 from itemsplit.errors import InputError
+lazy from itemsplit import atomic
+lazy from itemsplit.study.design.config import load
+lazy from itemsplit.study.design.yamlfile import parse
+lazy from itemsplit.study.running.replay import replay_in
 
 
 def replay(
@@ -27,11 +31,6 @@ def replay(
         model: Needed if the study has several.
         data: Write the data set to this new CSV file.
     """
-    from itemsplit import atomic
-    from itemsplit.study.design.config import load
-    from itemsplit.study.design.yamlfile import parse
-    from itemsplit.study.running.replay import replay_in
-
     if malformed := [level for level in levels if "=" not in level]:
         raise InputError(f"A level is written key=level, such as mu=0.5, not {malformed[0]!r}.")
     if data and data.exists():

@@ -10,6 +10,12 @@ from cyclopts import Parameter
 from itemsplit.cli.arguments import Flag
 from itemsplit.cli.run import find_config
 from itemsplit.errors import WorkError
+lazy from itemsplit.planning import lock
+lazy from itemsplit.planning.keys import Keys
+lazy from itemsplit.report.study.regenerate import regenerate
+lazy from itemsplit.study.design.config import load
+lazy from itemsplit.study.running import store
+lazy from itemsplit.study.running.claims import Claims
 
 
 def report(results: Path, /, *, config: Path | None = None, out: Path | None = None) -> None:
@@ -20,9 +26,6 @@ def report(results: Path, /, *, config: Path | None = None, out: Path | None = N
         config: A config with another title. Default: the folder's own config.yaml.
         out: Write to this folder, and leave the study's as it is.
     """
-    from itemsplit.planning import lock
-    from itemsplit.report.study.regenerate import regenerate
-
     with ExitStack() as held:
         if out is None and (results / "jobs" / "lock").exists():
             held.enter_context(lock.acquire(results))
@@ -45,11 +48,6 @@ def clean(
         delete: Remove those results.
         everything: Also those of other configs with the same name, and of itemsplit 0.1.0.
     """
-    from itemsplit.planning import lock
-    from itemsplit.planning.keys import Keys
-    from itemsplit.study.design.config import load
-    from itemsplit.study.running import store
-    from itemsplit.study.running.claims import Claims
 
     def size(blocks: list[Path]) -> str:
         megabytes = sum(path.stat().st_size for path in blocks) / 1e6

@@ -4,15 +4,17 @@ import json
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
+lazy from importlib.util import find_spec
 
 from cyclopts import Parameter
 
 import itemsplit
 from itemsplit.errors import InputError, did_you_mean
-
-if TYPE_CHECKING:
-    from itemsplit.study.design.config import Study
+lazy from itemsplit.cli import listed
+lazy from itemsplit.cli.running import Run
+lazy from itemsplit.report.study import contents
+lazy from itemsplit.study.design.config import Study, load
 
 _PACKAGE = Path(itemsplit.__file__).parent
 # A wheel carries the Snakefile and what it needs. An editable install uses those of its clone.
@@ -61,10 +63,6 @@ def run(
         cores: How many to use on this machine. Default: all.
         profile: `slurm`, or a Snakemake profile of your own, to submit the jobs to a cluster.
     """
-    from itemsplit.cli import listed
-    from itemsplit.report.study import contents
-    from itemsplit.study.design.config import load
-
     path = find_config(config)
     study = load(path)
     for label in study.analyses:
@@ -84,7 +82,7 @@ def run(
 
 
 def execute(
-    study: "Study | None", path: Path | None, cores: int | None, profile: str | None, snakemake: Sequence[str]
+    study: Study | None, path: Path | None, cores: int | None, profile: str | None, snakemake: Sequence[str]
 ) -> int:
     """The workflow's exit status. A study without a config's `path` is one step of many."""
     if cores is not None and cores < 1:
@@ -97,15 +95,11 @@ def execute(
     if cores or not (profile or is_limited):
         arguments.append(f"--cores={cores or 'all'}")
 
-    from itemsplit.cli.running import Run
-
     status = Run(study, is_step=path is None).execute([*map(str, arguments), *snakemake])
     return status if status in (0, 2) else 1
 
 
 def _find_profile(profile: str) -> str:
-    from importlib.util import find_spec
-
     if profile != "slurm" or Path(profile).is_dir():
         return profile
     if not find_spec("snakemake_executor_plugin_slurm"):

@@ -10,6 +10,8 @@ from itemsplit.cli.arguments import Flag
 from itemsplit.cli.options import CodebookOptions, sources
 from itemsplit.errors import InputError
 from itemsplit.outputs.file import OutputFile
+lazy import itemsplit
+lazy from itemsplit.report.frames import as_csv
 
 OTHER_FORMATS = (".xlsx", ".xls", ".ods", ".parquet", ".sav", ".dta", ".sas7bdat", ".xpt", ".tsv")
 
@@ -41,8 +43,6 @@ def score(
     table
         Give the table from sum score to trait instead. It takes no file of answers.
     """
-    import itemsplit
-
     keywords = (reading or CodebookOptions()).keywords()
     if table and (file is not None or keywords):
         raise InputError("--table follows from the model alone, so it takes no file of answers.")
@@ -53,8 +53,6 @@ def score(
     target = None if out is None else OutputFile(out, "table" if table else "scores")
     if target:
         target.require_free(inputs=filter(None, (model, file, *more)))
-
-    from itemsplit.report.frames import as_csv
 
     calibration = itemsplit.load(model)
     if file is None:

@@ -2,15 +2,17 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from cyclopts import Parameter
 
 from itemsplit.cli import run
 from itemsplit.errors import InputError
-
-if TYPE_CHECKING:
-    from itemsplit.study.design.config import Study
+lazy from itemsplit.planning.size_search import FEWEST_PERSONS, search
+lazy from itemsplit.report.study import listings
+lazy from itemsplit.study.design import catalogue, config, yamlfile
+lazy from itemsplit.study.design.config import Study
+lazy from itemsplit.study.summary import requests
 
 # At each of six sizes. They give the power to 0.6 points, and the width to under 1%.
 REPLICATIONS = {"power": 1000, "width": 200}
@@ -49,11 +51,6 @@ def size(
         cores: How many to use on this machine. Default: all.
         profile: `slurm`, or a Snakemake profile of your own, to submit the jobs to a cluster.
     """
-    from itemsplit.planning.size_search import FEWEST_PERSONS, search
-    from itemsplit.report.study import listings
-    from itemsplit.study.design import catalogue, config, yamlfile
-    from itemsplit.study.summary import requests
-
     if max_persons < 2 * FEWEST_PERSONS:
         raise InputError(f"--max-persons must be at least {2 * FEWEST_PERSONS}, not {max_persons}.")
     path = run.find_config(design)
@@ -83,7 +80,7 @@ def size(
     study = config.describe(study.written | {"sample_size": goal, "replications": count}, given.source)
     requests.check(study)
 
-    def run_step(step: "Study", only: str | None) -> None:
+    def run_step(step: Study, only: str | None) -> None:
         sizes = ", ".join(map(str, sorted({condition.labels["persons"] for condition in step.conditions})))
         print(
             f"Simulating {step.settings.replications:,} data sets each of {sizes} persons.", file=sys.stderr
@@ -97,13 +94,11 @@ def size(
     return 0
 
 
-def _of_saved_model(path: Path, values: dict[str, Any]) -> "Study":
+def _of_saved_model(path: Path, values: dict[str, Any]) -> Study:
     """A study that draws from the model, and fits as it was fitted.
 
     A joint model is that of `analyze`, whose intervals have a linking error and so need more persons.
     """
-    from itemsplit.study.design import config
-
     written = {"name": path.stem, "setups": {"pilot": path.name, **values}, "methods": ["as_pilot"]}
     study = config.opened(written, path.absolute().parent)
     options = dict(study.conditions[0].setup.saved.options)  # type: ignore[union-attr]
@@ -130,9 +125,7 @@ def _with_persons(grid: dict[str, Any]) -> dict[str, Any]:
     return grid | {"persons": levels[0] if isinstance(levels, list) else levels}
 
 
-def _usual_estimand(study: "Study") -> str:
-    from itemsplit.study.summary import requests
-
+def _usual_estimand(study: Study) -> str:
     # With three arms there are several differences, and none is the usual one.
     known = [name for _, own in requests.foreseen(study) for name in own]
     stem = "difference" if any("difference" in name for name in known) else "mu"

@@ -11,6 +11,9 @@ from itemsplit.cli.arguments import Flag, Names
 from itemsplit.cli.options import ModelOptions, ReadOptions, sources, split_list
 from itemsplit.errors import InputError
 from itemsplit.outputs.folder import Folder
+lazy from itemsplit.analyses import trees
+lazy from itemsplit.partition.stability import check_refits
+lazy from itemsplit.report.tree import files_of, write_tree_report
 
 
 @Parameter(name="*")
@@ -101,9 +104,6 @@ def tree(
     out
         A folder for the report, the plot and the tables.
     """
-    from itemsplit.analyses import trees
-    from itemsplit.partition.stability import check_refits
-
     options = (reading or TreeReading()).keywords() | (fitting or TreeModel()).keywords()
     if "covariates" not in options:
         raise InputError("A tree needs --covariates: the columns that may define groups, such as age,gender.")
@@ -112,8 +112,6 @@ def tree(
     if stability is not None:
         check_refits(stability, seed=seed)
     if out is not None:
-        from itemsplit.report.tree import files_of, write_tree_report
-
         inputs = [file, *more, *(reading.files() if reading else [])]
         Folder(out).require_free(files_of(over), inputs=inputs, step="tree")
     elif item_groups:

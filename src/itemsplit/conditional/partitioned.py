@@ -52,7 +52,7 @@ class ConditionalAnswers:
     def take(self, rows: np.ndarray) -> Self:
         return type(self)(self.items, self.sample.take(rows), self.robust)
 
-    def fit(self) -> "ConditionalNode":
+    def fit(self) -> ConditionalNode:
         return ConditionalNode(self.items, ConditionalSolution(self.sample), self.robust)
 
 

@@ -71,7 +71,7 @@ class ConditionalSample:
         tally(self.answers, self.cell_of, rows, self.offsets, totals, counts)
         return Tally(totals, counts)
 
-    def maximum(self, statistics: Tally, start: np.ndarray | None, tolerance: float) -> "Maximum":
+    def maximum(self, statistics: Tally, start: np.ndarray | None, tolerance: float) -> Maximum:
         """The conditional likelihood's maximum for these sufficient statistics."""
         totals, counts = statistics.totals.copy(), statistics.counts.copy()
         drop_determined(*self.layout, totals, counts)

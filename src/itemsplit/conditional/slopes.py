@@ -42,10 +42,10 @@ class SlopeEvidence(NamedTuple):
     score: np.ndarray  # by item
     precision: np.ndarray
 
-    def __add__(self, other: "SlopeEvidence") -> "SlopeEvidence":  # type: ignore[override]
+    def __add__(self, other: SlopeEvidence) -> SlopeEvidence:  # type: ignore[override]
         return SlopeEvidence(self.score + other.score, self.precision + other.precision)
 
-    def posterior(self) -> "Alpha":
+    def posterior(self) -> Alpha:
         m = len(self.score)
         covariances, evidence = np.zeros((len(SLOPE_SDS), m, m)), np.zeros(len(SLOPE_SDS))
         for k, sd in list(enumerate(SLOPE_SDS))[1:]:

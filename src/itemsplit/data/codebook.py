@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+lazy import yaml
+
 FORMAT = "itemsplit codebook"
 FORMAT_VERSION = 1
 
@@ -101,7 +103,7 @@ class Codebook:
             "wave_codes": dict(layout.wave_codes),
             "waves_chosen": layout.waves_chosen,
             "missing": list(layout.missing),
-            "items": list(map(self._entry, self.items, self.codings)),
+            "items": list(map(self._entry, self.items, self.codings, strict=True)),
             "group_column": layout.group_column,
             "groups": list(self.groups),
             "group_codes": dict(layout.group_codes),
@@ -131,8 +133,6 @@ class Codebook:
         return _given(entry, always=("missing", "reversed"))
 
     def to_yaml(self) -> str:
-        import yaml
-
         document = self.to_dict()
         head = {
             key: document.pop(key) for key in ("format", "format_version", "questions") if key in document

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
+lazy from scipy.special import bdtr
 
 from itemsplit.data.names import listing
 from itemsplit.errors import InputError
@@ -112,8 +113,6 @@ def _apparent(first: np.ndarray, evidence: Evidence) -> Entry | None:
 
 def _cliff(counts: np.ndarray, window: int, evidence: Evidence) -> int | None:
     """The sum, counted from the lowest possible, below which far fewer lie than the counts above foretell."""
-    from scipy.special import bdtr  # reading a file seldom needs it
-
     below = [0, *counts.cumsum().tolist()]
     total, best, found = below[-1], evidence.p, None
     below += [total] * 2 * window

@@ -3,18 +3,15 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
+lazy import pandas as pd
 
 from itemsplit.data.codebook import Codebook, FileLayout
 from itemsplit.data.columns import checked_columns, describe, is_numeric
 from itemsplit.data.entry import Entry, apparent_entry
 from itemsplit.data.names import listing
 from itemsplit.errors import InputError
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 MISSING = -1
 
@@ -93,7 +90,7 @@ class Responses:
         """Mostly the highest of all scores tells, and that is far quicker to find than each item's."""
         return bool(scores.max() < min(map(len, self.codes)) or (scores.max(axis=0) < self.categories).all())
 
-    def locked(self) -> "Responses":
+    def locked(self) -> Responses:
         """These answers, for a result to keep. A deep copy or a pickle can be edited, and may have been."""
         return replace(self) if self.answers.flags.writeable else self
 
@@ -147,10 +144,8 @@ class Responses:
             lines.append(f"Clusters{where}: {len(sizes):,}, of {span} persons")
         return "\n".join([*lines, *self.notes])
 
-    def to_frame(self) -> "pd.DataFrame":
+    def to_frame(self) -> pd.DataFrame:
         """A wide table: ids, group, covariates, cluster, then scores `item_t1`, ..., with NA for none."""
-        import pandas as pd
-
         columns: dict[str, object] = dict(self.ids)
         if self.group is not None:
             is_taken = "group" in (*self.ids, *self.covariates, self.layout.cluster_column)

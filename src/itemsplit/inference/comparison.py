@@ -1,10 +1,11 @@
 """Likelihood ratio tests between nested fits."""
 
 from collections import Counter
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import chdtrc
+lazy import pandas as pd
 
 from itemsplit.data.responses import Responses
 from itemsplit.errors import InputError
@@ -12,9 +13,6 @@ from itemsplit.marginal import fitting
 from itemsplit.marginal.options import as_responses
 from itemsplit.marginal.results import Fit
 from itemsplit.model.traits import simpler_than_free
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 class LikelihoodRatio(NamedTuple):
@@ -43,13 +41,11 @@ def likelihood_ratio(one: Fit, other: Fit) -> LikelihoodRatio:
     return ratio(null, full)
 
 
-def compare_traits(data: Responses | Any, model: str | None = None, **options: Any) -> "pd.DataFrame":
+def compare_traits(data: Responses | Any, model: str | None = None, **options: Any) -> pd.DataFrame:
     """Test each simpler structure of the correlations against the free matrix. `options` are those of `fit`.
 
     A structure that leaves nothing to test, with these few waves, has no row.
     """
-    import pandas as pd
-
     data = as_responses(data)
     if len(data.waves) < 3:
         raise InputError("Two waves have one correlation, so there is no structure to test.")

@@ -63,7 +63,7 @@ class Refit(NamedTuple):
     values: Values
 
     @classmethod
-    def at(cls, design: Design, point: Point) -> "Refit":
+    def at(cls, design: Design, point: Point) -> Refit:
         return cls(point.loglik, design.dimension, point.x, values_of(design, point.x))
 
 

@@ -5,6 +5,7 @@ about the best, and its distance about the likelihood ratio of `compare_traits`.
 """
 
 import numpy as np
+lazy from scipy.optimize import least_squares
 
 from itemsplit.inference.comparison import LikelihoodRatio, chi_square
 from itemsplit.model.calibration import Calibration
@@ -25,8 +26,6 @@ def structure_tests(fit: Calibration) -> dict[str, LikelihoodRatio]:
 
 
 def _test(fit: Calibration, covariance: np.ndarray, simpler: Correlation) -> LikelihoodRatio:
-    from scipy.optimize import least_squares
-
     trait, free = fit.model.trait, fit.model.trait.correlation
     estimates = fit.x[trait.all_angles].reshape(len(trait.covariances), -1)
     root = np.linalg.cholesky(np.linalg.inv(covariance[trait.all_angles, trait.all_angles])).T

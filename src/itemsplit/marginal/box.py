@@ -33,6 +33,6 @@ class Box(NamedTuple):
     def nearest(self, x: np.ndarray) -> np.ndarray:
         return np.minimum(np.maximum(x, self.lower), self.upper)
 
-    def fixing(self, p: int, value: float) -> "Box":
+    def fixing(self, p: int, value: float) -> Box:
         is_fixed = np.arange(self.lower.size) == p
         return Box(np.where(is_fixed, value, self.lower), np.where(is_fixed, value, self.upper), self.angles)

@@ -25,6 +25,7 @@ from itemsplit.marginal.uncertainty import Uncertainty
 from itemsplit.model.calibration import Calibration
 from itemsplit.parallel import serial_blas
 from itemsplit.progress import working
+lazy from itemsplit.marginal import item_bank
 
 
 def fit(
@@ -86,8 +87,6 @@ def fit(
     kind = se if isinstance(se, str) else "observed" if se else None
     settings = FitOptions(**options)
     if item_parameters is not None:
-        from itemsplit.marginal import item_bank  # it loads the reader
-
         item_parameters, model = item_bank.with_family(item_parameters, model, data := as_responses(data))
     sample, stated = settings.prepare(
         data,

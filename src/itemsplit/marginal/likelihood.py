@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from functools import reduce
 from operator import iadd
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-Result = TypeVar("Result")
 # How an engine integrates over the trait, such as its grid. Others only hand it back.
 # For a given rule the log-likelihood is a smooth function of x.
 Rule = Any
@@ -56,7 +55,9 @@ class PersonTerms(NamedTuple):
 
 
 class HasPersons(Protocol):
-    def map_persons(self, point: Point, function: Callable[[PersonTerms], Result]) -> Iterator[Result]:
+    def map_persons[Result](
+        self, point: Point, function: Callable[[PersonTerms], Result]
+    ) -> Iterator[Result]:
         """A function of each block of persons. All their scores at once may not fit in memory."""
 
 

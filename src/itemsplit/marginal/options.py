@@ -14,6 +14,7 @@ from itemsplit.marginal.engines.choice import MOST_EXACT_WAVES, suits_the_chain
 from itemsplit.marginal.follow_up import FEWEST_IN_A_GROUP
 from itemsplit.marginal.sample import Sample, fitting_sample
 from itemsplit.model.model import Model, require_model, state_model
+lazy from itemsplit.reading.reader import read
 
 A_SUM = 0.95  # covariates that explain this share of a sum score are made of the same answers
 
@@ -110,6 +111,4 @@ def _require_persons(sample: Sample) -> None:
 def as_responses(data: Responses | Any) -> Responses:
     if isinstance(data, Responses):
         return data.locked()
-    from itemsplit.reading.reader import read  # a study's fits never load the reader's libraries
-
     return read(data)

@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from itemsplit.marginal.likelihood import Check, Likelihood, PersonTerms, Point, Precision, Result, Rule
+from itemsplit.marginal.likelihood import Check, Likelihood, PersonTerms, Point, Precision, Rule
 
 
 class Penalty(Protocol):
@@ -89,7 +89,9 @@ class Penalised:
         self.penalty.add_curvature(point.x, information)
         return information
 
-    def map_persons(self, point: Point, function: Callable[[PersonTerms], Result]) -> Iterator[Result]:
+    def map_persons[Result](
+        self, point: Point, function: Callable[[PersonTerms], Result]
+    ) -> Iterator[Result]:
         return self.plain.map_persons(
             point.state, lambda terms: function(self.penalty.share_out(point.x, terms))
         )

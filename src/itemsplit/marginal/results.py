@@ -3,7 +3,9 @@
 import math
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy import pandas as pd
 
 from itemsplit.data.responses import Responses
 from itemsplit.data.sampling import sampling_of
@@ -13,9 +15,7 @@ from itemsplit.model.calibration import Calibration
 from itemsplit.model.estimates import Estimate, GroupTest
 from itemsplit.model.versions import Version
 from itemsplit.prose import fits
-
-if TYPE_CHECKING:
-    import pandas as pd
+lazy from itemsplit.model.saving import save
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,11 +92,11 @@ class Fit:
         """In the joint model, the part of the dependence that stable effects make up."""
         return self.calibration.stable_share
 
-    def population_table(self) -> "pd.DataFrame":
+    def population_table(self) -> pd.DataFrame:
         """One row per population parameter, and per group's mean, change and difference in change."""
         return self.calibration.population_table()
 
-    def item_table(self) -> "pd.DataFrame":
+    def item_table(self) -> pd.DataFrame:
         """One row per item version and parameter: the slope, each threshold and intercept, and any shift."""
         return self.calibration.item_table()
 
@@ -108,16 +108,14 @@ class Fit:
 
     def save(self, path: str | Path) -> None:
         """Write the model as JSON, for `itemsplit.load` and `itemsplit score`. It holds no person."""
-        from itemsplit.model.saving import save  # its libraries would slow the start of every fit
-
         save(self.as_saved(), path)
 
-    def without_means(self, reason: str) -> "Fit":
+    def without_means(self, reason: str) -> Fit:
         """This fit, less what rests on too few anchors."""
         evidence = replace(self.evidence, warnings=(reason, *self.evidence.warnings))
         return Fit(self.calibration.without_means("too_few_anchors"), evidence)
 
-    def flagged(self, flag: str, warning: str) -> "Fit":
+    def flagged(self, flag: str, warning: str) -> Fit:
         evidence = replace(self.evidence, warnings=(*self.evidence.warnings, warning))
         return Fit(replace(self.calibration, flags=(*self.calibration.flags, flag)), evidence)
 

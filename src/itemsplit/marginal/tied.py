@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from itemsplit.marginal.likelihood import Check, Likelihood, PersonTerms, Point, Precision, Result, Rule
+from itemsplit.marginal.likelihood import Check, Likelihood, PersonTerms, Point, Precision, Rule
 from itemsplit.model.joint import Causes
 
 
@@ -41,7 +41,9 @@ class Tied:
         half = self.causes.pulled_back(point.x, self.free.information(point.state, precision))
         return self.causes.pulled_back(point.x, half.T)
 
-    def map_persons(self, point: Point, function: Callable[[PersonTerms], Result]) -> Iterator[Result]:
+    def map_persons[Result](
+        self, point: Point, function: Callable[[PersonTerms], Result]
+    ) -> Iterator[Result]:
         def apply(terms: PersonTerms) -> Result:
             return function(terms._replace(scores=self.causes.pulled_back(point.x, terms.scores)))
 

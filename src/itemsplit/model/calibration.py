@@ -4,9 +4,9 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
+lazy import pandas as pd
 
 from itemsplit.data.codebook import Codebook
 from itemsplit.data.names import listing
@@ -17,9 +17,6 @@ from itemsplit.model.model import Model
 from itemsplit.model.parameters import Kind, Parameter
 from itemsplit.model.structure import Slot, Structure
 from itemsplit.model.versions import ItemEstimates, Version
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -156,11 +153,11 @@ class Calibration:
                 found.setdefault(str(p.item), {})[str(p.group)] = own
         return found
 
-    def with_slots(self, slots: Sequence[Slot]) -> "Calibration":
+    def with_slots(self, slots: Sequence[Slot]) -> Calibration:
         """The same parameters, applied to other answers."""
         return replace(self, structure=replace(self.structure, slots=slots))
 
-    def without_means(self, flag: str) -> "Calibration":
+    def without_means(self, flag: str) -> Calibration:
         """Less what rests on the anchors. Correlations and differences between groups do not."""
 
         def rests_on_anchors(parameter: Parameter) -> bool:
@@ -171,13 +168,13 @@ class Calibration:
         kept = {p: Estimate() if rests_on_anchors(p) else value for p, value in self.reported.items()}
         return replace(self, reported=kept, flags=(flag, *self.flags))
 
-    def population_table(self) -> "pd.DataFrame":
+    def population_table(self) -> pd.DataFrame:
         """One row per population parameter, and per group's mean, change and difference in change."""
         rows = [(str(p), p.group, p.covariate, *value) for p, value in self.reported.items()]
         frame = _frame(rows, ["parameter", "group", "covariate"])
         return frame if self.covariates else frame.drop(columns="covariate")
 
-    def item_table(self) -> "pd.DataFrame":
+    def item_table(self) -> pd.DataFrame:
         """One row per item version and parameter: the slope, each threshold and intercept, and any shift."""
         rows: list[tuple] = []
         for name, version in self.versions.items():
@@ -206,8 +203,6 @@ class Calibration:
         return "Longitudinal " + "\n".join(lines)
 
 
-def _frame(rows: Iterable[tuple], labels: list[str]) -> "pd.DataFrame":
-    import pandas as pd
-
+def _frame(rows: Iterable[tuple], labels: list[str]) -> pd.DataFrame:
     frame = pd.DataFrame(rows, columns=[*labels, *Estimate._fields])
     return frame.astype(dict.fromkeys(Estimate._fields, float))

@@ -10,6 +10,7 @@ from collections.abc import Callable
 from itertools import combinations
 
 import numpy as np
+lazy from scipy.optimize import least_squares
 
 from itemsplit.model.ties import components
 
@@ -152,8 +153,6 @@ class _Patterned(Correlation):
 
     def angles(self, matrix: np.ndarray) -> np.ndarray:
         """Those of the nearest such matrix, kept off the ends of their range, where the gradient vanishes."""
-        from scipy.optimize import least_squares
-
         start = np.full(self.size, math.pi / 4)
         return least_squares(
             lambda angles: [*(self.matrix(angles) - matrix).flat, *(angles - start) / 20], start

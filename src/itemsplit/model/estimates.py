@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
+lazy from scipy.special import stdtrit
 
 Z95 = 1.959963984540054
 
@@ -21,7 +22,7 @@ class Estimate(NamedTuple):
     upper: float | None = None
 
     @classmethod
-    def normal(cls, value: float, se: float, df: float | None = None) -> "Estimate":
+    def normal(cls, value: float, se: float, df: float | None = None) -> Estimate:
         """With a t interval, if the standard error has few degrees of freedom."""
         reach = se * (Z95 if df is None else t_quantile(df))
         return cls(value, se, value - reach, value + reach)
@@ -43,8 +44,6 @@ class GroupTest(NamedTuple):
 
 @lru_cache(maxsize=64)
 def t_quantile(df: float) -> float:
-    from scipy.special import stdtrit
-
     return float(stdtrit(df, 0.975))
 
 

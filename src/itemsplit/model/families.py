@@ -62,7 +62,7 @@ class Family:
             scores += reached > cumulative
         return scores
 
-    def variant(self, *, has_slopes: bool | None = None, polytomous: bool | None = None) -> "Family":
+    def variant(self, *, has_slopes: bool | None = None, polytomous: bool | None = None) -> Family:
         """The first family that differs from this one as stated."""
         wanted = (
             self.has_slopes if has_slopes is None else has_slopes,
@@ -70,7 +70,7 @@ class Family:
         )
         return next(other for other in FAMILIES.values() if (other.has_slopes, other.polytomous) == wanted)
 
-    def within(self, other: "Family") -> bool:
+    def within(self, other: Family) -> bool:
         """Whether this is a special case of the other, on answers that both take."""
         same_rule = self.cumulative == other.cumulative or not (self.polytomous and other.polytomous)
         return same_rule and (other.has_slopes or not self.has_slopes)

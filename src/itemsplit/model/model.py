@@ -41,11 +41,11 @@ class Model:
     def has_stable_effects(self) -> bool:
         return any(how.stable for how in self.treatments)
 
-    def treating(self, changes: Mapping[int, Treatment]) -> "Model":
+    def treating(self, changes: Mapping[int, Treatment]) -> Model:
         """This model with other treatments for some items."""
         return replace(self, treatments=tuple(changes.get(i, old) for i, old in enumerate(self.treatments)))
 
-    def within(self, other: "Model") -> bool:
+    def within(self, other: Model) -> bool:
         """Whether this is a special case of the other, for the same answers and groups."""
         treatments = self.treatments
         if not self.family.has_slopes:  # then a slope is 1 in every version, whatever the treatment allows

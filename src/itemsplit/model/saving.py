@@ -111,7 +111,9 @@ def to_json(calibration: Calibration) -> str:
             for how in model.treatments
         ],
         "population": [_named(p, value._asdict()) for p, value in calibration.reported.items()],
-        "parameters": list(map(_named, calibration.structure.parameters, calibration.x.tolist())),
+        "parameters": list(
+            map(_named, calibration.structure.parameters, calibration.x.tolist(), strict=True)
+        ),
         "slots": list(map(_fields, calibration.structure.slots)),
         "unidentified": sorted(calibration.unidentified),
         "runaways": sorted(calibration.runaways),
@@ -156,7 +158,7 @@ def _parsed(path: Path) -> dict[str, Any]:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from None
     try:
         found = json.loads(text)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         if not text or FORMAT.encode() in text[:_START]:
             raise _damaged(path, "it is not complete JSON") from None
         found = None

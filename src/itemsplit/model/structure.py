@@ -63,7 +63,7 @@ class Slot(NamedTuple):
         location = x[self.slope] * theta + effect * x[self.stable] ** 0.5
         return step_logits(location, intercepts, self.scores, self.cumulative)
 
-    def pieces(self) -> list["Slot"]:
+    def pieces(self) -> list[Slot]:
         """Slots of adjacent categories whose likelihoods multiply to this one's.
 
         With s the logistic curve, a graded answer has the probability

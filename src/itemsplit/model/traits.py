@@ -101,7 +101,7 @@ class Trait:
         sds = x[self.sds[group]]
         return self.correlation.matrix(x[self.angles[group]]) * np.outer(sds, sds)
 
-    def within(self, other: "Trait") -> bool:
+    def within(self, other: Trait) -> bool:
         """Whether this is a special case of the other."""
         return (
             (other.structure in (self.structure, "free") or (self.markov and other.structure == "level"))

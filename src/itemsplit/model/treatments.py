@@ -47,7 +47,7 @@ class Treatment(NamedTuple):
         plain = self._replace(stable=False, offset=False, by_group=None)
         return "joint" if self.joint else next(form for form, how in SPLIT_FORMS.items() if how == plain)
 
-    def within(self, other: "Treatment") -> bool:
+    def within(self, other: Treatment) -> bool:
         """Whether this is a special case of the other."""
         return (
             self.slope <= other.slope

@@ -27,9 +27,9 @@ class Folder:
         try:
             record = json.loads((self.path / RECORD).read_bytes())
             return {name: Entry(**entry) for name, entry in record["files"].items() if _is_inside(name)}
-        except (FileNotFoundError, NotADirectoryError):
+        except FileNotFoundError, NotADirectoryError:
             return {name: entry for name, entry in unrecorded.entries(self.path) if _is_inside(name)}
-        except (ValueError, KeyError, TypeError):  # then nothing is known to be ours
+        except ValueError, KeyError, TypeError:  # then nothing is known to be ours
             return {}
 
     def state(self, name: str) -> State:

@@ -50,7 +50,7 @@ def receipts(folder: Path) -> Iterator[tuple[Path, dict[str, str]]]:
     for path in sorted(folder.glob("jobs/run-*/*.json"), reverse=True):
         try:
             files: dict[str, Any] = json.loads(path.read_bytes())["files"]
-        except (ValueError, KeyError, TypeError):
+        except ValueError, KeyError, TypeError:
             continue
         yield path, {"/".join(Path(name).parts[2:]): made for name, made in files.items()}  # results/NAME/...
 

@@ -8,12 +8,14 @@ import numpy as np
 from itemsplit.partition.covariates import Covariate
 from itemsplit.partition.instability import instability_tests
 from itemsplit.partition.nodes import GrowthSettings, Node, Persons, Split
-from itemsplit.partition.protocol import Fitted, Kept
+from itemsplit.partition.protocol import Fitted, NodeFit
 from itemsplit.partition.search import best_division
 from itemsplit.progress import working
 
 
-def grow(persons: Persons[Kept], settings: GrowthSettings) -> tuple[Node[Kept], GrowthSettings]:
+def grow[Kept: NodeFit](
+    persons: Persons[Kept], settings: GrowthSettings
+) -> tuple[Node[Kept], GrowthSettings]:
     """The root, and the settings with the smallest node size filled in."""
     fitted = persons.answers.fit()
     root = Node(np.arange(len(persons)), fitted.estimates, depth=0)

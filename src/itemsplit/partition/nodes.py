@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from numbers import Integral, Real
-from typing import Any, Generic, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from itemsplit.data.cells import as_text
 from itemsplit.errors import InputError, did_you_mean
 from itemsplit.partition.covariates import Covariate
 from itemsplit.partition.instability import InstabilityTest
-from itemsplit.partition.protocol import Answers, Kept
+from itemsplit.partition.protocol import Answers, NodeFit
 
 ANSWERS_PER_PARAMETER = 10  # in the smallest node, unless its size is stated
 
@@ -46,7 +46,7 @@ class GrowthSettings:
 
 
 @dataclass(frozen=True, eq=False)
-class Persons(Generic[Kept]):
+class Persons[Kept: NodeFit]:
     """Answers and covariates, row for row."""
 
     answers: Answers[Kept]
@@ -126,7 +126,7 @@ class Split:
 
 
 @dataclass(eq=False)
-class Node(Generic[Kept]):
+class Node[Kept: NodeFit]:
     """A group of persons with its fit. Nodes are numbered from 1, depth first and left first."""
 
     rows: np.ndarray  # positions among the tree's persons
@@ -135,7 +135,7 @@ class Node(Generic[Kept]):
     id: int = 0
     tests: dict[str, InstabilityTest] = field(default_factory=dict)
     split: Split | None = None
-    children: tuple["Node[Kept]", ...] = ()
+    children: tuple[Node[Kept], ...] = ()
     notes: list[str] = field(default_factory=list)
 
     @property
@@ -146,7 +146,7 @@ class Node(Generic[Kept]):
     def warnings(self) -> list[str]:
         return [*self.fit.warnings, *self.notes]
 
-    def walk(self) -> Iterator["Node[Kept]"]:
+    def walk(self) -> Iterator[Node[Kept]]:
         """This node and all below it, depth first and left first."""
         waiting = [self]
         while waiting:

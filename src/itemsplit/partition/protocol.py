@@ -1,6 +1,6 @@
 """What partitioning asks of a model: see `conditional.partitioned` and `analyses.wave_tree.partitioned`."""
 
-from typing import Any, NamedTuple, Protocol, Self, TypeVar
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 
@@ -20,9 +20,6 @@ class NodeFit(Protocol):
 
     @property
     def warnings(self) -> tuple[str, ...]: ...
-
-
-Kept = TypeVar("Kept", bound=NodeFit, covariant=True)
 
 
 class Controls(NamedTuple):
@@ -51,7 +48,7 @@ class Sides(Protocol):
         """
 
 
-class Fitted(Protocol[Kept]):
+class Fitted[Kept: NodeFit](Protocol):
     """A model at its maximum for the persons of one node."""
 
     @property
@@ -76,7 +73,7 @@ class Fitted(Protocol[Kept]):
         """Why the difference between these persons and the rest is too small to matter, or else ""."""
 
 
-class Answers(Protocol[Kept]):
+class Answers[Kept: NodeFit](Protocol):
     """The answers of some persons, under a model that can be fitted to them."""
 
     @property

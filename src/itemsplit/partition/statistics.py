@@ -59,14 +59,14 @@ class Scores:
         values = self.raw.astype(np.float32) @ root
         return sgemm(-1.0, through.T, self.controls.astype(np.float32).T, 1.0, values.T, overwrite_c=True).T
 
-    def by_group(self, order: np.ndarray, ends: np.ndarray) -> "Sums":
+    def by_group(self, order: np.ndarray, ends: np.ndarray) -> Sums:
         """Group g is order[ends[g - 1] : ends[g]]."""
         sizes, raw, controls = (
             group_sums(each, order, ends) for each in (self.counted[:, None], self.raw, self.controls)
         )
         return Sums(sizes[:, 0], (raw - controls @ self.fitted) @ self.root, controls)
 
-    def variances(self, sums: "Sums") -> np.ndarray:
+    def variances(self, sums: Sums) -> np.ndarray:
         """Of one of each group's summed values.
 
         It is infinite for a group that the controls explain, whose statistic is then 0.

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import asdict, dataclass
-from typing import Any, ClassVar, Generic
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -10,12 +10,12 @@ import pandas as pd
 from itemsplit.data.responses import Responses
 from itemsplit.errors import InputError, did_you_mean
 from itemsplit.partition.nodes import GrowthSettings, Node, Persons
-from itemsplit.partition.protocol import Kept
+from itemsplit.partition.protocol import NodeFit
 from itemsplit.partition.stability import FRACTION, Stability, stability
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Tree(ABC, Generic[Kept]):
+class Tree[Kept: NodeFit](ABC):
     """Groups of persons between which a model differs. Printing it gives a summary."""
 
     over: ClassVar[str | None] = None  # what is asked of answers at several waves

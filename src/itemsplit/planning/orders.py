@@ -39,7 +39,7 @@ class Orders:
         atomic.write(path, json.dumps(asdict(self)))
 
     @classmethod
-    def load(cls, path: Path) -> "Orders":
+    def load(cls, path: Path) -> Orders:
         return cls(**json.loads(path.read_bytes()))
 
     def study(self) -> Study:

@@ -46,7 +46,7 @@ class Listener:
     def refuse(self, error: Exception) -> None:
         self.say(str(error))
 
-    def begin(self, rules: "Rules") -> None:
+    def begin(self, rules: Rules) -> None:
         """Jobs may start from now on."""
 
 

@@ -5,6 +5,7 @@ from itemsplit.outputs.folder import Folder
 from itemsplit.report.analysis.files import STEP
 from itemsplit.report.study import contents
 from itemsplit.study.design.config import Study
+lazy from itemsplit.report.study.summary import keep_earlier_version
 
 
 def obsolete(study: Study) -> list[Folder]:
@@ -18,8 +19,6 @@ def obsolete(study: Study) -> list[Folder]:
 
 
 def remove_obsolete(study: Study) -> None:
-    from itemsplit.report.study.summary import keep_earlier_version
-
     for folder in obsolete(study):
         keep_earlier_version(folder)
         folder.publish({}, withdrawn={STEP} if folder.path != study.folder else _study_steps(folder))

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from html import escape
 from typing import NamedTuple
 
+lazy from tabulate import tabulate
+
 from itemsplit.model.calibration import Calibration
 from itemsplit.model.estimates import Estimate, GroupTest
 
@@ -88,8 +90,6 @@ def _items(calibration: Calibration, style: str) -> str:
 
 
 def _table(rows: list[list[str]], headers: list[str], style: str) -> str:
-    from tabulate import tabulate
-
     align = ["left"] + ["right"] * (len(headers) - 1)
     return tabulate(rows, headers, style, disable_numparse=True, colalign=align)
 

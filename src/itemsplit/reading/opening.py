@@ -1,7 +1,5 @@
 """From one source, or a file or sheet for each wave, to one table."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections import Counter
@@ -9,7 +7,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -24,11 +22,10 @@ from itemsplit.reading.headers import item_key, marked_reading
 from itemsplit.reading.order import natural_order
 from itemsplit.reading.request import Request
 from itemsplit.reading.table import NO_ROW, RawColumn, RawTable
+lazy from itemsplit.reading.formats import Source
 
-if TYPE_CHECKING:
-    from itemsplit.reading.formats import Source
+type Sources = Source | Sequence[Source] | Mapping[str, Source]
 
-    Sources: TypeAlias = Source | Sequence[Source] | Mapping[str, Source]
 
 _NUMBER_AT_END = re.compile(r"(.*[^_.])[_.](\d+)")
 

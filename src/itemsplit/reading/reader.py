@@ -1,13 +1,12 @@
 """From a file or a frame to `Responses`: infer a codebook from the table, or take one, and apply it."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import fields, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+lazy import pandas as pd
 
 from itemsplit.data.cells import is_missing
 from itemsplit.data.codebook import Codebook
@@ -26,12 +25,9 @@ from itemsplit.reading.request import ByItem, Request, WaveColumns, as_codes
 from itemsplit.reading.rows import Placed
 from itemsplit.reading.table import RawColumn, RawTable
 from itemsplit.reading.wording import find_wording
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from itemsplit.reading.formats import Source
-    from itemsplit.reading.opening import Sources
+lazy from itemsplit.data.codebook_file import load_codebook
+lazy from itemsplit.reading.formats import Source
+lazy from itemsplit.reading.opening import Sources
 
 # What a codebook says of items, and no option beside it can.
 _IN_THE_CODEBOOK = ("items", "reverse", "merge", "columns", "codes", "blank_is_lowest", "reference")
@@ -122,8 +118,6 @@ def read_single_wave(
 
 def read_apart(source: Sources, *, covariates: Listed, **options: Any) -> tuple[Responses, pd.DataFrame]:
     """The answers, and a frame of the covariates, which are then no part of a model."""
-    import pandas as pd
-
     data, table = _read(source, Request(covariates=covariates, **options))
     layout, frame = data.layout, pd.DataFrame(index=pd.RangeIndex(len(data.answers)))
     for column in table.find(list(data.covariates) if covariates else [], "--covariates"):
@@ -195,8 +189,6 @@ def _open(source: Sources, request: Request) -> tuple[RawTable, list[RawColumn],
     """The table, its id columns, and the user's codebook if there is one."""
     if request.codebook is None:
         return *open_table(source, request), None
-    from itemsplit.data.codebook_file import load_codebook
-
     _require_no_rival(request, _IN_THE_CODEBOOK)
     given = load_codebook(request.codebook)
     if given.layout.questions:

@@ -1,7 +1,5 @@
 """What the user has said about a file."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass

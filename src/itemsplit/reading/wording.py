@@ -1,9 +1,6 @@
 """The wording of items, from variable labels or from a table of names and texts."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
 
 from itemsplit.data.cells import as_text, fold
 from itemsplit.data.names import listing
@@ -11,9 +8,7 @@ from itemsplit.data.responses import MAX_PERSONS
 from itemsplit.errors import InputError
 from itemsplit.reading.formats import load
 from itemsplit.reading.items import Item
-
-if TYPE_CHECKING:
-    from itemsplit.reading.formats import Source
+lazy from itemsplit.reading.formats import Source
 
 
 def find_wording(

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Collection, Mapping, Sequence
-from typing import TypeVar
 
 from itemsplit.data.cells import Code, fold
 
@@ -44,8 +43,6 @@ _WITHIN = re.compile(rf"\b(?:{_NO_ANSWER.pattern})\b")
 _DENIAL = re.compile(r"(i )?(no|not|none|never|other|(do|did|have|can|could) ?n.t)\b")
 _NUMBERED = re.compile(r"([^\W\d]\D*)(\d+)(\D*)")
 
-Key = TypeVar("Key")
-
 
 def means_no_answer(text: str) -> bool:
     """Also where several such phrases are joined, as in "Don't know / Not applicable"."""
@@ -75,7 +72,7 @@ def may_follow(text: str, known: Sequence[str]) -> bool:
     return 0 < last < max(scale.values()) or fold(known[-1]) in fold(text)
 
 
-def ranks(words: Mapping[Key, str], beside: Collection[Code] = ()) -> dict[Key, int]:
+def ranks[Key](words: Mapping[Key, str], beside: Collection[Code] = ()) -> dict[Key, int]:
     """On the known scale that has most of these words, if it has more than half.
 
     Of two such scales, the one counts that has more of the words `beside`.

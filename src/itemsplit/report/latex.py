@@ -111,7 +111,7 @@ class Grid:
         start = rf"\begin{{tabular}}{position}{{{self._alignment()}}}"
         return [start, *self._head(), *self._body(), r"\bottomrule", r"\end{tabular}"]
 
-    def _parts(self) -> list["Grid"]:
+    def _parts(self) -> list[Grid]:
         """Cut between groups of columns, so that each part fits the page."""
         stub, count = self.how.stub, len(self.heads)
         most = self._room() if self.how.inches else WIDEST_PAGE
@@ -125,7 +125,7 @@ class Grid:
         first, *others = (self._part(start, end) for start, end in pairwise([*cuts, count]))
         return [first, *(replace(each, continues=True) for each in others)]
 
-    def _part(self, start: int, end: int) -> "Grid":
+    def _part(self, start: int, end: int) -> Grid:
         kept = [*range(self.how.stub), *range(start, end)]
         blocks = [Rows(title, [[row[at] for at in kept] for row in texts]) for title, texts in self.blocks]
         return replace(self, heads=[self.heads[at] for at in kept], blocks=blocks)

@@ -9,6 +9,7 @@ from numbers import Integral
 from typing import Any, NamedTuple
 
 from markupsafe import Markup
+lazy import pandas as pd
 
 from itemsplit.report import escape
 from itemsplit.report.latex import Grid, Head, Rows, Typesetting, spans
@@ -71,8 +72,6 @@ class Table:
 
     def frame(self) -> Any:
         """As a DataFrame with the columns of its CSV."""
-        import pandas as pd
-
         headings, *rows = self._plain()
         return pd.DataFrame(rows, columns=headings)
 

@@ -14,6 +14,7 @@ from itemsplit.progress import working
 from itemsplit.report import figure, page, tree_rasch
 from itemsplit.report.table import Block, Cell, Column, Table
 from itemsplit.report.tree_figures import ItemGroups, plot_tree
+lazy from itemsplit.report import tree_waves
 
 
 def files_of(over: str | None) -> list[str]:
@@ -39,12 +40,7 @@ def write_tree_report(
     Folder(folder).require_free(files_of(tree.over), step="tree")
     drawing = plot_tree(tree, item_groups)
     plot = figure.files(drawing, "tree")
-    if isinstance(tree, RaschTree):
-        parts = tree_rasch.parts(tree, item_groups)
-    else:
-        from itemsplit.report import tree_waves  # a Rasch tree loads none of their engines
-
-        parts = tree_waves.parts(tree)
+    parts = tree_rasch.parts(tree, item_groups) if isinstance(tree, RaschTree) else tree_waves.parts(tree)
     files: dict[str, Content] = {
         **plot,
         "tree.json": json.dumps(tree.to_dict(stability), allow_nan=False),

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, cast
+from typing import cast
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -21,9 +21,7 @@ from itemsplit.partition.tree import Tree
 from itemsplit.report.escape import shortened
 from itemsplit.report.figure import COLOURS, GREY, MARKERS, new_figure, style
 from itemsplit.report.tree_diagram import Layout
-
-if TYPE_CHECKING:  # a Rasch tree loads none of their engines
-    from itemsplit.analyses.wave_tree.result import ChangeTree, ItemTree
+lazy from itemsplit.analyses.wave_tree.result import ChangeTree, ItemTree
 
 ItemGroups = Mapping[str, str | Sequence[str]]
 
@@ -98,7 +96,7 @@ def _with_difficulties(
 
 
 def _with_items(
-    tree: "ItemTree", layout: Layout, groups: dict[str, np.ndarray], legend: list[Line2D]
+    tree: ItemTree, layout: Layout, groups: dict[str, np.ndarray], legend: list[Line2D]
 ) -> Figure:
     figure, rows = _item_panels(tree, layout, {"Drift": _TALL, "Dependence": _TALL}, legend)
     for kind, panels in zip((Kind.DRIFT, Kind.STRENGTH), rows, strict=True):
@@ -113,7 +111,7 @@ def _with_items(
     return figure
 
 
-def _with_means(tree: "ChangeTree", layout: Layout) -> Figure:
+def _with_means(tree: ChangeTree, layout: Layout) -> Figure:
     """And below them what the tree tests: the changes, or their differences from the reference group's."""
     waves, arms = [shortened(wave, _LETTERS) for wave in tree.data.waves], tree.data.groups or (None,)
     legend = [Line2D([], [], label=arm, **_look(g, "-")) for g, arm in enumerate(tree.data.groups)]

@@ -61,7 +61,7 @@ def _items(tree: RaschTree, nodes: list[Node], every: bool) -> Table:
 
 def _difficulties(tree: RaschTree) -> Table:
     by_leaf = [
-        dict(zip(leaf.fit.items, map(WithError, leaf.fit.difficulty, leaf.fit.se), strict=True))
+        dict(zip(leaf.fit.items, map(WithError, leaf.fit.difficulty, leaf.fit.se, strict=True), strict=True))
         for leaf in tree.leaves
     ]
     rows: list[list[Cell]] = [[item, *(leaf.get(item) for leaf in by_leaf)] for item in tree.data.items]
@@ -75,7 +75,9 @@ def _thresholds(tree: RaschTree) -> Table:
     by_leaf = []
     for fit in (leaf.fit for leaf in tree.leaves):
         steps = zip(fit.steps.item, fit.steps.lower, fit.steps.upper, strict=True)
-        by_leaf.append(dict(zip(steps, map(WithError, fit.thresholds, fit.threshold_se), strict=True)))
+        by_leaf.append(
+            dict(zip(steps, map(WithError, fit.thresholds, fit.threshold_se, strict=True), strict=True))
+        )
     rows: list[list[Cell]] = []
     for j, lower, upper in sorted({step for leaf in by_leaf for step in leaf}):
         between = f"{tree.data.codes[j][lower]} to {tree.data.codes[j][upper]}"

@@ -32,7 +32,7 @@ class Best(NamedTuple):
     solution: Solution
 
     @classmethod
-    def of(cls, design: Design, near: "Best | None" = None) -> "Best":
+    def of(cls, design: Design, near: Best | None = None) -> Best:
         similar = near and values_of(near.design, near.solution.point.x)
         rule = near.solution.point.rule if near else None
         return cls(design, maximise(design.likelihood, design.box, starting_values(design, similar), rule))

@@ -62,7 +62,7 @@ class JointModel:
         verdict = _cause(self)
         return Cause(verdict, Estimate() if verdict == "none" else self.fit.stable_share)
 
-    def with_clusters(self, clusters: Clusters) -> "JointModel":
+    def with_clusters(self, clusters: Clusters) -> JointModel:
         return replace(
             self, fit=fit_design(self.best.design, "observed", self.best.solution, self.linking, clusters)
         )

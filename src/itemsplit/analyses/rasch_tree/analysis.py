@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -30,7 +30,7 @@ MAX_STEPS = 2000  # a node holds several matrices of this order
 _OF_WAVES = {"wave", "waves", "columns", "group", "reference", "cluster"}
 _OF_WAVES |= {"trait", "entry", "shared_covariance", "complete_cases"}
 
-Source: TypeAlias = str | Path | pd.DataFrame | Responses
+type Source = str | Path | pd.DataFrame | Responses
 
 
 def rasch_tree(

@@ -26,11 +26,11 @@ class Disagreement(NamedTuple):
     distances: np.ndarray
     variances: np.ndarray
 
-    def less(self, other: "Disagreement") -> "Disagreement":
+    def less(self, other: Disagreement) -> Disagreement:
         """That of other persons."""
         return Disagreement(self.distances - other.distances, self.variances + other.variances)
 
-    def beyond(self, whole: "Disagreement") -> "Disagreement":
+    def beyond(self, whole: Disagreement) -> Disagreement:
         """That of a larger set, which has these persons in it."""
         variances = np.maximum(self.variances - whole.variances, LEAST_OTHER * self.variances)
         return Disagreement(self.distances - whole.distances, variances)

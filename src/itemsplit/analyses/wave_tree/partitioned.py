@@ -16,7 +16,7 @@ from scipy.special import chdtri, fdtrc
 from itemsplit.analyses.wave_tree.linking import Disagreement, disagreements
 from itemsplit.analyses.wave_tree.questions import Question, is_known
 from itemsplit.marginal.clusters import Clusters
-from itemsplit.marginal.likelihood import PersonTerms, Point, Result
+from itemsplit.marginal.likelihood import PersonTerms, Point
 from itemsplit.marginal.linking import Linking
 from itemsplit.marginal.maximise import maximise
 from itemsplit.marginal.penalties import Penalised
@@ -64,7 +64,7 @@ class WaveAnswers:
     def take(self, rows: np.ndarray) -> Self:
         return type(self)(self.question, self.rows[rows])
 
-    def fit(self) -> "WaveNode":
+    def fit(self) -> WaveNode:
         return WaveNode(self.question, self.rows, self.question.x)
 
 
@@ -215,6 +215,8 @@ class _Influence(NamedTuple):
 
     by_person: np.ndarray
 
-    def map_persons(self, point: Point, function: Callable[[PersonTerms], Result]) -> Iterator[Result]:
+    def map_persons[Result](
+        self, point: Point, function: Callable[[PersonTerms], Result]
+    ) -> Iterator[Result]:
         n = len(self.by_person)
         yield function(PersonTerms(np.arange(n), np.zeros(n), self.by_person))

@@ -28,7 +28,7 @@ class Wave:
     curves: list[np.ndarray]  # by item, score and node
 
     @classmethod
-    def of(cls, fit: Fit) -> "Wave":
+    def of(cls, fit: Fit) -> Wave:
         calibration, data = fit.calibration, fit.data
         model, x, slots = calibration.model, calibration.x, calibration.structure.fitted
         rows = fit.evidence.sample.rows

@@ -23,7 +23,7 @@ from itemsplit.marginal.kernels.items import complete_information, item_tables, 
 from itemsplit.marginal.kernels.layout import LANES, SLOPE, TRAIT, Layout
 from itemsplit.marginal.kernels.posterior import BLOCK, Expectation, expectation, person_logliks
 from itemsplit.marginal.kernels.products import add_square
-from itemsplit.marginal.likelihood import Check, PersonTerms, Point, Precision, Result
+from itemsplit.marginal.likelihood import Check, PersonTerms, Point, Precision
 from itemsplit.marginal.sample import Sample
 from itemsplit.model.structure import Structure
 from itemsplit.parallel import thread_map
@@ -237,7 +237,9 @@ class ChainEngine:
         degree = min(max(needed, SHORT_TEST // self.n_slots), MAX_DEGREE, grid.size // 2)
         return degree if precision is not Precision.ONE_ITEM else max(2, degree - ONE_ITEM_SAVING)
 
-    def map_persons(self, point: Point, function: Callable[[PersonTerms], Result]) -> Iterator[Result]:
+    def map_persons[Result](
+        self, point: Point, function: Callable[[PersonTerms], Result]
+    ) -> Iterator[Result]:
         grid = point.rule
 
         def at(x: np.ndarray, g: int) -> tuple[np.ndarray, Layout, np.ndarray]:

@@ -1,17 +1,14 @@
 """Which engine serves a model."""
 
-from typing import TYPE_CHECKING
-
 from itemsplit.marginal.engines.chain import ChainEngine
 from itemsplit.marginal.engines.engine import Engine, Scorer
 from itemsplit.marginal.kernels.layout import Layout
 from itemsplit.marginal.sample import Sample
 from itemsplit.model.model import Model
 from itemsplit.model.structure import Structure
-
-if TYPE_CHECKING:
-    from itemsplit.marginal.engines.plane import PlaneEngine
-    from itemsplit.marginal.engines.points import PointsEngine
+lazy from itemsplit.marginal.engines.plane import PlaneEngine
+lazy from itemsplit.marginal.engines.points import PointsEngine
+lazy from itemsplit.marginal.engines.tilted import CovariateEngine
 
 MOST_EXACT_WAVES = 4  # with free correlations, whose grid has a dimension for each wave
 TENSOR_NODES = 40  # nodes for each of those. More take many times as long as points do
@@ -25,8 +22,6 @@ def engine_for(structure: Structure, sample: Sample, layout: Layout) -> Engine:
         return _on_nodes(structure, sample)
     if not structure.model.trait.covariates:
         return ChainEngine(structure, sample, layout)
-    from itemsplit.marginal.engines.tilted import CovariateEngine
-
     return CovariateEngine(structure, sample, layout)
 
 
@@ -44,11 +39,7 @@ def scorer_for(structure: Structure, sample: Sample, layout: Layout) -> Scorer:
     return _on_nodes(structure, sample)
 
 
-def _on_nodes(structure: Structure, sample: Sample) -> "PlaneEngine | PointsEngine":
-    # They load on first use, since they would slow the start of every job of the paper's study.
-    from itemsplit.marginal.engines.plane import PlaneEngine
-    from itemsplit.marginal.engines.points import PointsEngine
-
+def _on_nodes(structure: Structure, sample: Sample) -> PlaneEngine | PointsEngine:
     trait = structure.model.trait
     if trait.waves == 2 and not trait.covariates and _table_values(structure) <= MOST_TABLE_VALUES:
         return PlaneEngine(structure, sample)

@@ -35,7 +35,7 @@ class Grid:
     spacing: float
     reach: float
     blurred: bool
-    checked: "Grid | None" = field(default=None, compare=False)  # a coarser one that agreed with it
+    checked: Grid | None = field(default=None, compare=False)  # a coarser one that agreed with it
 
     @cached_property
     def size(self) -> int:
@@ -50,16 +50,16 @@ class Grid:
         """The weights of a standard normal variable."""
         return np.exp(-(self.z**2) / 2) * (self.spacing / math.sqrt(2 * math.pi))
 
-    def finer(self) -> "Grid":
+    def finer(self) -> Grid:
         return Grid(self.spacing / FINER, min(self.reach + WIDER, WIDEST), self.blurred)
 
-    def meeting(self, other: "Grid") -> "Grid":
+    def meeting(self, other: Grid) -> Grid:
         """A grid that can do what either can."""
         return Grid(
             min(self.spacing, other.spacing), max(self.reach, other.reach), self.blurred or other.blurred
         )
 
-    def at_most(self, size: int) -> "Grid":
+    def at_most(self, size: int) -> Grid:
         """This grid, thinned if it has too many nodes."""
         if self.size <= size:
             return self

@@ -19,7 +19,7 @@ from itemsplit.marginal.engines.items import Items
 from itemsplit.marginal.engines.modes import is_seen, modes
 from itemsplit.marginal.kernels.cells import Values
 from itemsplit.marginal.kernels.lanes import WIDTH
-from itemsplit.marginal.likelihood import PersonTerms, Point, Precision, Result, score_products
+from itemsplit.marginal.likelihood import PersonTerms, Point, Precision, score_products
 from itemsplit.marginal.sample import Sample
 from itemsplit.model.structure import Structure
 from itemsplit.parallel import thread_map
@@ -61,7 +61,9 @@ class NodeEngine(ABC):
         weight 1, and then with that of each covariate."""
 
     @abstractmethod
-    def map_persons(self, point: Point, function: Callable[[PersonTerms], Result]) -> Iterator[Result]: ...
+    def map_persons[Result](
+        self, point: Point, function: Callable[[PersonTerms], Result]
+    ) -> Iterator[Result]: ...
 
     @abstractmethod
     def louis(self, point: Point, group: int, moved: list[Values]) -> tuple[np.ndarray, np.ndarray]:

@@ -20,7 +20,7 @@ from itemsplit.marginal.engines.budget import Budget
 from itemsplit.marginal.engines.nodes import NodeEngine, in_whole_lanes, moments
 from itemsplit.marginal.kernels.cells import Values, cell_tables, summed_derivatives
 from itemsplit.marginal.kernels.node_sums import Terms, expected_counts, on_shared_nodes
-from itemsplit.marginal.likelihood import Check, PersonTerms, Point, Precision, Result
+from itemsplit.marginal.likelihood import Check, PersonTerms, Point, Precision
 from itemsplit.marginal.sample import Sample
 from itemsplit.model.structure import Structure
 from itemsplit.parallel import thread_map
@@ -48,9 +48,9 @@ class Lattice:
     effects: np.ndarray  # the number of values of u, by item
     level: int  # of refinement
     steepest: float  # the largest slope times SD that it was made for
-    checked: "Lattice | None" = None  # the coarser one that it was compared with
+    checked: Lattice | None = None  # the coarser one that it was compared with
 
-    def meeting(self, other: "Lattice", finer: float = 1.0) -> "Lattice":
+    def meeting(self, other: Lattice, finer: float = 1.0) -> Lattice:
         """One that can do what either can, or that is finer than the other."""
         spacings = np.maximum(np.minimum(self.spacings, other.spacings / finer), FINEST)
         effects, steepest = np.maximum(self.effects, other.effects), max(self.steepest, other.steepest)
@@ -224,7 +224,7 @@ class PlaneEngine(NodeEngine):
 
     # Each person's terms
 
-    def _map(
+    def _map[Result](
         self, point: Point, group: int, function: Callable[[Terms, slice], Result], with_missing: bool = False
     ) -> Iterator[Result]:
         """A function of each block of one group."""
@@ -239,7 +239,9 @@ class PlaneEngine(NodeEngine):
 
         return thread_map(apply, self.blocks(self.size + 4 * rule.nodes, 256, group))
 
-    def map_persons(self, point: Point, function: Callable[[PersonTerms], Result]) -> Iterator[Result]:
+    def map_persons[Result](
+        self, point: Point, function: Callable[[PersonTerms], Result]
+    ) -> Iterator[Result]:
         def apply(terms: Terms, block: slice) -> Result:
             by_theta = terms.by_theta * terms.posterior[:, None]
             scores = self._scores(point.x, point.rule, self.group[block.start], terms.scores, by_theta)

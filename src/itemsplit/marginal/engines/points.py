@@ -24,7 +24,7 @@ from itemsplit.marginal.engines.point_sets import LEVELS, n_points, point_sets, 
 from itemsplit.marginal.engines.sites import outer, site_at_mode, times, transposed
 from itemsplit.marginal.kernels.cells import Values
 from itemsplit.marginal.kernels.node_sums import Terms, on_own_nodes
-from itemsplit.marginal.likelihood import Check, PersonTerms, Point, Precision, Result
+from itemsplit.marginal.likelihood import Check, PersonTerms, Point, Precision
 from itemsplit.marginal.sample import Sample
 from itemsplit.model.structure import Structure
 from itemsplit.parallel import thread_map
@@ -144,7 +144,9 @@ class PointsEngine(NodeEngine):
 
         return score
 
-    def map_persons(self, point: Point, function: Callable[[PersonTerms], Result]) -> Iterator[Result]:
+    def map_persons[Result](
+        self, point: Point, function: Callable[[PersonTerms], Result]
+    ) -> Iterator[Result]:
         score = {g: self._scorer(point.x, point.rule, g) for g in self.groups}
         return thread_map(
             lambda block: function(score[self.group[block.start]](block)), self._blocks(point.rule)
@@ -170,7 +172,7 @@ class PointsEngine(NodeEngine):
             )
             for fall, x, score in zip(falls, moved, there, strict=True):
                 if not all(
-                    map(np.array_equal, prior, self._prior(x, block))
+                    map(np.array_equal, prior, self._prior(x, block), strict=True)
                 ):  # else they left before it acts
                     fall[:] = gradients - regressors @ score(block).scores
             return falls

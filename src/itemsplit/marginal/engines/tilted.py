@@ -18,7 +18,7 @@ from itemsplit.marginal.engines.grid import Grid
 from itemsplit.marginal.engines.points import PointsEngine
 from itemsplit.marginal.kernels.information import Curves
 from itemsplit.marginal.kernels.layout import Layout
-from itemsplit.marginal.likelihood import Check, PersonTerms, Point, Precision, Result, Rule
+from itemsplit.marginal.likelihood import Check, PersonTerms, Point, Precision, Rule
 from itemsplit.marginal.sample import Sample
 from itemsplit.model.structure import Structure
 
@@ -148,7 +148,9 @@ class CovariateEngine:
     def information(self, point: Point, precision: Precision = Precision.FULL) -> np.ndarray:
         return self._for(point.rule).information(point, precision)
 
-    def map_persons(self, point: Point, function: Callable[[PersonTerms], Result]) -> Iterator[Result]:
+    def map_persons[Result](
+        self, point: Point, function: Callable[[PersonTerms], Result]
+    ) -> Iterator[Result]:
         return self._for(point.rule).map_persons(point, function)
 
     def describe(self, rule: Rule) -> Mapping[str, float]:

@@ -1,13 +1,11 @@
 """Each file format, through its own library, to a `RawTable`."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Collection
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
 
 import pyarrow as pa
+lazy import pandas as pd
 
 from itemsplit.data.cells import Code
 from itemsplit.errors import InputError
@@ -17,10 +15,8 @@ from itemsplit.reading.formats.typed import STATISTICS, read_frame, read_parquet
 from itemsplit.reading.formats.workbook import WORKBOOKS, read_workbook
 from itemsplit.reading.table import RawTable
 
-if TYPE_CHECKING:
-    import pandas as pd
+type Source = str | os.PathLike[str] | pd.DataFrame
 
-    Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 
 _NOT_READ = {".rds", ".rda", ".rdata", ".json", ".zip", ".numbers", ".pdf", ".docx", ".feather", ".pkl"}
 

@@ -1,21 +1,19 @@
 """The formats whose cells have types: a DataFrame, Parquet, SPSS, Stata and SAS."""
 
-from __future__ import annotations
-
 import mmap
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
+lazy import pandas as pd
+lazy import pyarrow.parquet
+lazy import pyreadstat
 
 from itemsplit.data.cells import as_number, as_text
 from itemsplit.data.names import listing
 from itemsplit.errors import InputError
 from itemsplit.reading.table import RawColumn, RawTable, require_size
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 STATISTICS = {
     ".sav": "read_sav",
@@ -33,8 +31,6 @@ def _numbered(columns: list[RawColumn]) -> RawTable:
 
 
 def read_frame(frame: pd.DataFrame, max_rows: int) -> RawTable:
-    import pandas as pd
-
     if not isinstance(frame, pd.DataFrame):
         raise InputError(f"Give a path or a pandas DataFrame, not {type(frame).__name__}.")
     require_size(len(frame), len(frame.columns), max_rows)
@@ -60,8 +56,6 @@ def read_frame(frame: pd.DataFrame, max_rows: int) -> RawTable:
 
 
 def read_parquet(path: Path, max_rows: int) -> RawTable:
-    import pyarrow.parquet
-
     columns = []
     with pyarrow.parquet.ParquetFile(path) as file:
         require_size(file.metadata.num_rows, file.metadata.num_columns, max_rows)
@@ -105,8 +99,6 @@ def _mend_orders(table: RawTable, file: Any) -> None:
 
 def read_statistics(path: Path, encoding: str | None, max_rows: int) -> RawTable:
     """SPSS, Stata and SAS. The library turns declared missing codes into missing values."""
-    import pyreadstat
-
     function = STATISTICS[path.suffix.lower()]
     read = getattr(pyreadstat, function)
     options = {"encoding": encoding} if encoding and function != "read_por" else {}

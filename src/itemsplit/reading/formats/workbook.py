@@ -7,6 +7,7 @@ from typing import Any
 from xml.etree import ElementTree
 
 import numpy as np
+lazy from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from itemsplit.data.cells import as_text
 from itemsplit.data.names import choose, listing, lookup, option
@@ -25,18 +26,14 @@ _UNCOMPUTED = re.compile(
 
 
 def has_sheet(path: Path, name: str) -> bool:
-    from python_calamine import CalamineError, CalamineWorkbook
-
     try:
         with CalamineWorkbook.from_path(path) as book:
             return lookup(name, book.sheet_names) is not None
-    except (CalamineError, OSError):
+    except CalamineError, OSError:
         return False
 
 
 def read_workbook(path: Path, sheet: str | None, max_rows: int) -> RawTable:
-    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
-
     suffix = path.suffix.lower()
     try:
         with CalamineWorkbook.from_path(path) as book:

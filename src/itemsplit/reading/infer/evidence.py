@@ -24,7 +24,7 @@ class Level(NamedTuple):
     mean: float
     error: float
 
-    def above(self, other: "Level") -> float:
+    def above(self, other: Level) -> float:
         """In standard errors."""
         return float((self.mean - other.mean) / max(np.hypot(self.error, other.error), 1e-9))
 

@@ -268,4 +268,4 @@ def by_lists(
     if names and (len(names) != len(found) or repeated(names)):
         raise InputError(f"Beside --columns, --items must give a name to each of the {len(found)} items.")
     names = names or [next(iter(columns.values())).name for columns in found]
-    return list(map(Item, names, found)), order
+    return list(map(Item, names, found, strict=True)), order

@@ -10,6 +10,7 @@ from itemsplit.report.study import specs
 from itemsplit.report.study.findings import Findings
 from itemsplit.study.design import catalogue, config, portable
 from itemsplit.study.design.config import Study
+lazy from itemsplit.study.summary.estimates import Estimates
 
 ESTIMATES, FINDINGS, FILE = "estimates.parquet", "jobs/findings.json", "jobs/contents.json"
 TIMES, MANUSCRIPT = "times.csv", "manuscript.pdf"
@@ -36,8 +37,6 @@ def drawn(steps: Iterable[str]) -> set[str]:
 def read_findings(folder: Path) -> Findings:
     @cache
     def estimates() -> Any:
-        from itemsplit.study.summary.estimates import Estimates
-
         return Estimates((folder / ESTIMATES).read_bytes())
 
     found = json.loads((folder / FINDINGS).read_bytes())

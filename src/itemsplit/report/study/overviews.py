@@ -16,6 +16,7 @@ from itemsplit.study.design.reporting import FigureSpec
 from itemsplit.study.summary import sample_size
 from itemsplit.study.summary.rows import STREAM, Row
 from itemsplit.study.summary.selection import MEASURE, Place, Selection
+lazy from itemsplit.study.summary import zips
 
 MOST_POINTS = 20_000
 ARM = ["model", "method"]
@@ -49,8 +50,6 @@ def _by_arm(findings: Findings, found: Selection, names: Names) -> dict[str, lis
 
 def zip_plot(findings: Findings, spec: FigureSpec) -> Drawn:
     """Morris, White and Crowther (2019): the intervals, ranked by how far they are from the truth."""
-    from itemsplit.study.summary import zips
-
     found, names, told = _chosen(findings, spec, "coverage", findings.estimands)
     series, setups = defaultdict(list), defaultdict(list)
     for row in found.rows:

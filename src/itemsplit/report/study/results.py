@@ -12,11 +12,11 @@ from matplotlib.figure import Figure
 from itemsplit.errors import InputError, did_you_mean
 from itemsplit.report.study import contents, figures, pivot, regenerate, sheets, specs, tables
 from itemsplit.report.table import Table
-from itemsplit.study.design.reporting import FigureSpec, Spec, TableSpec
+from itemsplit.study.design.reporting import Choice, FigureSpec, TableSpec
 from itemsplit.study.summary import requests
 
 
-def load_results(folder: str | os.PathLike[str]) -> "Results":
+def load_results(folder: str | os.PathLike[str]) -> Results:
     """A study's folder, such as results/paper. Nothing is fitted or written."""
     return Results(Path(folder).expanduser())
 
@@ -86,7 +86,9 @@ class Results:
             self._findings, self._spec(FigureSpec, specs.figures(self._findings), name, keys)
         ).figure
 
-    def _spec(self, kind: type[Spec], known: dict[str, Spec], name: str | None, keys: dict[str, Any]) -> Spec:
+    def _spec[Spec: Choice](
+        self, kind: type[Spec], known: dict[str, Spec], name: str | None, keys: dict[str, Any]
+    ) -> Spec:
         if name is not None and name not in known:
             raise InputError(f"The study has no {name!r}. {did_you_mean(name, known)}")
         spec = known[name].amended(keys) if name else kind.checked(keys)

@@ -19,10 +19,10 @@ class Default(Checked):
     code: str | None = None  # instead, where only running it would tell the value
 
     @classmethod
-    def of(cls, expression: ast.expr) -> "Default":
+    def of(cls, expression: ast.expr) -> Default:
         try:
             return cls(value=json.loads(json.dumps(plain(ast.literal_eval(expression)), allow_nan=False)))
-        except (ValueError, TypeError):
+        except ValueError, TypeError:
             return cls(code=ast.unparse(expression))
 
 

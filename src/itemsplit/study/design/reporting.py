@@ -2,7 +2,7 @@
 
 import re
 from functools import cached_property
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 from pydantic_core import PydanticCustomError
@@ -129,9 +129,6 @@ class Goal(Checked):
         return self
 
 
-Spec = TypeVar("Spec", bound=Choice)
-
-
 class Reporting(Checked):
     title: Words | None = None
     reference: Words | None = None  # the method that the others are compared with
@@ -151,7 +148,9 @@ class Reporting(Checked):
     def goal(self) -> Goal | None:
         return None if self.sample_size is None else Goal.checked(self.sample_size, "sample_size: ")
 
-    def specs(self, key: str, kind: type[Spec], ours: dict[str, dict[str, Any]]) -> dict[str, Spec]:
+    def specs[Spec: Choice](
+        self, key: str, kind: type[Spec], ours: dict[str, dict[str, Any]]
+    ) -> dict[str, Spec]:
         """By name. An entry with the name of one of `ours` changes that one."""
         given: dict[str, Any] = getattr(self, key)
         pattern, rule = r"\w[\w-]{0,59}", "up to 60 letters, digits, underscores and hyphens"

@@ -1,6 +1,6 @@
 """A saved model's values, in the terms in which a setup states them: slopes, thresholds and moments."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from pydantic import Field
@@ -9,11 +9,10 @@ from itemsplit.errors import InputError
 from itemsplit.model.parameters import ZERO
 from itemsplit.study.design.checked import Checked, plain
 from itemsplit.study.design.item_keys import Departure
-
-if TYPE_CHECKING:
-    from itemsplit.data.sampling import Sampling
-    from itemsplit.model.calibration import Calibration
-    from itemsplit.model.structure import Slot
+lazy from itemsplit.data.sampling import Sampling
+lazy from itemsplit.model.calibration import Calibration
+lazy from itemsplit.model.saving import load
+lazy from itemsplit.model.structure import Slot
 
 NEVER = 200.0  # the logits by which a score that the pilot did not see lies below the others
 FLATTEST = 1e-4  # a slope of 0 would leave an item no thresholds
@@ -59,9 +58,6 @@ class Saved(Checked):
 
 def values_of(model: Any) -> dict[str, Any]:
     """Those of `Saved`, from a path, a fit or a loaded model."""
-    from itemsplit.model.calibration import Calibration
-    from itemsplit.model.saving import load
-
     model = model.as_saved() if hasattr(model, "as_saved") else model
     found = model if isinstance(model, Calibration) else load(model)
     if not np.isfinite(found.x).all():
@@ -99,7 +95,7 @@ def values_of(model: Any) -> dict[str, Any]:
     return plain(Saved.checked(_rounded(plain(values))).model_dump(exclude_defaults=True))
 
 
-def _absences(sampling: "Sampling", group: int) -> dict[str, np.ndarray]:
+def _absences(sampling: Sampling, group: int) -> dict[str, np.ndarray]:
     answered, followed = np.array(sampling.answered[group]), np.array(sampling.followed[group])
     before = np.r_[followed[0], followed[:-1]]
     shares = {
@@ -109,7 +105,7 @@ def _absences(sampling: "Sampling", group: int) -> dict[str, np.ndarray]:
     return {name: by_wave for name, by_wave in shares.items() if by_wave.any()}
 
 
-def _sampling_keys(sampling: "Sampling") -> dict[str, Any]:
+def _sampling_keys(sampling: Sampling) -> dict[str, Any]:
     """Those that depart from equal arms of independent persons, who give every answer."""
     keys: dict[str, Any] = {"dropout_slope": sampling.dropout_slope, "missing": sampling.missing}
     sizes = np.maximum([by_wave[0] for by_wave in sampling.followed], 1)
@@ -122,14 +118,14 @@ def _sampling_keys(sampling: "Sampling") -> dict[str, Any]:
     return {key: value for key, value in keys.items() if value}
 
 
-def _coefficients(found: "Calibration") -> np.ndarray:
+def _coefficients(found: Calibration) -> np.ndarray:
     """The file does not say how the covariates correlate. These explain as much, though they do not."""
     coefficients = found.x[np.array(found.model.trait.coefficients, int)]
     total = np.square(coefficients).sum()
     return coefficients * np.sqrt(np.square(found.explained_sds).sum() / total) if total else coefficients
 
 
-def _item(found: "Calibration", i: int) -> dict[str, Any]:
+def _item(found: Calibration, i: int) -> dict[str, Any]:
     x, how, waves = found.x, found.model.treatments[i], range(found.model.trait.waves)
     codes = [*found.codebook.codes[i], "0", "1"][: max(len(found.codebook.codes[i]), 2)]
     slots = sorted(slot for slot in found.structure.slots if slot.item == i)
@@ -160,7 +156,7 @@ def _item(found: "Calibration", i: int) -> dict[str, Any]:
     }
 
 
-def _version(x: np.ndarray, slot: "Slot", categories: int) -> tuple[float, np.ndarray]:
+def _version(x: np.ndarray, slot: Slot, categories: int) -> tuple[float, np.ndarray]:
     """Its slope and thresholds, with its drift but without its shift."""
     slope = (
         1.0 if slot.slope == ZERO else float(np.copysign(max(abs(x[slot.slope]), FLATTEST), x[slot.slope]))

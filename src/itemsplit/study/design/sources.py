@@ -261,7 +261,9 @@ def _module_names(tree: ast.Module) -> Iterator[str]:
     for parent in ast.walk(tree) if aliases else ():
         if any(isinstance(child, ast.Name) and child.id in aliases for child in ast.iter_child_nodes(parent)):
             public.add(parent.attr if isinstance(parent, ast.Attribute) else "*")  # as in getattr
-    yield from (f"itemsplit.{home}" for name, home in itemsplit._HOMES.items() if public & {name, "*"})
+    for node in _tree(source(PACKAGE / "__init__.py"), PACKAGE / "__init__.py").body:
+        if isinstance(node, ast.ImportFrom) and public & {"*", *(alias.name for alias in node.names)}:
+            yield str(node.module)
 
 
 def _statements(nodes: Iterable[ast.AST]) -> Iterator[ast.AST]:

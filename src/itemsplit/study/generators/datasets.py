@@ -20,7 +20,7 @@ class Simulated(Responses):
     theta: np.ndarray | None = None  # the true traits, by person and wave
     has_own_trait: bool = False  # a user gave those, so the setup does not describe them
 
-    def with_answers(self, answers: np.ndarray) -> "Simulated":
+    def with_answers(self, answers: np.ndarray) -> Simulated:
         """The same persons and truth, with other answers. No answer is NaN or -1."""
         return replace(self, answers=answers)
 

@@ -110,7 +110,7 @@ class _Persons(NamedTuple):
     covariates: np.ndarray
 
     @classmethod
-    def empty(cls, setup: LongitudinalSetup, count: int) -> "_Persons":
+    def empty(cls, setup: LongitudinalSetup, count: int) -> _Persons:
         return cls(
             np.empty((count, setup.waves, setup.items), np.int8),
             np.empty((count, setup.waves), np.float32),

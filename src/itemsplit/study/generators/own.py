@@ -9,6 +9,7 @@ from itemsplit.data.responses import MAX_CATEGORIES, MISSING, Responses
 from itemsplit.errors import InputError
 from itemsplit.study.design.basics import numbered
 from itemsplit.study.generators.datasets import DataSet, scored
+lazy from itemsplit.reading.reader import read
 
 
 def data_set(result: Any) -> DataSet:
@@ -34,8 +35,6 @@ def _responses(answers: Any) -> Responses:
     if isinstance(answers, Responses):
         return answers
     if hasattr(answers, "columns"):
-        from itemsplit.reading.reader import read
-
         return read(answers)
     if not (isinstance(answers, np.ndarray) and answers.ndim == 3 and answers.size):
         raise InputError("must return a DataSet, a wide DataFrame, or an array by person, wave and item.")

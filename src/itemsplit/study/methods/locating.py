@@ -7,6 +7,7 @@ from typing import Any
 
 from itemsplit.study.generators.datasets import DataSet
 from itemsplit.study.methods.outcomes import outcome_of
+lazy from itemsplit.inference.persons import person_scores
 
 
 def may_score(method: Callable[..., Any]) -> Callable[..., Any]:
@@ -17,8 +18,6 @@ def may_score(method: Callable[..., Any]) -> Callable[..., Any]:
         result = method(data, model, **options)
         if not scores:
             return result
-        from itemsplit.inference.persons import person_scores  # pandas would slow the start of every job
-
         outcome = outcome_of(result)
         table = person_scores(outcome.fit, scores if isinstance(scores, str) else "wle")
         return replace(outcome, scores=table, detail=outcome.detail or outcome.fit)

@@ -25,11 +25,11 @@ class _Statistic:
     value: float
     influence: np.ndarray  # by person
 
-    def __truediv__(self, other: "_Statistic") -> "_Statistic":
+    def __truediv__(self, other: _Statistic) -> _Statistic:
         ratio = self.value / other.value
         return _Statistic(ratio, (self.influence - ratio * other.influence) / other.value)
 
-    def root(self) -> "_Statistic":
+    def root(self) -> _Statistic:
         return _Statistic(root := math.sqrt(self.value), self.influence / (2 * root))
 
 
@@ -90,7 +90,9 @@ def _regression(y: np.ndarray, design: np.ndarray) -> tuple[list[_Statistic], np
     weights = np.linalg.solve(gram, x.T)
     coefficients = weights @ np.nan_to_num(y)
     residuals = y - design @ coefficients
-    return list(map(_Statistic, coefficients.tolist(), weights * np.nan_to_num(residuals))), residuals
+    return list(
+        map(_Statistic, coefficients.tolist(), weights * np.nan_to_num(residuals), strict=True)
+    ), residuals
 
 
 def _estimate(name: str, statistic: _Statistic, data: Responses, columns: int) -> Estimate:

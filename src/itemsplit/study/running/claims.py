@@ -60,5 +60,5 @@ class Claims:
 def _read(file: Path) -> set[str]:
     try:
         return set(json.loads(file.read_bytes()))
-    except (FileNotFoundError, ValueError):
+    except FileNotFoundError, ValueError:
         return set()

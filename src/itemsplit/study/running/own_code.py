@@ -66,7 +66,7 @@ class OwnModules(MetaPathFinder):
         """While active. The name is ours, since the file's own may be that of an installed module."""
         name = f"itemsplit_user_{sources.key(file.name)}"
         if name not in sys.modules:
-            spec: Any = spec_from_file_location(name, file, loader=_FrozenLoader(file))
+            spec: Any = spec_from_file_location(name, file, loader=cast(Any, _FrozenLoader(file)))
             self.modules[name] = sys.modules[name] = module_from_spec(spec)
             spec.loader.exec_module(sys.modules[name])
         return sys.modules[name]

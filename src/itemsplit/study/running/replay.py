@@ -3,7 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy import pandas as pd
 
 from itemsplit.data.responses import Responses
 from itemsplit.errors import InputError, did_you_mean
@@ -14,9 +16,6 @@ from itemsplit.study.methods import outcomes
 from itemsplit.study.running import parquet
 from itemsplit.study.running.calls import Caller
 
-if TYPE_CHECKING:
-    import pandas as pd
-
 
 @dataclass(frozen=True)
 class Replication:
@@ -25,14 +24,12 @@ class Replication:
     row: dict[str, Any]  # as in estimates.parquet
     error: BaseException | None  # what the method raised, with its traceback
 
-    def frame(self) -> "pd.DataFrame":
+    def frame(self) -> pd.DataFrame:
         """The data set, as `itemsplit fit` or `itemsplit tree` reads it."""
         return as_frame(self.data.responses, self.data.covariates)
 
 
-def as_frame(data: Responses, covariates: Mapping[str, Any]) -> "pd.DataFrame":
-    import pandas as pd
-
+def as_frame(data: Responses, covariates: Mapping[str, Any]) -> pd.DataFrame:
     persons, waves, _ = data.answers.shape
     names = parquet.answer_columns(data.items, waves) if waves > 1 else list(data.items)
     scores = pd.DataFrame(data.answers.reshape(persons, -1).copy(), columns=names, dtype="Int8")

@@ -3,13 +3,10 @@
 import heapq
 import math
 from collections.abc import Iterator, Sequence
-from typing import TypeVar
 
 from itemsplit.study.design.config import Study
 from itemsplit.study.design.setups import Setup
 from itemsplit.study.running.store import Cell, Stored
-
-Task = TypeVar("Task")
 
 BLOCK_REPLICATIONS = 100
 BLOCK_ANSWERS = 4_000_000
@@ -58,7 +55,7 @@ def memory_mb(study: Study, stored: Stored) -> int:
     return math.ceil(800 + (block + fit) / 1e6)
 
 
-def share_out(
+def share_out[Task](
     study: Study, tasks: Sequence[tuple[float, Task]], workers: int, where: str
 ) -> list[list[Task]]:
     """Jobs of about equal seconds: as few as keep the workers busy, since each start costs."""

@@ -96,7 +96,7 @@ class Estimates:
         try:
             self.file = pq.ParquetFile(pa.BufferReader(content))
             self.facts = parquet.facts_of(self.file.schema_arrow)
-        except (pa.ArrowException, OSError, KeyError, TypeError):
+        except pa.ArrowException, OSError, KeyError, TypeError:
             raise InputError(f"{FILE} is damaged, or was not written by itemsplit.") from None
         if self.facts["format"] > FORMAT:
             raise InputError(f"{FILE} is in a newer format ({self.facts['format']}). Upgrade itemsplit.")

@@ -4,15 +4,13 @@ import math
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from itemsplit.study.design.config import Study
 from itemsplit.study.summary.measures import Measured, cautious_mcse, paired, performance
-
-if TYPE_CHECKING:  # the Snakefile reads this module, and loads no Arrow
-    from itemsplit.study.summary.series import Fits
+lazy from itemsplit.study.summary.series import Fits
 
 Row = dict[str, Any]
 # In a row, the index of the first setup with its data sets. Levels that differ only in name share them.
@@ -23,7 +21,7 @@ N_PAIRS = "n_pairs"
 @dataclass
 class Summary:
     study: Study
-    fits_of: Callable[[int], "list[Fits]"]  # by a setup's index. Few tables and figures go back to them.
+    fits_of: Callable[[int], list[Fits]]  # by a setup's index. Few tables and figures go back to them.
     rows: list[Row]
     headline: list[str]
     item_parameters: list[str]
@@ -39,7 +37,7 @@ def reference(study: Study) -> str:
     return study.settings.reference or study.methods[0].name
 
 
-def measured(study: Study, setup: "list[Fits]") -> "Iterator[tuple[Fits, str, dict[str, Measured]]]":
+def measured(study: Study, setup: list[Fits]) -> Iterator[tuple[Fits, str, dict[str, Measured]]]:
     """Each estimand of each method and model, with its measures. A comparison adds the number of pairs."""
     references = {fits.model: fits for fits in setup if fits.method.name == reference(study)}
     for fits in setup:
@@ -53,7 +51,7 @@ def measured(study: Study, setup: "list[Fits]") -> "Iterator[tuple[Fits, str, di
             yield fits, name, found
 
 
-def row_of(fits: "Fits", name: str, found: dict[str, Measured], is_cautious: bool) -> Row:
+def row_of(fits: Fits, name: str, found: dict[str, Measured], is_cautious: bool) -> Row:
     series = fits.estimands[name]
     usable = np.isfinite(series.estimate)
     truths = series.truth[np.isfinite(series.truth)]  # a user's generator may draw them
