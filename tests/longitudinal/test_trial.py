@@ -258,6 +258,37 @@ def test_a_cut_off_in_one_group_is_found_and_allowed_for_there():
     assert covers(fit.groups["b"]["difference2"], 0)
 
 
+@pytest.mark.parametrize("stable", [0, 0.7])
+def test_regression_to_the_mean_is_not_a_persons_change(stable):
+    setup = FLOOR | {"n_dependent": 9, "trait_dependence": stable, "persons": 3000, "rho": 0.999}
+    fit = itemsplit.fit(itemsplit.simulate(**setup, entry=14), joint=True, entry=14)
+    persons = itemsplit.person_scores(fit)
+    assert persons["change2"].mean() < -0.1
+    assert persons["regression2"].mean() == pytest.approx(persons["change2"].mean(), abs=0.05)
+    for side in persons["change2"] < 0, persons["change2"] > 0:
+        assert 0.005 < (persons["significant2"] & side).mean() < 0.035
+
+
+def test_only_a_screened_group_regresses_and_new_persons_must_name_theirs():
+    answers = [itemsplit.simulate(**FLOOR, persons=400, entry=cut).answers for cut in (0, 8)]
+    data = responses(np.concatenate(answers), np.repeat([0, 1], 400))
+    fit = itemsplit.fit(data, entry=8)
+    regression = itemsplit.score(fit, data)["regression2"].to_numpy()
+    assert not regression[:400].any()
+    assert regression[400:].mean() < -0.05
+    with pytest.raises(InputError, match="cut-off differs by group needs each person's group"):
+        itemsplit.score(fit, responses(answers[1]))
+
+
+def test_posterior_changes_are_not_significant_for_the_populations_error_alone():
+    def share_flagged(seed, mu):
+        fit = itemsplit.fit(itemsplit.simulate(**FLOOR, persons=400, rho=0.999, mu=mu, seed=seed))
+        return itemsplit.person_scores(fit, "eap")["significant2"].mean()
+
+    assert np.mean([share_flagged(seed, 0) for seed in range(30)]) < 0.08
+    assert share_flagged(0, 0.5) > 0.9
+
+
 def test_arms_are_compared_among_the_admitted():
     data = itemsplit.simulate(**FLOOR, persons=1200, rho=0.7, entry=8, effect=-0.5)
     fit = itemsplit.fit(data, entry=8)

@@ -2,7 +2,7 @@
 # Effects are in units of the trait, so each is its size in logits, which the labels give, over the slope.
 name: robustness
 title: The joint model on data that break the paper's assumptions
-replications: 200 # about an hour of one core, of which the six waves take half
+replications: 200 # about half an hour of one core
 model: generating # grm for graded answers, and else gpcm, which for two categories is the 2PL
 methods: [unsplit, joint]
 setups:
@@ -101,7 +101,7 @@ tables:
   persons:
     <<: *rates
     caption: Unchanged persons whose change is called significant, in percent
-    setups: { label: ["No change, stable effects", "No change, memory"] }
+    setups: { label: ["No change, stable effects", "No change, memory", "Entry by a cut-off, rho 1"] }
     estimands: [unchanged_flagged]
     digits: 1
     mcse: true

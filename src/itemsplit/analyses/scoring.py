@@ -39,7 +39,9 @@ def score(model: Fitted, data: Responses | Any, method: str = "wle", **reading: 
     codebook = calibration.codebook
     if method == "eap" and calibration.covariates:
         raise InputError("A model with covariates gives new persons no posterior mean. Use --method wle.")
-    needs_groups = method == "eap" or bool(calibration.group_drift)
+    differs = "cut-off differs" if (entry := calibration.model.entry) and entry.groups else ""
+    differs = "items differ" if calibration.group_drift else differs
+    needs_groups = method == "eap" or bool(differs)
     if not isinstance(data, Responses):
         data = read_with(codebook, data, needs_groups, **reading)
     elif reading:
@@ -47,10 +49,10 @@ def score(model: Fitted, data: Responses | Any, method: str = "wle", **reading: 
     else:
         data = recode(data.locked(), codebook)
     if needs_groups and codebook.groups and data.group is None:
-        subject = "A model whose items differ by group" if calibration.group_drift else "A posterior mean"
+        subject = f"A model whose {differs} by group" if differs else "A posterior mean"
         raise InputError(
             f"{subject} needs each person's group ({listing(codebook.groups)}). "
-            f"Name its column with --group{'' if calibration.group_drift else ', or use --method wle'}."
+            f"Name its column with --group{'' if differs else ', or use --method wle'}."
         )
 
     usable, withheld, notes = _within_the_model(calibration, data)

@@ -6,6 +6,7 @@ import pandas as pd
 from itemsplit.data.names import wave_name
 from itemsplit.data.responses import Responses
 from itemsplit.errors import InputError, require_choice
+from itemsplit.inference.no_change import borrowed_error, regression_to_the_mean
 from itemsplit.marginal.arrays import lay_out, slot_table
 from itemsplit.marginal.engines.choice import scorer_for
 from itemsplit.marginal.engines.engine import Locations
@@ -25,7 +26,8 @@ def person_scores(fit: Fit, method: str = "wle") -> pd.DataFrame:
     """One row per person of the data, in their order, indexed by their ids.
 
     `theta1`, `se1`, ... are the locations. `change2`, `change2_se` and `significant2` compare wave 2 with
-    wave 1, at the 5% level. `reason` says why a score is missing.
+    wave 1, at the 5% level. After an entry cut-off, the test is against `regression2`, the change that
+    regression to the mean gives. `reason` says why a score is missing.
 
     "wle" is Warm's weighted likelihood estimate. "ml" has no value for a zero or perfect score.
     "eap" is the posterior mean, which borrows from the person's other waves and group.
@@ -70,12 +72,18 @@ def score_sample(
         theta[t, ~scored] = se[t, ~scored] = np.nan
         columns |= {f"theta{t + 1}": theta[t], f"se{t + 1}": se[t]}
 
+    groups, regresses = _groups(data), calibration.model.entry and method != "eap"  # a posterior has done so
+    expected = regression_to_the_mean(calibration, groups, found) if regresses else np.zeros(theta.shape)
+    least = borrowed_error(calibration, sample, groups, theta) if method == "eap" else np.zeros(theta.shape)
     for t in range(1, len(data.waves)):
         change = theta[t] - theta[0]
         variance = se[t] ** 2 + se[0] ** 2 - 2 * found.correlation[t] * se[t] * se[0]
         error = np.sqrt(np.maximum(variance, 0))
-        significant = pd.arrays.BooleanArray(np.abs(change) > Z95 * error, np.isnan(change))
+        is_clear = np.abs(change - expected[t]) > Z95 * np.maximum(error, least[t])
+        significant = pd.arrays.BooleanArray(is_clear, np.isnan(change))
         columns |= {f"change{t + 1}": change, f"change{t + 1}_se": error, f"significant{t + 1}": significant}
+        if regresses:
+            columns[f"regression{t + 1}"] = np.where(np.isnan(change), np.nan, expected[t])
 
     columns["reason"] = pd.Series(reason, dtype="str").str.removeprefix("; ").array
     return pd.DataFrame(columns, _index(data))
@@ -96,12 +104,16 @@ def _causes(calibration: Calibration, data: Responses, found: Locations, wave: i
     )
     return {
         "a model that ran away": np.full(n, calibration.ran_away_at(wave)),
-        "no known scale": ~has_scale[np.zeros(n, int) if data.group is None else data.group],
+        "no known scale": ~has_scale[_groups(data)],
         "answers that the model rules out": found.lost,
         "the lowest possible score": theta == -np.inf,
         "the highest possible score": theta == np.inf,
         "no answer that the model uses": np.isnan(theta),
     }
+
+
+def _groups(data: Responses) -> np.ndarray:
+    return np.zeros(len(data.answers), int) if data.group is None else data.group
 
 
 def _index(data: Responses) -> pd.Index:

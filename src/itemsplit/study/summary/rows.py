@@ -13,6 +13,7 @@ from itemsplit.study.summary.measures import Measured, cautious_mcse, paired, pe
 lazy from itemsplit.study.summary.series import Fits
 
 Row = dict[str, Any]
+type FitsOf = Callable[[int], list[Fits]]  # spelled out in a field, it would load the lazy import
 # In a row, the index of the first setup with its data sets. Levels that differ only in name share them.
 STREAM = "first setup"
 N_PAIRS = "n_pairs"
@@ -21,7 +22,7 @@ N_PAIRS = "n_pairs"
 @dataclass
 class Summary:
     study: Study
-    fits_of: Callable[[int], list[Fits]]  # by a setup's index. Few tables and figures go back to them.
+    fits_of: FitsOf  # by a setup's index. Few tables and figures go back to them.
     rows: list[Row]
     headline: list[str]
     item_parameters: list[str]
