@@ -55,7 +55,7 @@ SAVED_AS = {
     "spaces": lambda f: f.to_csv(index=False).replace(",", " , "),
     "row numbers": lambda f: f.to_csv(),
     "write.table": lambda f: f.rename(index=str).to_csv(sep=" ", na_rep="NA", index_label=False, quoting=2),
-    "closing separator": lambda f: f.to_csv(index=False, lineterminator=",\n").replace(",\n", "\n", 1),
+    "closing separator": lambda f: f.to_csv(index=False).replace("\n", ",\n").replace(",\n", "\n", 1),
     "totals": lambda f: f.to_csv(index=False) + "Total" + ",31" * 10 + "\n\nSource: our own, 2024\n",
     "padded remark": lambda f: f.to_csv(index=False) + "0 = no and 1 = yes" + "," * 10,
     "pasted together": lambda f: f[:20].to_csv(index=False) + f[20:].to_csv(index=False),

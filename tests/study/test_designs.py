@@ -64,14 +64,14 @@ def test_items_are_drawn_anew_from_the_stated_distributions():
         ).setup
         for r in (1, 2)
     )
-    assert stats.kstest(np.log(first.slopes), "norm", (math.log(1.5), 0.3)).pvalue > 0.01
-    assert stats.kstest(first.thresholds, "norm", (0, 0.8)).pvalue > 0.01
+    assert stats.kstest(np.log(first.slopes), stats.norm(math.log(1.5), 0.3).cdf).pvalue > 0.01
+    assert stats.kstest(first.thresholds, stats.norm(0, 0.8).cdf).pvalue > 0.01
     assert abs(np.corrcoef(first.thresholds, second.thresholds)[0, 1]) < 0.15
 
     ranges = {"slope_range": [0.5, 2], "threshold_range": [-1, 2]}
     drawn = itemsplit.simulate(persons=2, items=500, n_dependent=3, location="hard", **ranges).setup
-    assert stats.kstest(drawn.slopes, "uniform", (0.5, 1.5)).pvalue > 0.01
-    assert stats.kstest(drawn.thresholds, "uniform", (-1, 3)).pvalue > 0.01
+    assert stats.kstest(drawn.slopes, stats.uniform(0.5, 1.5).cdf).pvalue > 0.01
+    assert stats.kstest(drawn.thresholds, stats.uniform(-1, 3).cdf).pvalue > 0.01
     assert drawn.dependent_items == sorted(np.argsort(drawn.thresholds)[-3:])
 
 

@@ -16,7 +16,7 @@ def finished(tmp_path_factory):
     far = tmp_path_factory.mktemp("far away")
     (far / "helper.py").write_text("ESTIMATE = 0.25")
     (far / "own.py").write_text(
-        "import helper\ndef mine(rng): return {'mu2': (helper.ESTIMATE + rng.normal(), 1)}"
+        "lazy import helper\ndef mine(rng): return {'mu2': (helper.ESTIMATE + rng.normal(), 1)}"
     )
     (far / "secret.csv").write_text("a patient's answers")
     design = {"methods": [f"{far}/own.py:mine", "mine.py:sums"], "inputs": [str(far / "secret.csv")]}

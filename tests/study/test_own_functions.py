@@ -131,7 +131,7 @@ def test_a_generator_that_returns_nonsense_is_bad_input(tmp_path):
 
 def test_two_folders_each_keep_their_own_helper(tmp_path):
     project = Project(tmp_path, methods=["a/one.py:first", "b/two.py:second", "b/two.py:by_name"])
-    project.write("a/one.py", "import helper\ndef first(): return {'value': helper.VALUE}")
+    project.write("a/one.py", "lazy import helper\ndef first(): return {'value': helper.VALUE}")
     project.write(
         "b/two.py",
         "import importlib\ndef second():\n    import helper\n    return {'value': helper.VALUE}\n"

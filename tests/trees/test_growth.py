@@ -29,6 +29,17 @@ def test_the_true_groups_are_found(missing):
     assert set(tree.differing_items(3)) == {"i04", "i10"}
 
 
+def test_persons_are_sorted_alike_from_any_order_of_rows():
+    """Few items and codes, so that many persons differ in one of them alone."""
+    random = np.random.default_rng(3)
+    frame = pd.DataFrame(random.integers(2, size=(400, 4)), columns=["i1", "i2", "i3", "i4"])
+    frame["x"] = random.integers(4, size=400)
+    one, other = (
+        rows.to_numpy()[itemsplit.tree(rows, ["x"], items="i*").input_rows] for rows in (frame, frame[::-1])
+    )
+    assert np.array_equal(one, other)
+
+
 def test_row_order_and_threads_change_nothing(monkeypatch):
     frame = three_groups(300, missing=0.05)
     results = []

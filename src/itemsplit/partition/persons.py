@@ -74,4 +74,5 @@ def _in_fixed_order(data: Responses, covariates: list[Covariate], rows: np.ndarr
     for codes in (*columns, *(each for each in (data.group, data.cluster) if each is not None)):
         prints = prints * np.uint64(0x100000001B3) + (codes + 1).astype(np.uint64)
     fingerprints(data.answers.reshape(len(prints), -1), prints)
-    return rows[np.argsort(prints[rows])]
+    # In a fingerprint, the first answer can cancel a difference in the codes.
+    return rows[np.lexsort((data.answers[rows, 0, 0], prints[rows]))]
