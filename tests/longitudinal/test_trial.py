@@ -280,13 +280,20 @@ def test_only_a_screened_group_regresses_and_new_persons_must_name_theirs():
         itemsplit.score(fit, responses(answers[1]))
 
 
-def test_posterior_changes_are_not_significant_for_the_populations_error_alone():
-    def share_flagged(seed, mu):
-        fit = itemsplit.fit(itemsplit.simulate(**FLOOR, persons=400, rho=0.999, mu=mu, seed=seed))
-        return itemsplit.person_scores(fit, "eap")["significant2"].mean()
-
-    assert np.mean([share_flagged(seed, 0) for seed in range(30)]) < 0.08
-    assert share_flagged(0, 0.5) > 0.9
+@pytest.mark.parametrize("mu", [0, -0.5])
+def test_unchanged_persons_do_not_borrow_a_significant_change_from_the_others(mu):
+    shares = []
+    for seed in range(15):
+        still, moved = (
+            itemsplit.simulate(**FLOOR, persons=count, rho=0.999, mu=change, seed=seed).answers
+            for count, change in ((350, 0), (150, mu))
+        )
+        fit = itemsplit.fit(responses(np.concatenate([still, moved])))
+        flagged = itemsplit.person_scores(fit, "eap")["significant2"]
+        shares.append([flagged[:350].mean(), flagged[350:].mean()])
+    wrongly, rightly = np.transpose(shares)
+    assert wrongly.max() < 0.06
+    assert not mu or rightly.mean() > 2 * wrongly.mean() > 0
 
 
 def test_arms_are_compared_among_the_admitted():

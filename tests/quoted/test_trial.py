@@ -171,13 +171,15 @@ def test_classes_in_an_unused_column_count_as_if_they_were_stated():
 def test_a_number_that_the_change_follows_or_that_most_persons_share_holds_no_clusters():
     parts = [itemsplit.simulate(persons=900, items=6, slopes=2, mu=mu).to_frame() for mu in (0, 1.5)]
     age = 20 + np.arange(1800) // 60
-    frame = pd.concat(parts).assign(age=age)
-    bands = frame.assign(age=[f"{5 * years}-{5 * years + 4}" for years in age - 20])
+    frame = pd.concat(parts).assign(x=age)
+    bands = frame.assign(x=[f"{5 * years}-{5 * years + 4}" for years in age - 20])
     assert itemsplit.analyze(itemsplit.read(bands), "rasch").unstated_clusters is None
     assert itemsplit.analyze(itemsplit.read(frame), "rasch").unstated_clusters is None
-    shuffled = frame.assign(age=np.random.default_rng(0).permutation(30)[age - 20])
+    shuffled = frame.assign(x=np.random.default_rng(0).permutation(30)[age - 20])
     assert itemsplit.analyze(itemsplit.read(shuffled), "rasch").unstated_clusters.n_clusters == 30
-    lopsided = shuffled.assign(age=np.where(age < 40, 0, shuffled["age"]))
+    for name, is_personal in {"Age band": True, "highest_education": True, "education_centre": False}.items():
+        assert (name not in itemsplit.read(shuffled.rename(columns={"x": name})).unused) == is_personal
+    lopsided = shuffled.assign(x=np.where(age < 40, 0, shuffled["x"]))
     assert itemsplit.analyze(itemsplit.read(lopsided), "rasch").unstated_clusters is None
 
 

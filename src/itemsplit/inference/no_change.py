@@ -6,8 +6,11 @@ The arrays are by wave and row of the data, and a change is from the first wave.
 import numpy as np
 
 from itemsplit.marginal.engines.engine import Locations
-from itemsplit.marginal.sample import Sample
 from itemsplit.model.calibration import Calibration
+
+# The variance of the trait that the first wave's leaves open, over a score's posterior variance. Below this,
+# a person's answers make up about a tenth of their posterior change, or less.
+LEAST_OWN = 0.5
 
 
 def regression_to_the_mean(calibration: Calibration, groups: np.ndarray, found: Locations) -> np.ndarray:
@@ -24,22 +27,12 @@ def regression_to_the_mean(calibration: Calibration, groups: np.ndarray, found: 
     return np.where(screened, passing * (means - theta[0]) / (sds**2 + se[0] ** 2), 0.0)
 
 
-def borrowed_error(
-    calibration: Calibration, sample: Sample, groups: np.ndarray, theta: np.ndarray
-) -> np.ndarray:
-    """The SE of the change that the population's means and SDs give to one who keeps their place in it.
+def is_borrowed(calibration: Calibration, groups: np.ndarray, se: np.ndarray) -> np.ndarray:
+    """Whether a posterior change is hardly more than the population's, as near rho = 1.
 
-    Near rho = 1 a posterior change is that and no more, and its own SD vanishes.
+    Its SD then vanishes, and a test of it would call everybody changed or nobody.
     """
-    trait, x, variance = calibration.model.trait, calibration.x, np.zeros(theta.shape)
-    if calibration.covariance is None:
-        return variance
-    for g, (means, sds) in enumerate(zip(trait.means, trait.sds, strict=True)):
-        regressors, positions = sample.regressors(trait)[groups == g], np.array([means, *trait.coefficients])
-        z = (theta[:, groups == g] - (regressors @ x[positions]).T) / x[sds, None]
-        for t in range(1, trait.waves):
-            used = [*positions[:, t], sds[t], *positions[:, 0], sds[0]]
-            gradient = np.c_[regressors, z[t], -regressors, -z[0]]
-            spread = gradient @ calibration.covariance[np.ix_(used, used)]
-            variance[t, groups == g] = (spread * gradient).sum(axis=1)
-    return np.sqrt(np.maximum(variance, 0))
+    trait = calibration.model.trait
+    covariances = [trait.covariance(calibration.x, g) for g in range(len(trait.means))]
+    unforeseen = np.array([each.diagonal() - each[0] ** 2 / each[0, 0] for each in covariances])
+    return LEAST_OWN * se**2 > unforeseen[groups].T

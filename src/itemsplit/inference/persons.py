@@ -6,7 +6,7 @@ import pandas as pd
 from itemsplit.data.names import wave_name
 from itemsplit.data.responses import Responses
 from itemsplit.errors import InputError, require_choice
-from itemsplit.inference.no_change import borrowed_error, regression_to_the_mean
+from itemsplit.inference.no_change import is_borrowed, regression_to_the_mean
 from itemsplit.marginal.arrays import lay_out, slot_table
 from itemsplit.marginal.engines.choice import scorer_for
 from itemsplit.marginal.engines.engine import Locations
@@ -74,12 +74,15 @@ def score_sample(
 
     groups, regresses = _groups(data), calibration.model.entry and method != "eap"  # a posterior has done so
     expected = regression_to_the_mean(calibration, groups, found) if regresses else np.zeros(theta.shape)
-    least = borrowed_error(calibration, sample, groups, theta) if method == "eap" else np.zeros(theta.shape)
+    borrowed = is_borrowed(calibration, groups, se) & (method == "eap")
+    own = score_sample(calibration, sample, "wle", withheld) if borrowed[1:].any() else None
     for t in range(1, len(data.waves)):
         change = theta[t] - theta[0]
         variance = se[t] ** 2 + se[0] ** 2 - 2 * found.correlation[t] * se[t] * se[0]
         error = np.sqrt(np.maximum(variance, 0))
-        is_clear = np.abs(change - expected[t]) > Z95 * np.maximum(error, least[t])
+        is_clear = np.abs(change - expected[t]) > Z95 * error
+        if own is not None:
+            is_clear &= ~borrowed[t] | own[f"significant{t + 1}"].to_numpy(bool, na_value=False)
         significant = pd.arrays.BooleanArray(is_clear, np.isnan(change))
         columns |= {f"change{t + 1}": change, f"change{t + 1}_se": error, f"significant{t + 1}": significant}
         if regresses:

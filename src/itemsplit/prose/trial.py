@@ -58,7 +58,8 @@ def entry(fit: Calibration, facts: EntryFacts) -> str:
         sentences.append(f"A model that ignores the cut-off gives a change of {change}.")
     if fit.codebook.groups and not cutoff.groups:
         sentences.append("The groups are compared among the admitted persons.")
-    sentences.append("Single persons' changes ignore the cut-off, and so would an analysis of fewer items.")
+    sentences.append("A single person's change is tested against what regression would give them.")
+    sentences.append("An analysis of fewer items would miss the cut-off.")
     if not facts.was_stated:
         sentences.append("If there was none, say --entry none.")
     return " ".join(sentences)

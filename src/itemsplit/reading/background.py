@@ -21,6 +21,11 @@ from itemsplit.reading.table import RawColumn, RawTable
 _FEWEST_GROUPS = 10
 _SMALLEST_MEAN_SIZE = 3
 _SHARE_GIVEN = 0.9
+# Nobody is sampled or treated in such sets. The whole name counts, since an `education_centre` is a cluster.
+_PERSONS_OWN = re.compile(
+    r"(highest|household)?(age|edu|educ|education|income|bmi|ethnicity|religion|occupation|diagnosis)"
+    r"(band|group|level|cat|category|range|years)?s?"
+)
 
 _WHOLE = re.compile(r"(-?\d{1,30})([.,]0+)?")  # 03 and 3.0 are class 3, but class 1.10 is not class 1.1
 
@@ -90,6 +95,8 @@ def possible_clusters(
         # The count of texts rules out most columns unread. It allows for a group's being spelled in two ways.
         may_be = _FEWEST_GROUPS <= len(column.values) <= 2 * len(persons) / _SMALLEST_MEAN_SIZE
         if not may_be or column in used or names[column.name] != 1:
+            continue
+        if _PERSONS_OWN.fullmatch(re.sub(r"[\W_]", "", fold(column.name))):
             continue
         values, of_row = _distinct(column, interpret(column, missing_values(column, missing, [])).cells)
         of_person, changed = settle(persons, of_row)

@@ -39,6 +39,7 @@ def waves_table(analysis: Analysis) -> Table:
     ]
     if fit.model.entry:
         notes.append("The means are the admitted persons'. That of the population which was screened is 0.")
+        notes.append("A person's change counts only as far as it goes beyond regression to the mean.")
     return Table("The mean and the persons at each wave", columns, blocks, notes)
 
 
