@@ -144,6 +144,9 @@ class ChainEngine:
         if rule is None:
             tables = item_tables(row_values(x, self.layout, 0)[0], self.layout, PROBE)
             rule = self._needed_grid(x, tables.wave_information, tables.slot_information)
+        check_is_dear = not rule.checked and rule.finer().size > self.worthwhile
+        if check_is_dear and self._most_nodes(x)[0] > self.worthwhile:
+            raise OverBudget  # now, and not at the check after a whole search
         max_nodes = self.max_nodes
         point = self.at(x, rule.at_most(max_nodes))
         # On a blurred grid that is too coarse, a person's likelihood can come out negative.
