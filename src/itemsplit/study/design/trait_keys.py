@@ -21,7 +21,7 @@ Portion = Annotated[float, Field(gt=0, lt=1)]
 class TraitKeys(Setup):
     waves: int = Field(2, ge=2, le=12, description="The occasions of measurement")
     rho: float = Field(0.5, gt=-1, lt=1, description="The correlation of the trait at neighbouring waves")
-    mu: Logit = Field(0, description="The change in its mean from each wave to the next")
+    mu: Logit = Field(0, description="The change in the trait's mean from each wave to the next")
     sigma: Scale = Field(1, description="Its SD at the later waves; it is 1 at the first")
     level: Share = Field(0, description="The share of the trait's variance that a person keeps at every wave")
     growth: Spread = Field(0, description="The SD of persons' own change from each wave to the next")

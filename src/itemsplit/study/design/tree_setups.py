@@ -53,7 +53,7 @@ class WaveTreeSetup(FocalSetup):
     waves: int = Field(2, ge=2, le=12, description="The occasions of measurement")
     slopes: Scale = Field(1, description="The items' median slope")
     rho: float = Field(0.5, gt=-1, lt=1, description="The correlation of the trait at neighbouring waves")
-    mu: Logit = Field(0, description="The change in its mean from each wave to the next")
+    mu: Logit = Field(0, description="The change in the trait's mean from each wave to the next")
     effect: Logit | None = Field(None, description="How much more the second of two arms changes per wave")
     shift: float = Field(0, ge=0, le=10, description="Everyone's memory, on every item")
     trait_dependence: float = Field(0, ge=0, le=10, description="The SD of a stable effect on every item")
