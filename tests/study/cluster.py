@@ -5,6 +5,7 @@ import os
 import shutil
 import signal
 import subprocess
+import sys
 
 from study.runs import INTERRUPTIBLE, SUMMARY, Project
 
@@ -37,6 +38,14 @@ def test_a_cluster_gives_the_local_summary(tmp_path):
     assert done["fits"] > 80
     assert project.summary == local_summary(tmp_path, **design)
     assert "Nothing to be done" in project.run(options=SLURM)
+
+
+def test_an_environment_with_a_space_in_its_path_is_refused(tmp_path, monkeypatch):
+    (spaced := tmp_path / "an environment").symlink_to(sys.prefix)
+    monkeypatch.setattr(sys, "executable", str(spaced / "bin" / "python"))
+    before = submitted()
+    assert "that path has a space" in Project(tmp_path / "study").run(options=SLURM, status=2)
+    assert submitted() <= before
 
 
 def test_a_job_is_cancelled_midway_and_the_run_is_repeated(tmp_path):

@@ -50,6 +50,15 @@ class Listener:
         """Jobs may start from now on."""
 
 
+def _require_a_plain_path(python: str) -> None:
+    """Snakemake writes it into a submitted job's script without quotes."""
+    if len(python.split()) > 1:
+        raise InputError(
+            f"Snakemake cannot submit jobs from {python}, since that path has a space. "
+            "Install itemsplit in an environment whose path has none."
+        )
+
+
 def _is_unexplained(record: logging.LogRecord) -> bool:
     """A job in this process fails by raising. Its log says why, so Snakemake's traceback adds nothing."""
     return not str(record.msg).startswith(f"RuleException:\n{WorkError.__name__} ")
@@ -125,6 +134,7 @@ class Rules:
         if self.workflow.local_exec:  # the timer of that limit would hold the process for a second at its end
             self.workflow.scheduling_settings.max_jobs_per_timespan = None
         if self.workflow.executor_plugin.name == "slurm":
+            _require_a_plain_path(sys.executable)
             slurm.install(self.orders.parent)
         self.listener.begin(self)
 
