@@ -74,7 +74,7 @@ def score_sample(
 
     groups, regresses = _groups(data), calibration.model.entry and method != "eap"  # a posterior has done so
     expected = regression_to_the_mean(calibration, groups, found) if regresses else np.zeros(theta.shape)
-    borrowed = is_borrowed(calibration, groups, se) & (method == "eap")
+    borrowed = is_borrowed(calibration, groups, se) if method == "eap" else np.zeros(theta.shape, bool)
     own = score_sample(calibration, sample, "wle", withheld) if borrowed[1:].any() else None
     for t in range(1, len(data.waves)):
         change = theta[t] - theta[0]
